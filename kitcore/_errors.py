@@ -1,0 +1,41 @@
+"""The error tree. Each message says what went wrong and what to do next."""
+
+from pydantic import ValidationError
+
+
+class KitError(Exception):
+    """The base of every error that kitcore raises."""
+
+
+class ConfigError(KitError, ValueError):
+    """Misuse: an option, rulebook or argument that cannot work."""
+
+
+class DocumentError(KitError):
+    """One document or row cannot be read. It becomes a `failed` result and the run goes on."""
+
+
+class ProviderError(KitError):
+    """The provider would fail every document: a refused key, an unknown model, an outage."""
+
+
+class BudgetError(KitError):
+    """The next request would pass a cap in `Limits`."""
+
+
+class StoreError(KitError):
+    """The state, cache or trace file cannot be used."""
+
+
+class Outage(ProviderError):
+    """A provider that may come back, so the next reader of a cascade can stand in for it."""
+
+
+def explain(error: ValidationError) -> str:
+    """Each field with its cause, and none of the input that pydantic would quote."""
+    problems = []
+    for item in error.errors(include_input=False, include_url=False)[:8]:
+        cause = {"missing": "is missing", "extra_forbidden": "is not a known key"}.get(item["type"], item["msg"])
+        field = ".".join(map(str, item["loc"]))
+        problems.append(f"{field}: {cause.removeprefix('Value error, ')}".removeprefix(": "))
+    return "; ".join(problems)

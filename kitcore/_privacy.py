@@ -1,0 +1,148 @@
+"""Finds contact details by their shape as well as their heading, and keeps them out of what is sent."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+
+from ._text import Section, field, key, titled
+
+MASK = "[withheld]"
+_HEADING = re.compile(r"(?!.*\b(?:notes?|log|history|attempts?)\b).*\bcontacts?\b")
+_DETAIL = re.compile(
+    r"\b(?:e ?mail|phone|telephone|tel|mobile|cell|fax|address|street|post ?code|zip|iban|sort code"
+    r"|(?:account|acct|a c) (?:number|no|num)|bank account)\b"
+)
+_NAME = re.compile(r"(?:\w+ )?(?:name|contact|contact person|attn|attention|account holder|occupant)")
+_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
+_PHONE = re.compile(
+    r"(?<![\w-])(?:\+\d[\d ().-]{7,16}\d|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}|\(?0\d{1,4}\)? \d{3,4} ?\d{3,4})(?![\w-])"
+)
+_NUMBER = re.compile(r"\d(?:[ ().-]{0,2}\d){5,24}")
+_WORD = re.compile(r"[^\W_]+")
+_DATED = re.compile(r"\W*\d{1,4}[-/.]\d")
+# An office is not a person, and masking these words would change what a note says.
+_OFFICE = frozenset(
+    "account accounts admin aid and ap billing bursar collections credit department dept desk dr finance financial for "
+    "manager miss mr mrs ms none not office payable refund refunds registrar services student system team the".split()
+)
+# Names that are also everyday words are masked only where they are capitalised.
+_EVERYDAY = frozenset("bank banks bill cash close day early grant hold long mark may page price read short will".split())
+
+
+@lru_cache(maxsize=2048)
+def _kind(label: str) -> str | None:
+    return "detail" if _DETAIL.search(label) else "name" if _NAME.fullmatch(label) else None
+
+
+def is_contact_label(label: str) -> bool:
+    return _kind(label) is not None
+
+
+@lru_cache(maxsize=2048)
+def _contact_heading(title: str) -> bool:
+    return bool(_HEADING.match(key(title)))
+
+
+class Secrets:
+    """Values that must not be sent, and the masking of them."""
+
+    def __init__(self) -> None:
+        self._phrases: dict[str, list[tuple[str, ...]]] = {}
+        self._numbers: list[str] = []
+
+    def add(self, value: str, *, person: bool = False) -> None:
+        """Also each part of it that would identify: a surname, a street, a number however it is spaced."""
+        if person:
+            for word in _WORD.findall(value.split("(")[0]):
+                if len(word) > 1 and not word.islower() and word.casefold() not in _OFFICE:
+                    self._phrase(word)
+            return
+        for part in {value, *value.split(",")}:
+            digits = "".join(filter(str.isdigit, part))
+            if len(digits) >= 6:
+                self._numbers.append(digits)
+            if len(part.strip()) >= 5 and key(part) not in ("not on file", "unknown", "not given"):
+                self._phrase(part)
+            if (street := part.lstrip("0123456789 ")) != part.lstrip() and " " in street:
+                self._phrase(street)
+
+    def _phrase(self, text: str) -> None:
+        if words := tuple(_WORD.findall(text.casefold())):
+            self._phrases.setdefault(words[0], []).append(words)
+
+    def mask(self, text: str, *, any_contact: bool = True) -> str:
+        """`any_contact` also masks e-mail addresses and phone numbers that no contact line gave."""
+        if any_contact:
+            text = _PHONE.sub(MASK, _EMAIL.sub(MASK, text) if "@" in text else text)
+        if self._phrases:
+            kept, position = [], 0
+            for start, end in self._matches(text):
+                if start >= position:
+                    kept += [text[position:start], MASK]
+                    position = end
+            text = "".join([*kept, text[position:]])
+        if self._numbers:
+            text = _NUMBER.sub(lambda match: MASK if self._is_secret(match[0]) else match[0], text)
+        return text
+
+    def _is_secret(self, number: str) -> bool:
+        digits = "".join(filter(str.isdigit, number))
+        return any(secret[-7:] in digits for secret in self._numbers)
+
+    def _matches(self, text: str) -> Iterator[tuple[int, int]]:
+        if self._phrases.keys().isdisjoint(_WORD.findall(text.casefold())):
+            return
+        found = list(_WORD.finditer(text))
+        words = [match[0].casefold() for match in found]
+        for i, word in enumerate(words):
+            for phrase in sorted(self._phrases.get(word, ()), key=len, reverse=True):
+                everyday = len(phrase) == 1 and word in _EVERYDAY and found[i][0].islower()
+                if tuple(words[i : i + len(phrase)]) == phrase and not everyday:
+                    yield found[i].start(), found[i + len(phrase) - 1].end()
+                    break
+
+
+class Contacts:
+    """A document's contact sections, as line numbers, and every contact value on the page."""
+
+    def __init__(self, sections: Sequence[Section]) -> None:
+        self.lines: set[int] = set()
+        self._in_sections: list[tuple[str, str]] = []
+        self._elsewhere: list[tuple[str, str]] = []
+        fields = [[field(line) for line in section.lines] for section in sections]
+        with_fields = sum(map(any, fields))
+        for section, parsed in zip(sections, fields, strict=True):
+            labelled = list(filter(None, parsed))
+            kinds = [_kind(label) for label, _ in labelled]
+            known = len(kinds) - kinds.count(None)
+            # A renamed contact section still holds mostly contact labels.
+            shaped = "detail" in kinds and known >= 2 and 2 * known > len(kinds) and with_fields > 1
+            self._scan(section, parsed, _contact_heading(section.title) or (shaped and bool(section.title)))
+            if "detail" in kinds:
+                self._elsewhere += [pair for pair, kind in zip(labelled, kinds, strict=True) if kind]
+
+    def _scan(self, section: Section, parsed: Sequence[tuple[str, str] | None], inside: bool) -> None:
+        seen_field = False
+        for index, (line, pair) in enumerate(zip(section.lines, parsed, strict=True), section.start):
+            if inside and (_DATED.match(line) or (seen_field and not (pair and pair[1]) and titled(line))):
+                inside = False  # the next section began without a marked heading
+            if inside and line.strip():
+                self.lines.add(index)
+                self._in_sections.append(pair or ("name" if titled(line.strip()) else "", line.strip()))
+                seen_field = seen_field or pair is not None
+            elif len(line) < 40 and "ontact" in line.lower() and titled(line) and _contact_heading(line):
+                inside, seen_field = True, False
+
+    def secrets(self, *, whole_page: bool = True) -> Secrets:
+        return collect([*self._in_sections, *(self._elsewhere if whole_page else ())])
+
+
+def collect(pairs: Iterable[tuple[str, str]]) -> Secrets:
+    secrets = Secrets()
+    for label, value in dict.fromkeys(pairs):
+        secrets.add(value, person=_kind(label) == "name")
+        if _kind(label) == "name" and not value.replace(" ", "").isalpha():
+            secrets.add(value)
+    return secrets

@@ -1,0 +1,152 @@
+"""What is asked of the prose, and what comes back."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar, cast, runtime_checkable
+
+from pydantic import BaseModel, ConfigDict
+
+from ._errors import ConfigError
+
+LabelT = TypeVar("LabelT", bound=str)
+PERSON = "person"
+UNSURE = "unsure"
+
+
+class Example(NamedTuple):
+    """A passage with its right label."""
+
+    text: str
+    label: str
+    subject: str | None = None
+
+
+def load_examples(path: Path) -> dict[str | None, list[Example]]:
+    """The examples of a JSONL file, by the question that each line names, if it names one."""
+    found: dict[str | None, list[Example]] = {}
+    try:
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except (OSError, UnicodeError) as error:
+        raise ConfigError(f"Cannot read the examples in {path}: {error}") from None
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            try:
+                row = json.loads(line)
+                example = Example(row["text"], row["label"], row.get("subject"))
+            except (ValueError, KeyError, TypeError):
+                raise ConfigError(f'{path}, line {number}: expected {{"text": ..., "label": ...}}') from None
+            found.setdefault(row.get("question"), []).append(example)
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class Question(Generic[LabelT]):
+    """A closed enum with a meaning for each label.
+
+    `neutral` is the label that changes nothing. `examples` may be a JSONL file; prompts quote the first of each label.
+    `focus(text, subject)` gives the embedded reader the part of a passage that is about its subject.
+    """
+
+    name: str
+    ask: str
+    _: KW_ONLY
+    labels: Mapping[LabelT, str]
+    neutral: LabelT
+    examples: Sequence[Example | tuple[str, str]] | Path = ()
+    focus: Callable[[str, str], str] | None = None
+
+    def __post_init__(self) -> None:
+        if self.neutral not in self.labels:
+            raise ConfigError(f"Question {self.name!r}: the neutral label {self.neutral!r} is not one of its labels.")
+        if UNSURE in self.labels:
+            raise ConfigError(f"Question {self.name!r}: {UNSURE!r} is reserved, since any reader may answer it.")
+
+    def __repr__(self) -> str:
+        return f"Question({self.name!r})"
+
+    @cached_property
+    def labelled(self) -> tuple[Example, ...]:
+        """The examples, loaded and checked."""
+        if isinstance(self.examples, Path):
+            found = load_examples(self.examples)
+            examples = (*found.get(None, ()), *found.get(self.name, ()))
+        else:
+            examples = tuple(Example(*example) for example in self.examples)
+        if unknown := {example.label for example in examples} - set(self.labels):
+            raise ConfigError(f"Question {self.name!r} has examples of labels that it lacks: {sorted(unknown)}")
+        return examples
+
+    @cached_property
+    def _members(self) -> dict[str, LabelT]:
+        return {str(label): label for label in self.labels}
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A span of the document put to a question. `ref` names the span within its record, such as a note id."""
+
+    question: Question[Any]
+    text: str
+    subject: str | None = None
+    ref: str = ""
+
+
+class Reading(BaseModel):
+    """A passage's label. A reader sets the first five fields as it can; `Reading()` means unsure."""
+
+    model_config = ConfigDict(frozen=True)
+
+    label: str | None = None
+    sure: bool = True
+    confidence: float | None = None
+    # The labels that an unsure reader could not rule out. Empty means all of them.
+    candidates: tuple[str, ...] = ()
+    error: str | None = None
+
+    reader: str = ""
+    question: str = ""
+    ref: str = ""
+    subject: str | None = None
+    text: str = ""
+
+    @property
+    def settled(self) -> bool:
+        return self.sure and self.label is not None
+
+
+@runtime_checkable
+class Reader(Protocol):
+    """Labels one document's passages, in order. Optional attributes: `name`, and `weak` (see docs/models.md)."""
+
+    async def read(self, passages: Sequence[Passage]) -> Sequence[Reading]: ...
+
+
+Slot = tuple[str, str, str | None]
+
+
+def slot(reading: Reading) -> Slot:
+    return reading.question, reading.ref, reading.subject
+
+
+class Labels:
+    """What `decide` knows of the prose: one label for each passage that `ask` gave."""
+
+    __slots__ = ("_confirmed", "_labels")
+
+    def __init__(self, labels: Mapping[Slot, str | None], confirmed: Iterable[Slot] = ()) -> None:
+        self._labels = labels
+        self._confirmed = frozenset(confirmed)
+
+    def get(self, question: Question[LabelT], ref: str = "", subject: str | None = None) -> LabelT:
+        """The passage's label, or the neutral one if it has none."""
+        label = self._labels.get((question.name, ref, subject))
+        return question._members.get(cast(str, label), question.neutral)
+
+    def confirmed(self, question: Question[Any], ref: str = "", subject: str | None = None) -> bool:
+        """Whether a person gave or confirmed that label."""
+        return (question.name, ref, subject) in self._confirmed

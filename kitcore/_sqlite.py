@@ -1,0 +1,126 @@
+"""A versioned SQLite file that several processes can share. The store and the reply cache both use it."""
+
+from __future__ import annotations
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tenacity import retry, retry_if_exception, stop_after_delay, wait_random
+
+from ._errors import StoreError
+from ._settings import PathLike
+
+BUSY_SECONDS = 60
+# A full check reads every page, so a larger file is checked only as its pages are used.
+CHECKED_BYTES = 64 * 2**20
+_ADVICE = {
+    "SQLITE_FULL": "The disk is full. Free some space and run again",
+    "SQLITE_IOERR": "The disk may be full or failing. Check it and run again",
+    "SQLITE_READONLY": "It is read-only. Give write access to it and its folder",
+    "SQLITE_CANTOPEN": "Check that its folder exists and can be written",
+    "SQLITE_CORRUPT": "It is corrupt. Restore a backup",
+    "SQLITE_NOTADB": "It is corrupt, or not a database. Name another file or restore a backup",
+    "SQLITE_BUSY": "Another process has held it too long. Run again",
+}
+
+
+class Format(NamedTuple):
+    """`migrations[n]` holds the statements that take version n to n + 1. A released one is never edited."""
+
+    name: str
+    application_id: int
+    migrations: Sequence[Sequence[str]]
+
+    def pending(self, where: str, version: int) -> list[str]:
+        if version > len(self.migrations):
+            raise StoreError(f"{where} is a {self.name} from a newer kitcore (format {version}). Upgrade kitcore.")
+        return [statement for migration in self.migrations[version:] for statement in migration]
+
+
+class SQLite:
+    """With no path, the database is in memory."""
+
+    def __init__(self, path: PathLike | None, form: Format) -> None:
+        self.where = str(path) if path else ":memory:"
+        self._form, self._lock = form, threading.RLock()
+        with self._translated():
+            self._db = sqlite3.connect(
+                Path(path).absolute() if path else ":memory:", BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+        try:
+            self._prepare(Path(path) if path else None)
+        except BaseException:
+            self._db.close()
+            raise
+
+    def _prepare(self, path: Path | None) -> None:
+        with self._translated():
+            pending = self._pending()
+            if path and path.stat().st_size < CHECKED_BYTES and self.run("PRAGMA quick_check(1)") != [("ok",)]:
+                raise StoreError(f"Cannot use {self.where}. {_ADVICE['SQLITE_CORRUPT']}.")
+            if pending:
+                with self.transaction():
+                    for statement in self._pending():  # again, since another process may have got here first
+                        self.run(statement)
+                    self.run(f"PRAGMA application_id = {self._form.application_id}")
+                    self.run(f"PRAGMA user_version = {len(self._form.migrations)}")
+            if path:
+                self._use_wal()
+                self.run("PRAGMA synchronous = FULL")
+
+    def _pending(self) -> list[str]:
+        [(owner, version, tables)] = self.run(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
+            " FROM pragma_application_id, pragma_user_version"
+        )
+        if owner != self._form.application_id and (owner or version or tables):
+            raise StoreError(f"{self.where} is a database, but not a kitcore {self._form.name}. Name another file.")
+        return self._form.pending(self.where, version)
+
+    # Changing the journal mode does not wait for other processes as other statements do.
+    @retry(
+        retry=retry_if_exception(lambda error: "locked" in str(error)),
+        stop=stop_after_delay(BUSY_SECONDS),
+        wait=wait_random(0.01, 0.05),
+        reraise=True,
+    )
+    def _use_wal(self) -> None:
+        self._db.execute("PRAGMA journal_mode = WAL").fetchall()
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise self._error(error) from None
+
+    def _error(self, error: sqlite3.Error) -> StoreError:
+        code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+        return StoreError(f"Cannot use {self.where}: {error}. {_ADVICE.get(code, 'Nothing more was stored')}.")
+
+    def run(self, sql: str, params: Sequence[Any] = ()) -> list[Any]:
+        try:
+            with self._lock:
+                return self._db.execute(sql, params).fetchall()
+        except sqlite3.Error as error:
+            raise self._error(error) from None
+
+    @contextmanager
+    def transaction(self, key: str = "") -> Iterator[None]:
+        """All or nothing, and alone among writers of `key`. SQLite has one writer at a time whatever the key."""
+        with self._lock:
+            self.run("BEGIN IMMEDIATE")
+            try:
+                yield
+                self.run("COMMIT")
+            finally:
+                if self._db.in_transaction:
+                    self.run("ROLLBACK")
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()

@@ -1,0 +1,135 @@
+"""The use-case interface. `parse`, `ask` and `decide` do no I/O and read no clock."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import datetime
+from enum import IntEnum
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, ConfigDict, field_validator
+
+from ._document import Document
+from ._errors import DocumentError
+from ._question import Labels, Passage, Question
+from ._result import Doubt, Notice
+
+
+class Record(BaseModel):
+    """What code could read from one document or row. `id` names the entity across runs."""
+
+    model_config = ConfigDict(frozen=True)
+    id: str
+
+
+class Rulebook(BaseModel):
+    """A use case's thresholds. These four keys say how files are spelled, and every rulebook has them."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+    date_order: Literal["dmy", "mdy"] | None = None
+    decimal_mark: Literal[".", ","] | None = None
+    timezone: str | None = None
+    columns: dict[str, str] = {}
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        try:
+            return name and ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not an IANA time zone, such as Europe/Vienna") from None
+
+
+class Urgency(IntEnum):
+    NONE = 0
+    WATCH = 1
+    SOON = 2
+    NOW = 3
+
+
+RecordT = TypeVar("RecordT", bound=Record)
+AnswerT = TypeVar("AnswerT", bound=BaseModel)
+
+
+@dataclass(frozen=True, slots=True)
+class Alternative(Generic[AnswerT]):
+    """What the rules would give if something uncertain were otherwise. Fields that differ go to review."""
+
+    code: str
+    reason: str
+    answer: AnswerT
+    state: BaseModel | None = None
+
+
+@dataclass(slots=True)
+class Decision(Generic[AnswerT]):
+    """What the rules make of one record. docs/usecases.md describes each field."""
+
+    answer: AnswerT
+    _: KW_ONLY
+    steps: list[str] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+    alternatives: list[Alternative[AnswerT]] = field(default_factory=list)
+    action: str = ""
+    urgency: int = Urgency.NONE
+    state: BaseModel | None = None
+    next_run: datetime | None = None
+    once: str | None = None
+    fills: Mapping[str, Any] = field(default_factory=dict)
+
+
+class UseCase(ABC, Generic[RecordT, AnswerT]):
+    """One kind of document. Set `name`, `record`, `answer` and `questions`, and write `ask` and `decide`."""
+
+    name: ClassVar[str]
+    record: type[RecordT]
+    answer: type[AnswerT]
+    questions: ClassVar[Sequence[Question[Any]]] = ()
+    rulebook: ClassVar[type[Rulebook]] = Rulebook
+    # A monitor names the class of the state that it carries from run to run.
+    state: ClassVar[type[BaseModel] | None] = None
+    # Where its `rulebook.toml` and its `sample` folder are, if it has them.
+    folder: ClassVar[Path | None] = None
+    # Answer fields that move with the calendar alone, and so do not count as a change.
+    drifting: ClassVar[frozenset[str]] = frozenset()
+
+    def recognises(self, doc: Document) -> bool:
+        """By default: the document has a label or column for each required field of the record."""
+        from .layout import has_fields
+
+        return has_fields(doc, self.record)
+
+    def parse(self, doc: Document, rulebook: Any) -> Iterable[RecordT | DocumentError]:
+        """By default: a record from each table row, or one from the `Label: value` lines.
+
+        Raise `DocumentError` to fail the document, or yield one to fail a row alone.
+        """
+        from .layout import records
+
+        return records(doc, self.record, rulebook)
+
+    def run_time(self, record: RecordT) -> datetime | None:
+        """The moment that the record describes. A monitor's records are judged in this order."""
+        return None
+
+    @abstractmethod
+    def ask(self, record: RecordT) -> Iterable[Passage]:
+        """The prose that matters. Nothing else leaves the machine."""
+
+    @abstractmethod
+    def decide(self, record: RecordT, labels: Labels, rulebook: Any, carried: Any) -> Decision[AnswerT]:
+        """The verdict. It is also called with other labels and states, to find what a doubt could change."""
+
+    def picture(self, runs: Sequence[Any]) -> str | None:
+        """An HTML fragment for the board, from an entity's results up to the one shown. Escape all text in it."""
+        return None
+
+
+AnyUseCase: TypeAlias = UseCase[Any, Any]
+UseCaseRef: TypeAlias = str | os.PathLike[str] | AnyUseCase | type[AnyUseCase]

@@ -1,0 +1,237 @@
+"""Dates, times and amounts in any spelling that has one meaning. The rest raise `ValueError`: nothing is guessed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from decimal import Decimal
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+if TYPE_CHECKING:
+    from .._document import Document
+    from .._usecase import Rulebook
+
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
+_DATE = re.compile(
+    r"(?<![\w])(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? )?(?:"
+    rf"(?P<y1>\d{{4}})(?P<s1>[-/.])(?P<m1>\d\d?|{_MONTH})(?P=s1)(?P<d1>\d\d?)"
+    r"|(?P<a>\d\d?)(?P<s2>[-/.])(?P<b>\d\d?)(?P=s2)(?P<y2>\d{4}|\d\d)"
+    rf"|(?P<d3>\d\d?)(?:st|nd|rd|th|\.)?(?: of)?[-/ ]?(?P<m3>{_MONTH})(?:\.?,?[-/ ]?(?P<y3>\d{{4}})|[-/](?P<yy>\d\d))"
+    rf"|(?P<m4>{_MONTH})\.?[- ](?P<d4>\d\d?)(?:st|nd|rd|th)?,?[- ](?P<y4>\d{{4}})"
+    r")(?!\d)",
+    re.IGNORECASE,
+)
+_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?!\d)")
+_TIME = re.compile(
+    r"(?:T|,? +(?:at +)?)(?P<h>\d\d?)(?:[:.h](?P<m>\d\d)(?::(?P<s>\d\d)(?:[.,](?P<f>\d{1,9}))?)?(?![\d,])|(?= ?[ap]\.?m\b))"
+    r"(?: ?(?P<half>[ap])\.?m\b\.?)?",
+    re.IGNORECASE,
+)
+_ZONE = re.compile(
+    r" ?\(?(?:(?:UTC|GMT)? ?(?P<sign>[+-])(?P<h>\d\d?)(?::?(?P<m>\d\d))?(?!\d)|(?P<area>[A-Z][a-z]+(?:/[\w+-]+)+)"
+    r"|(?P<name>(?i:Z|UTC|GMT|local(?: time)?)|[A-Z]{1,3}[SDE]?T)\b)\)?"
+)
+# Only abbreviations with one meaning: CST, IST and BST each have several.
+_OFFSETS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AWST": 8}
+_OFFSETS |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_MONEY = re.compile(
+    r"(?P<open>[(-]? ?)(?P<before>(?:[A-Za-z]{3}|[A-Z]{0,2}[$€£¥])?) ?(?P<minus>-?)"
+    r"(?P<number>\d(?:[\d.,']|[ ](?=\d{3}(?!\d)))*|[.,]\d+)"
+    r" ?(?P<after>(?:[A-Za-z]{3}\b|[$€£¥]|(?i:dollars|euros|pounds))?)(?P<close>[)-]?)(?:\s+\(.*\)|\s+--? .*)?"
+)
+_GROUPED = re.compile(r"\d+|[1-9]\d{0,2}(?:([.,' ])\d{3})(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3}")
+_POINT_DECIMAL = re.compile(r"(?<![\d.])\d+\.\d\d(?![\d.])")
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen".split()
+_NUMBER_WORDS += "sixteen seventeen eighteen nineteen twenty".split()
+_SPELLED = {word: n for n, word in enumerate(_NUMBER_WORDS)} | {"twenty-four": 24, "thirty": 30, "thirty-six": 36, "a": 1}
+_TERM = re.compile(
+    r"(?<![\w.,-])(\d{1,3}(?:\.\d)?|[a-z]+(?:-(?:four|six))?)(?: \(\d+\))?[ -]?(?:calendar )?(month|mo\b|mos\b|mth|year|yr)"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Spelling:
+    """The rulebook's settings for what a file leaves open."""
+
+    date_order: str | None = None
+    decimal_mark: str | None = None
+    zone: tzinfo | None = None
+    # The text in which other amounts may show that a comma groups thousands.
+    context: str = ""
+
+    @classmethod
+    def of(cls, doc: Document, rulebook: Rulebook) -> Spelling:
+        zone = ZoneInfo(rulebook.timezone) if rulebook.timezone else None
+        cells = (cell for table in doc.tables for _, row in table.rows[:200] for cell in row)
+        return cls(rulebook.date_order, rulebook.decimal_mark, zone, doc.text[:20_000] or " ".join(cells))
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def _date(match: re.Match[str], spelling: Spelling) -> date:
+    found = match.groupdict()
+    year = found["y1"] or found["y2"] or found["y3"] or found["y4"] or found["yy"]
+    if found["a"]:
+        a, b, order = int(found["a"]), int(found["b"]), spelling.date_order
+        if order is None:
+            if len(year) == 2 or (a != b and 0 < a <= 12 and 0 < b <= 12):
+                raise ValueError(f'{quoted(match[0])} is ambiguous; set date_order = "dmy" or "mdy" in the rulebook')
+            order = "dmy" if a > 12 else "mdy"
+        day, month = (a, b) if order == "dmy" else (b, a)
+    else:
+        name = found["m1"] or found["m3"] or found["m4"]
+        month = int(name) if name.isdigit() else _MONTHS.index(name[:3].casefold()) + 1
+        day = int(found["d1"] or found["d3"] or found["d4"])
+    return _real(int(year) + (2000 if len(year) == 2 else 0), month, day, match[0])
+
+
+def _real(year: int, month: int, day: int, text: str) -> date:
+    try:
+        if 1900 <= year <= 2200:
+            return date(year, month, day)
+    except ValueError:
+        pass
+    raise ValueError(f"{quoted(text)} is not a possible date")
+
+
+def find_dates(text: str, spelling: Spelling) -> Iterator[tuple[date | ValueError, tuple[int, int]]]:
+    """Each date in running text, or the reason why it cannot be read, with its span."""
+    for match in _DATE.finditer(text):
+        try:
+            yield _date(match, spelling), match.span()
+        except ValueError as error:
+            yield error, match.span()
+
+
+def split_moment(text: str, spelling: Spelling) -> tuple[date | datetime, str] | None:
+    """The date, with its time and zone if it has them, that the text starts with, and the rest of the text."""
+    if match := _DATE.match(text):
+        day = _date(match, spelling)
+    elif match := _COMPACT.match(text):
+        day = _real(int(match[1]), int(match[2]), int(match[3]), match[0])
+    else:
+        return None
+    if not (time := _TIME.match(text, match.end())):
+        return day, text[match.end() :]
+    hour, minute, second = (int(time[part] or 0) for part in "hms")
+    if time["half"] and 1 <= hour <= 12:
+        hour = hour % 12 + (12 if time["half"].casefold() == "p" else 0)
+    if minute > 59 or second > 59 or (hour, minute, second) > (24, 0, 0):
+        raise ValueError(f"{quoted(text[: time.end()])} is not a possible time")
+    micro = int((time["f"] or "0").ljust(6, "0")[:6])
+    moment = datetime(day.year, day.month, day.day, 0, minute, second, micro) + timedelta(hours=hour)
+    zone = _ZONE.match(text, time.end())
+    return moment.replace(tzinfo=_zone(zone, moment, spelling)), text[(zone or time).end() :]
+
+
+def _zone(match: re.Match[str] | None, moment: datetime, spelling: Spelling) -> tzinfo | None:
+    name = (match["name"] or "").upper() if match else "LOCAL"
+    if match is None or name.startswith("LOCAL"):
+        return _fixed(spelling.zone, moment)
+    if name in _OFFSETS:
+        return timezone(timedelta(hours=_OFFSETS[name])) if _OFFSETS[name] else UTC
+    if name and spelling.zone and spelling.zone.tzname(moment) == name:
+        return _fixed(spelling.zone, moment)
+    try:
+        if match["area"]:
+            return _fixed(ZoneInfo(match["area"]), moment)
+        if match["sign"]:
+            return timezone(int(match["sign"] + "1") * timedelta(hours=int(match["h"]), minutes=int(match["m"] or 0)))
+    except (KeyError, ValueError, OSError):
+        pass
+    raise ValueError(f"{quoted(match[0].strip())} is not one known time zone; write an offset, or set timezone in the rulebook")
+
+
+def _fixed(zone: tzinfo | None, moment: datetime) -> tzinfo | None:
+    """A fixed offset survives JSON unchanged, so a stored record equals the one that was parsed."""
+    return zone and timezone(zone.utcoffset(moment) or timedelta())
+
+
+def parse_date(text: str, spelling: Spelling) -> date:
+    found = [value for value, _ in find_dates(text, spelling)]
+    if not found and (compact := split_moment(text, spelling)):
+        found = [compact[0].date() if isinstance(compact[0], datetime) else compact[0]]
+    if len(set(found)) != 1:
+        raise ValueError(f"{quoted(text)} {'holds more than one date' if found else 'is not a date'}")
+    if isinstance(found[0], ValueError):
+        raise found[0]
+    return found[0]
+
+
+def parse_moment(text: str, spelling: Spelling) -> datetime:
+    """A date alone means the start of that day."""
+    if not (found := split_moment(text, spelling)) or re.match(r"[T ,]*(?:at )?\d", found[1]):
+        raise ValueError(f"{quoted(text)} is not a date and time")
+    if isinstance(moment := found[0], datetime):
+        return moment
+    midnight = datetime(moment.year, moment.month, moment.day)
+    return midnight.replace(tzinfo=_fixed(spelling.zone, midnight))
+
+
+def comparable(**moments: datetime | None) -> None:
+    """Raise unless all of these times have a zone, or none has."""
+    given = {name: moment.tzinfo is None for name, moment in moments.items() if moment is not None}
+    if len(set(given.values())) > 1:
+        bare = next(name for name, naive in given.items() if naive)
+        raise ValueError(f"{bare} has no time zone but other times do; add it, or set timezone in the rulebook")
+
+
+def parse_amount(text: str, spelling: Spelling) -> Decimal:
+    match = _MONEY.fullmatch(text.strip())
+    if not match or (match["open"].startswith("(") != (match["close"] == ")")):
+        raise ValueError(f"{quoted(text)} is not an amount")
+    number = match["number"]
+    mark = spelling.decimal_mark or _decimal_mark(number, match["before"] + match["after"], spelling)
+    whole, _, fraction = number.partition(mark)
+    if not _GROUPED.fullmatch(whole or "0") or not (fraction or "0").isdigit() or len(number) > 40:
+        raise ValueError(f"{quoted(text)} is not an amount" + (f" with decimal_mark {mark!r}" * bool(spelling.decimal_mark)))
+    value = Decimal("".join(filter(str.isdigit, whole or "0")) + (f".{fraction}" if fraction else ""))
+    return -value if match["open"].strip() or match["minus"] or match["close"] else value
+
+
+def _decimal_mark(number: str, currency: str, spelling: Spelling) -> str:
+    marks = [char for char in number if char in ".,"]
+    if not marks:
+        return "."
+    if len(marks) > 1:
+        return marks[-1] if marks[0] != marks[-1] else ",."[marks[0] == ","]
+    if not re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", number):
+        return marks[0]
+    if marks == [","] and (currency.upper() in ("$", "US$", "USD", "£", "GBP") or _POINT_DECIMAL.search(spelling.context)):
+        return "."
+    raise ValueError(f'{quoted(number)} is ambiguous; set decimal_mark = "." or "," in the rulebook')
+
+
+def parse_count(text: str) -> int:
+    """A whole number, which a unit or remark may follow."""
+    if match := re.fullmatch(r"#?(\d{1,9})(?:\.0{1,2})?(?:\s*[(A-Za-z].*|\s+--? .*)?", text.strip()):
+        return int(match[1])
+    if key_word := _SPELLED.get(text.strip().casefold()):
+        return key_word
+    raise ValueError(f"{quoted(text)} is not a whole number")
+
+
+def parse_months(text: str) -> int:
+    """`18 months`, `one year`, `1 year 6 months`, or a bare number of months."""
+    lowered = text.casefold()
+    if re.fullmatch(r"\d{1,3}(?:\.0+)?", lowered.strip()):
+        return parse_count(lowered)
+    terms: dict[int, set[Decimal]] = {}
+    lowered = re.sub(r"\(\D*\d+ (?:month|year)s?\)", "", lowered)  # "1 year (12 months)" says it twice
+    for number, unit in _TERM.findall(lowered):
+        if number[0].isdigit() or number in _SPELLED:
+            terms.setdefault(12 if unit[0] == "y" else 1, set()).add(Decimal(_SPELLED.get(number, number)))
+    total = sum(scale * max(values) for scale, values in terms.items())
+    unclear = any(len(values) > 1 for values in terms.values()) or re.search(r"\d ?(?:day|week)|half", lowered.split(",")[0])
+    if not terms or unclear or total % 1:
+        raise ValueError(f"{quoted(text)} is not a whole number of months")
+    return int(total)

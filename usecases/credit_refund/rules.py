@@ -1,0 +1,130 @@
+"""Time, precedence and the open-adjustment rule."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from kitcore import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgency
+
+from .mentions import canonical, mentions
+from .questions import ABOUT_A_CREDIT, ADJUSTMENT, DISPOSITION, PAYEE, STRAY, Adjustment, Stray
+from .schema import Account, Answer, Credit, Disposition, DispositionCell, Line, Note, Payee, PayeeCell, Rules
+
+
+class _Counted(NamedTuple):
+    """The notes that count, oldest first: by the credit that they name, and those that name none on the account."""
+
+    about: dict[str, list[Note]]
+    strays: list[Note]
+    unknown: list[str]
+    tied: bool
+
+
+@lru_cache(maxsize=256)
+def _counted(record: Account) -> _Counted:
+    refs = {canonical(credit.ref): credit.ref for credit in record.credits}
+    # One search serves every reference with the same prefix.
+    families = {name.rstrip("0123456789") if name != ref.casefold() else name: ref for name, ref in refs.items()}.values()
+    notes = sorted((note for note in record.notes if note.recorded <= record.run_at), key=lambda note: note.recorded)
+    about: dict[str, list[Note]] = {ref: [] for ref in refs.values()}
+    strays, unknown = [], []
+    for note in notes:
+        named = {mention.name for ref in families for mention in mentions(note.text, ref)}
+        for name in named & refs.keys():
+            about[refs[name]].append(note)
+        if named.isdisjoint(refs):
+            strays.append(note)
+        if named - refs.keys():
+            unknown.append(note.id)
+    return _Counted(about, strays, unknown, any(a.recorded == b.recorded for a, b in itertools.pairwise(notes)))
+
+
+def ask(record: Account) -> Iterator[Passage]:
+    counted = _counted(record)
+    open_refs = [credit.ref for credit in record.credits if credit.open]
+    for ref in open_refs:
+        for note in counted.about[ref]:
+            yield from (Passage(question, note.text, ref, note.id) for question in ABOUT_A_CREDIT)
+    if open_refs:
+        yield from (Passage(STRAY, note.text, ref=note.id) for note in counted.strays)
+
+
+def _line(credit: Credit, notes: Sequence[Note], labels: Labels, above: bool) -> tuple[Line, bool]:
+    """The line, and whether an open adjustment holds it."""
+    disposition: tuple[Disposition, str | None] = (Disposition.UNSTATED, None)
+    payee: tuple[Payee, str | None] = (Payee.UNSTATED, None)
+    opened_by = None
+    for note in notes:
+        if (said := labels.get(DISPOSITION, note.id, credit.ref)) is not Disposition.UNSTATED:
+            disposition = said, note.id
+        if (named := labels.get(PAYEE, note.id, credit.ref)) is not Payee.UNSTATED:
+            payee = named, note.id
+        if (adjustment := labels.get(ADJUSTMENT, note.id, credit.ref)) is not Adjustment.UNSTATED:
+            opened_by = note.id if adjustment is Adjustment.OPEN else None
+    if opened_by:
+        disposition = Disposition.HOLD, opened_by
+    line = Line(
+        disposition=DispositionCell(value=disposition[0], source=disposition[1]),
+        payee=PayeeCell(value=payee[0], source=payee[1]),
+        amount=credit.amount,
+        needs_countersignature=above,
+    )
+    return line, opened_by is not None
+
+
+def decide(record: Account, labels: Labels, rules: Rules, carried: None) -> Decision[Answer]:
+    counted = _counted(record)
+    threshold = rules.countersign_above if record.threshold is None else record.threshold
+    credits = [credit for credit in record.credits if credit.open]
+    found = {c.ref: _line(c, counted.about[c.ref], labels, abs(c.amount) > threshold) for c in credits}
+    lines = {ref: line for ref, (line, _) in found.items()}
+    decision = Decision(Answer(lines=lines), steps=[_step(ref, *each) for ref, each in found.items()])
+    if late := [note.id for note in record.notes if note.recorded > record.run_at]:
+        decision.steps.append(f"Recorded after the run, and not counted: {', '.join(late)}.")
+
+    def warn(code: str, message: str, *, doubt: bool = False) -> None:
+        decision.warnings.append(Notice(code=code, message=message))
+        if doubt and lines:
+            decision.doubts.append(Doubt(field="lines", reason=message, code=code))
+
+    for note in counted.strays:
+        if labels.get(STRAY, note.id) is Stray.STOPS_OR_REDIRECTS:
+            warn("unattributed_stop", f"{note.id} names no credit, but stops or redirects a payout.", doubt=True)
+    for note_id in counted.unknown:
+        warn("unknown_credit", f"{note_id} names a credit that is not on the account: a mistyped reference?", doubt=True)
+    if counted.tied:
+        # Position says nothing of order, so notes of the same moment are also tried the other way round.
+        turned = {c.ref: sorted(reversed(counted.about[c.ref]), key=lambda note: note.recorded) for c in credits}
+        other = {c.ref: _line(c, turned[c.ref], labels, lines[c.ref].needs_countersignature)[0] for c in credits}
+        if other != lines:
+            warn("same_moment", message := "Two notes about one credit were recorded at the same moment.")
+            decision.alternatives.append(Alternative("same_moment", message, Answer(lines=other)))
+    if record.charges is not None and record.charges > (total := sum(abs(credit.amount) for credit in record.credits)):
+        warn("charges_exceed_credits", f"Charges of {record.charges:,} exceed credits of {total:,}.")
+    decision.action, decision.urgency = _advice(lines)
+    return decision
+
+
+def _step(ref: str, line: Line, adjusting: bool) -> str:
+    why = " while an adjustment is open" * adjusting
+    sources = [f" ({cell.source})" if cell.source else "" for cell in (line.disposition, line.payee)]
+    return f"{ref}: disposition {line.disposition.value}{why}{sources[0]}; payee {line.payee.value}{sources[1]}."
+
+
+def _advice(lines: dict[str, Line]) -> tuple[str, Urgency]:
+    todo: dict[str, list[str]] = {}
+    for ref, line in lines.items():
+        value, payee = line.disposition.value, line.payee.value
+        if value is not Disposition.RELEASE:
+            verb = {"hold": "hold", "offset_only": "offset", "retain": "retain", "unstated": "get a decision on"}[value]
+            todo.setdefault(verb, []).append(ref)
+        elif payee is Payee.UNSTATED:
+            todo.setdefault("find the payee of", []).append(ref)
+        else:
+            todo.setdefault("release", []).append(f"{ref} to the {payee}" + " (countersign)" * line.needs_countersignature)
+    action = "; ".join(f"{verb} {', '.join(refs)}" for verb, refs in todo.items()) or "nothing to do: no credit is open"
+    counts = Counter(line.disposition.value for line in lines.values())
+    urgency = Urgency.SOON if counts[Disposition.RELEASE] else Urgency.WATCH if counts[Disposition.UNSTATED] else Urgency.NONE
+    return f"{action[0].upper()}{action[1:]}.", urgency

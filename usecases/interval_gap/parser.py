@@ -1,0 +1,124 @@
+"""Reads a meter-day's completeness snapshot."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from kitcore import Document, DocumentError
+from kitcore.layout import Fields, Page, entries, unquote
+
+from .schema import MeterDay, Reason, Rules
+
+_HEADINGS = {
+    "figures": r"service point|settlement terms|completeness position|synthetic record",
+    "register": r"interval (?:register|data|reads)|load curve",
+    "reasons": r"quarantine reasons?(?: [a-z ]*)?",
+    "notes": r"(?:operational|operator|analyst) (?:notes?|remarks?|comments?)|notes",
+}
+_HEADER = re.compile(r"\W*(?:hour|hr|time)\b((?:[\s|]*:\d\d)+)[\s|]*", re.IGNORECASE)
+_ROW = re.compile(r"[\s|]*([01]?\d|2[0-4])(?::00)?(?:[\s|]+(.*))?")
+_CELLS = re.compile(r"(?:(?:-?\d[\d.,]*+|-++|n/a)(?:[ \t]*+[A-Za-z?](?![A-Za-z]))?|[A-Za-z](?![A-Za-z])|[\s|]++)*+")
+_CELL = re.compile(r"(?:-?\d[\d.,]*|-+|n/a)[ \t]*([A-Za-z?](?![A-Za-z/]))?|([A-Za-z])")
+_REASON = re.compile(r"(\d\d?):(\d\d)(?:\s*(?:-+|to)\s*(\d\d?):(\d\d))?[\s:|-]*(?:\(?([Qq])\)?(?=[\s:|-]|$))?[\s:|-]*(.*)")
+_RUN_NUMBER = re.compile(r"\brun (?:no\.? |number |#)?(\d+)\b", re.IGNORECASE)
+_LAG = re.compile(r"(\d+(?:[.,]\d+)?) ?(h|m|d|$)", re.IGNORECASE)
+Span = tuple[int, int]
+
+
+def parse(doc: Document, rulebook: Rules) -> Iterator[MeterDay | DocumentError]:
+    page = Page(doc, rulebook, _HEADINGS)
+    rows: list[tuple[int, str]] = []
+    columns, prose = 0, []
+    # The grid is known by its form, and reasons count only beside it, so no other section's prose can be sent.
+    for name, section in page.sections:
+        if name == "reasons" or (name is None and "quarantin" in section.title.casefold()):
+            prose += [*section.lines, ""]
+        elif name == "register" or (name != "notes" and any(map(_HEADER.fullmatch, section.lines))):
+            for line in section.lines:
+                if header := _HEADER.fullmatch(line):
+                    columns = header[1].count(":")
+                elif (row := _ROW.fullmatch(line)) and _CELLS.fullmatch(row[2] or ""):
+                    rows.append((int(row[1]), _flags(row[1], row[2] or "")))
+                elif row and not _REASON.match(line.strip()) and re.match(r"\d+[.,]\d", row[2] or ""):
+                    raise DocumentError(f"Interval Register, hour {row[1]}: cannot read {line.strip()[:60]!r}")
+                else:
+                    prose.append(line)
+            prose.append("")
+    fields = page.fields(skip=("notes", "reasons"))
+    if not rows and not columns:
+        raise DocumentError("Interval Register: is missing")
+    for name, title in (("expected", "Intervals expected"), ("close", "Settlement close")):
+        if not fields.has(MeterDay, name):
+            raise DocumentError(f"{title}: is missing; write 'not on file' if it is not known")
+    day = build(fields, flags="")
+    columns = columns or (60 // day.interval_minutes if day.interval_minutes else max(len(flags) for _, flags in rows))
+    flags, minutes = _grid(rows, max(columns, 1), day.expected)
+    reasons = [
+        found
+        for span, text in entries(prose, reason_line)
+        if span and (found := reason(span, doc.mask(unquote(text)), minutes))
+    ]
+    yield day.model_copy(update={"flags": flags, "reasons": tuple(reasons)})
+
+
+def build(fields: Fields, **given: Any) -> MeterDay:
+    if number := _RUN_NUMBER.search(" ".join(fields.raw(MeterDay, "run_at"))):
+        given["run_number"] = int(number[1])
+    for name in ("service_point", "channel"):  # an explanation may follow the code
+        if name not in given and (value := next(iter(fields.raw(MeterDay, name)), "")):
+            given[name] = re.split(r"\s+-+\s|--|\s*\(|,", value)[0].strip()
+    if "h" in (length := "".join(fields.raw(MeterDay, "interval_minutes")[:1])).casefold().partition("min")[0]:
+        given["interval_minutes"] = _minutes(length, "Interval length", 60)
+    lag = fields.text("lag_hours", "re poll recovery lag on file", "re poll recovery lag", "recovery lag", "recovery lag hours")
+    if any(map(str.isdigit, lag)):
+        given["lag_hours"] = _minutes(lag, "Re-poll recovery lag", 60) / 60
+    return fields.fill(MeterDay, **{"id": "", "reasons": (), "remarks": (), "lag_hours": None} | given)
+
+
+def _minutes(text: str, name: str, default_unit: int) -> float:
+    if not (parts := _LAG.findall(text.partition("(")[0].strip())) or ":" in text:
+        raise DocumentError(f"{name}: {text[:60]!r} is not a length of time")
+    units = {"m": 1, "h": 60, "d": 1440, "": default_unit}
+    return sum(float(number.replace(",", ".")) * units[unit.casefold()] for number, unit in parts)
+
+
+def _flags(hour: str, cells: str) -> str:
+    flags = ""
+    for match in _CELL.finditer(cells):
+        flag = (match[1] or match[2] or "").upper()
+        if flag not in ("A", "E", "M", "Q") and (flag or any(map(str.isdigit, match[0]))):
+            raise DocumentError(f"Interval Register, hour {hour}: {match[0].strip()!r} has no flag of A, E, M or Q")
+        flags += flag or "-"
+    return flags
+
+
+def _grid(rows: Sequence[tuple[int, str]], columns: int, expected: int | None) -> tuple[str, list[int]]:
+    """Each interval's flag, and the minute of the day at which it starts."""
+    by_hour: dict[int, list[str]] = {hour: [] for hour in range(24)}
+    for hour, flags in rows:
+        if hour not in by_hour or len(flags) > columns:
+            raise DocumentError(f"Interval Register, hour {hour:02}: does not fit a day of {columns} cells an hour")
+        by_hour[hour].append(flags)
+    twice = [hour for hour, copies in by_hour.items() if len(copies) > 1]
+    # An hour comes twice only on the day that the clocks go back.
+    if twice and (len(rows) - len({hour for hour, _ in rows}) > 1 or expected != 25 * columns):
+        raise DocumentError(f"Interval Register, hour {twice[0]:02}: is listed twice")
+    hours = [(hour, flags) for hour, copies in by_hour.items() for flags in copies or [""]]
+    minutes = [hour * 60 + column * 60 // columns for hour, _ in hours for column in range(columns)]
+    return "".join(flags.ljust(columns, "-") for _, flags in hours), minutes
+
+
+def reason_line(line: str) -> tuple[Span, str] | None:
+    if not (match := _REASON.fullmatch(line.strip("| "))):
+        return None
+    start = int(match[1]) * 60 + int(match[2])
+    end = int(match[3]) * 60 + int(match[4]) if match[3] else start
+    return (start, end if end >= start or end else 24 * 60), match[6]
+
+
+def reason(span: Span, text: str, minutes: Sequence[int]) -> Reason | None:
+    ref = "-".join(f"{minute // 60:02}:{minute % 60:02}" for minute in dict.fromkeys(span))
+    if span[1] < span[0] or span[0] >= 24 * 60:
+        raise DocumentError(f"Quarantine reason {ref}: is not a possible range of times")
+    covered = [index for index, minute in enumerate(minutes) if span[0] <= minute <= span[1]]
+    return Reason(ref=ref, first=covered[0], last=covered[-1], text=text) if covered and text else None

@@ -1,0 +1,144 @@
+"""Counts a meter-day's gaps and decides on its one re-poll. The flag decides, never the value."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import timedelta
+
+from kitcore import Alternative, Decision, Labels, Notice, Passage, Urgency
+from kitcore.monitor import find_gap
+
+from .questions import QUARANTINE, Outlook
+from .schema import Answer, MeterDay, Reason, Rules, State, Status
+
+_DAY = 24 * 60
+
+
+def _in_window(day: MeterDay) -> bool:
+    return day.expected is not None and day.close is not None and day.run_at < day.close
+
+
+def _quarantined(day: MeterDay, first: int = 0, last: int | None = None) -> set[int]:
+    stop = None if last is None else last + 1
+    return {index for index, flag in enumerate(day.flags[first:stop], first) if flag == "Q"}
+
+
+def _reasons(day: MeterDay) -> Iterator[tuple[str, Reason, set[int]]]:
+    """Each reason that covers a quarantined interval, with a ref of its own and those intervals."""
+    seen: Counter[str] = Counter()
+    for reason in day.reasons:
+        if covered := _quarantined(day, reason.first, reason.last):
+            seen[reason.ref] += 1
+            yield reason.ref if seen[reason.ref] == 1 else f"{reason.ref}.{seen[reason.ref]}", reason, covered
+
+
+def ask(day: MeterDay) -> Iterator[Passage]:
+    if _in_window(day):
+        yield from (Passage(QUARANTINE, reason.text, ref=ref) for ref, reason, _ in _reasons(day) if reason.text)
+
+
+def _judge(day: MeterDay, gone: int, rules: Rules, previous: State | None) -> Decision[Answer]:
+    earlier, chased = (previous.missing, previous.chased) if previous else (None, False)
+    if day.expected is None or day.close is None:
+        lacks = "expected interval count" if day.expected is None else "settlement close"
+        answer = Answer(
+            status=Status.CONTEXT_INCOMPLETE, missing_intervals=0, unrecoverable=0, raise_chase=False, completeness_pct=None, can_land=None
+        )
+        state = State(run_at=day.run_at, run_number=day.run_number, missing=earlier, unrecoverable=0, chased=chased)
+        steps = [f"The {lacks} is not on file, so nothing is counted."]
+        return Decision(answer, steps=steps, action=f"Put the {lacks} on file.", urgency=Urgency.WATCH, state=state)
+
+    cells = len(day.flags) - day.flags.count("-")
+    total = max(day.expected, cells)
+    missing = total - day.flags.count("A") - day.flags.count("E")
+    if day.run_at >= day.close:
+        status, why = Status.SETTLED, f"the window closed at {day.close:%Y-%m-%d %H:%M}"
+    elif not missing:
+        status, why = Status.COMPLETE, "every interval is in"
+    elif earlier is None:
+        status, why = Status.BASELINE, "there is no earlier count"
+    else:
+        status, why = Status.HEALING if missing < earlier else Status.STALLED, f"{earlier} were missing at the previous run"
+    open_gap = status not in (Status.SETTLED, Status.COMPLETE)
+    lag = timedelta(hours=rules.recovery_lag_hours if day.lag_hours is None else day.lag_hours)
+    answer = Answer(
+        status=status,
+        missing_intervals=missing,
+        unrecoverable=missing if status is Status.SETTLED else gone,
+        raise_chase=open_gap and not chased and (status is Status.STALLED or rules.chase_on_first_sight),
+        completeness_pct=round(100 * (total - missing) / total, 2),
+        can_land=day.run_at + lag <= day.close,
+    )
+    steps = [f"{missing} of {total} intervals are missing, {answer.unrecoverable} of them for good.", f"{status}: {why}."]
+    if answer.raise_chase or (chased and status is Status.STALLED):
+        steps.append("Its one re-poll " + ("falls to this run." if answer.raise_chase else "fell to an earlier run."))
+    state = State(
+        run_at=day.run_at, run_number=day.run_number, missing=missing, unrecoverable=answer.unrecoverable, chased=chased or answer.raise_chase
+    )
+    action, urgency = _advice(answer)
+    return Decision(answer, steps=steps, action=action, urgency=urgency, state=state, once="re-poll" if answer.raise_chase else None)
+
+
+def _advice(answer: Answer) -> tuple[str, Urgency]:
+    missing, gone = answer.missing_intervals, answer.unrecoverable
+    if not missing:
+        return "Nothing to do: the day is complete.", Urgency.NONE
+    if answer.status is Status.SETTLED:
+        return f"Nothing can be done: it settled with {missing} intervals estimated.", Urgency.NONE
+    urgency = Urgency.NOW if answer.raise_chase else Urgency.SOON
+    if not answer.can_land:
+        return f"Request a substitution for {missing} intervals: a re-poll cannot land before the close.", urgency
+    if gone == missing:
+        return f"Request a substitution for {gone} intervals: no true read will come.", urgency
+    also = f" Request a substitution for the {gone} that will never come." if gone else ""
+    if answer.raise_chase:
+        return f"Re-poll now: {missing} intervals are missing.{also}", urgency
+    waiting = {Status.BASELINE: "at first sight", Status.HEALING: "and filling in", Status.STALLED: "and a re-poll is out"}
+    return f"Wait: {missing} intervals are missing, {waiting[answer.status]}.{also}", urgency if gone else Urgency.WATCH
+
+
+def _unseen_pasts(day: MeterDay, missing: int, previous: State | None, unseen: int) -> Iterator[State]:
+    """What the last of the unseen runs might have left: as many missing or more, and perhaps a re-poll raised."""
+    chased = previous is not None and previous.chased
+    could_have_stalled = unseen > 1 or (previous is not None and previous.missing is not None)
+    for count in (missing, missing + 1):
+        for raised in dict.fromkeys((chased, chased or could_have_stalled)):
+            yield State(run_at=day.run_at, missing=count, unrecoverable=0, chased=raised)
+
+
+def decide(day: MeterDay, labels: Labels, rules: Rules, previous: State | None) -> Decision[Answer]:
+    gone: set[int] = set()
+    unexplained = _quarantined(day)
+    for ref, reason, covered in _reasons(day):
+        unexplained -= covered
+        if reason.code in rules.gone_for_good or labels.get(QUARANTINE, ref) is Outlook.UNRECOVERABLE:
+            gone |= covered
+    lost = len(gone) + day.flags.count("F")
+    decision = _judge(day, lost, rules, previous)
+    answer, cadence = decision.answer, timedelta(hours=rules.cadence_hours)
+    decision.next_run = None if answer.status in (Status.SETTLED, Status.COMPLETE) else day.run_at + cadence
+    decision.warnings += [Notice(code=code, message=message) for code, message in day.remarks]
+
+    def warn(code: str, message: str, *otherwise: Decision[Answer]) -> None:
+        decision.warnings.append(Notice(code=code, message=message))
+        decision.alternatives += [Alternative(code, message, other.answer, other.state) for other in otherwise]
+
+    if gap := find_gap(previous, day.run_at, day.run_number, cadence):
+        pasts = _unseen_pasts(day, answer.missing_intervals, previous, gap.unseen) if gap.unseen else ()
+        warn(gap.warning.code, gap.warning.message, *(_judge(day, lost, rules, past) for past in pasts))
+    if unexplained:
+        message = f"{len(unexplained)} quarantined interval(s) have no reason."
+        warn("no_reason", message, _judge(day, lost + len(unexplained), rules, previous))
+    if _in_window(day) and previous and answer.unrecoverable < previous.unrecoverable:
+        warn("unrecoverable_fell", f"Unrecoverable intervals fell from {previous.unrecoverable} to {answer.unrecoverable}.")
+    if day.expected is not None:
+        cells = len(day.flags) - day.flags.count("-")
+        length = day.interval_minutes
+        # A day on which the clocks change is an hour short or long.
+        clock_change = length and abs(day.expected * length - _DAY) == 60 and cells == day.expected
+        if length and day.expected * length != _DAY and not clock_change:
+            other = day.model_copy(update={"expected": max(_DAY // length, 1)})
+            message = f"{day.expected} intervals are expected, but a day has {other.expected} of {length} minutes."
+            warn("expected_contradicts_length", message, _judge(other, lost, rules, previous))
+        elif cells > day.expected:
+            warn("more_cells_than_expected", f"The register has {cells} cells, but {day.expected} are expected.")
+    return decision

@@ -1,0 +1,82 @@
+"""The meter-day, the answer, the carried state and the rulebook."""
+
+from enum import StrEnum
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from kitcore import Record, Rulebook
+from kitcore.layout import Count, Date, Label, Moment, comparable
+from kitcore.monitor import Run
+
+
+class Status(StrEnum):
+    CONTEXT_INCOMPLETE = "CONTEXT_INCOMPLETE"
+    SETTLED = "SETTLED"
+    COMPLETE = "COMPLETE"
+    BASELINE = "BASELINE"
+    HEALING = "HEALING"
+    STALLED = "STALLED"
+
+
+class Reason(BaseModel, frozen=True):
+    """Why the intervals from `first` to `last`, both included and counted from 0, were quarantined."""
+
+    ref: str
+    first: int = Field(ge=0)
+    last: int = Field(ge=0)
+    text: str = ""
+    code: int | None = None
+
+
+class MeterDay(Record):
+    id: str = Field("", json_schema_extra={"derived": True})
+    service_point: Annotated[str, Label("Service point", "service point id", "nmi", "meter point", "mpan", "meter id", "meter")]
+    channel: Annotated[str, Label("Channel", "suffix", "register")]
+    flow_date: Annotated[Date, Label("Flow date", "flow date meter day read", "meter day", "read date", "interval date")]
+    run_at: Annotated[Moment, Label("Snapshot taken", "snapshot", "snapshot time", "run time", "as of")]
+    run_number: Annotated[Count | None, Label("Run number", "run no")] = None
+    interval_minutes: Annotated[Count | None, Label("Interval length", "interval length minutes")] = Field(None, gt=0)
+    expected: Annotated[Count | None, Label("Intervals expected", "expected intervals", "expected count")] = Field(None, gt=0)
+    close: Annotated[Moment | None, Label("Settlement close", "settlement closes", "close of settlement")] = None
+    lag_hours: float | None = Field(None, ge=0, le=10_000)
+    # One letter an interval: A actual, E substituted earlier, M not received, Q quarantined, F final substitute, - no cell.
+    flags: str = Field(pattern=r"^[AEMQF-]*$", max_length=3000)
+    reasons: tuple[Reason, ...] = ()
+    # What the file's reader noticed, as (warning code, message).
+    remarks: tuple[tuple[str, str], ...] = Field((), json_schema_extra={"derived": True})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _identify(cls, data: Any) -> Any:
+        if isinstance(data, dict) and not data.get("id"):
+            return data | {"id": "/".join(str(data.get(part)) for part in ("service_point", "channel", "flow_date"))}
+        return data
+
+    @model_validator(mode="after")
+    def _comparable(self) -> Self:
+        comparable(**{"Snapshot taken": self.run_at, "Settlement close": self.close})
+        return self
+
+
+class Answer(BaseModel, frozen=True):
+    status: Status
+    missing_intervals: int
+    unrecoverable: int
+    raise_chase: bool
+    completeness_pct: float | None
+    can_land: bool | None
+
+
+class State(Run):
+    missing: int | None
+    unrecoverable: int
+    chased: bool
+
+
+class Rules(Rulebook):
+    cadence_hours: float = Field(gt=0, le=10_000)
+    chase_on_first_sight: bool
+    settlement_days: float = Field(ge=0, le=100_000)
+    recovery_lag_hours: float = Field(ge=0, le=10_000)
+    gone_for_good: tuple[int, ...]

@@ -1,0 +1,35 @@
+"""Is this film option still alive?"""
+
+from datetime import datetime, time
+from pathlib import Path
+
+from kitcore import Document, UseCase
+
+from . import parser, questions, rules
+from .schema import Answer, Register, Rules
+
+_MARKS = {"rights holder", "option granted", "clock basis", "initial option period", "register as of", "grantee"}
+_MARKS |= {"option granted date", "grant date", "initial term months", "initial term", "triggering event"}
+
+
+class OptionClock(UseCase[Register, Answer]):
+    name = "option_clock"
+    record = Register
+    answer = Answer
+    rulebook = Rules
+    questions = (questions.PAYMENT, questions.NOTICE)
+    folder = Path(__file__).parent
+    drifting = frozenset({"days_left"})
+
+    parse = staticmethod(parser.parse)
+    ask = staticmethod(rules.ask)
+    decide = staticmethod(rules.decide)
+
+    def recognises(self, doc: Document) -> bool:
+        return len(doc.labels & _MARKS) >= 2
+
+    def run_time(self, record: Register) -> datetime:
+        return datetime.combine(record.register_as_of, time())
+
+
+usecase = OptionClock()

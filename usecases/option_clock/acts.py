@@ -1,0 +1,98 @@
+"""What code can tell from a `payment:` or `notice:` line: its regular form, its reference and its dates."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
+
+from kitcore.layout import Spelling, find_dates
+
+from . import parties
+
+_DATE = "\ue000"  # stands in for each date while the rest of the line is looked at
+_NONE = re.compile(
+    r"(?:-*|n/?a|nil|none|not (?:paid|served|recorded)|no (?:payment|notice)|nothing)"
+    r"(?: (?:recorded|on file|served|made|received))?(?: (?:against|for) (?:this|the) extension)?\.?",
+    re.IGNORECASE,
+)
+_PAID = re.compile(rf"(?:ref\.? )?(?P<ref>[\w/#-]*\d[\w/-]*),? +paid(?: on)? +{_DATE}\.?", re.IGNORECASE)
+_SERVED = re.compile(rf"served (?:up)?on (?P<party>[^{_DATE};:]{{1,160}}?),?(?: on)? +{_DATE}\.?", re.IGNORECASE)
+_NAME = re.compile(r"(?:(?:[A-Z][\w.'-]*|&|of)(?: |$))+")
+_ROLE = re.compile(r"\b(?:agents?|agency|financiers?|escrow|counsel|solicitors?|lawyers?|attorneys?)\b", re.IGNORECASE)
+_MORE = re.compile(r"\b(?:and|also|both|copy|copied|cc|then|via|not|c/o|care of)\b", re.IGNORECASE)
+_AMOUNT = re.compile(
+    r"(?:[$€£]|\b(?:USD|GBP|EUR|AUD|CAD) ?)\d[\d,.]*k?|(?<![\w/#-])\d[\d,.]{0,20} ?(?:k\b|%|USD|GBP|EUR|AUD|CAD|dollars|pounds)"
+    r"|(?<![\w/#-])\d{1,3}(?:,\d{3})+(?:\.\d\d)?|(?<![\w/#-])\d+\.\d\d\b|\b\d\d?(?:st|nd|rd|th|-months?|:\d\d)\b",
+    re.IGNORECASE,
+)
+_TOKEN = re.compile(r"#?\w[\w/-]*")
+_INTRODUCES = frozenset("ref reference no number nr cheque check chq receipt transaction txn id confirmation voucher".split())
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """`regular` is whether the act was done, or `None` for prose. `unclear` is what might be a date or reference."""
+
+    regular: bool | None
+    dates: tuple[date, ...]
+    reference: bool = False
+    unclear_date: bool = False
+    unclear_reference: bool = False
+
+
+def _without_dates(text: str) -> tuple[str, tuple[date, ...], bool]:
+    dates, unclear, pieces, position = [], False, [], 0
+    for value, (start, end) in find_dates(text, Spelling()):
+        if start and text[start - 1] in "-/" and text[start - 2 : start - 1].isalnum():
+            continue  # part of a reference
+        pieces += [text[position:start], _DATE]
+        position = end
+        if isinstance(value, date):
+            dates.append(value)
+        else:
+            unclear = True
+    return "".join([*pieces, text[position:]]).strip(), tuple(dates), unclear
+
+
+@lru_cache(maxsize=1024)
+def payment(text: str) -> Line:
+    rest, dates, unclear_date = _without_dates(text)
+    tokens = _TOKEN.findall(_AMOUNT.sub(" ", rest))
+    reference = unclear_reference = False
+    for before, token in zip(["", *tokens], tokens, strict=False):
+        if (digits := sum(map(str.isdigit, token))) == 0:
+            continue
+        bare = token.replace("-", "").replace("/", "").isdigit()
+        invoice = token.upper().startswith("INV") or before.casefold() in ("invoice", "inv")
+        if not invoice and (before.casefold() in _INTRODUCES or (digits >= 6 or token[0] == "0" if bare else len(token) >= 4)):
+            reference = True
+        elif digits >= 3:
+            unclear_reference = True
+    paid = _PAID.fullmatch(rest)
+    regular = False if _NONE.fullmatch(rest) else True if paid else None
+    return Line(regular, dates, reference, unclear_date or (not dates and _might_hold_a_date(rest)), unclear_reference)
+
+
+def _might_hold_a_date(text: str) -> bool:
+    return bool(re.search(r"\b20\d{6}\b|\d ?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*,? ?'?\d\d\b", text, re.I))
+
+
+@lru_cache(maxsize=1024)
+def notice(text: str, holder: str) -> Line:
+    rest, dates, unclear_date = _without_dates(text)
+    served = _SERVED.fullmatch(rest)
+    regular = False if _NONE.fullmatch(rest) else _is_holder(served["party"].strip(), holder) if served else None
+    return Line(regular, dates, unclear_date=unclear_date)
+
+
+def _is_holder(party: str, holder: str) -> bool | None:
+    name, _, remark = party.replace(" (", ", ", 1).rstrip(")").partition(", ")
+    if "(" not in party and parties.same(party, holder):
+        return True
+    if parties.same(name, holder):
+        return True if re.fullmatch(r"(?:the )?(?:rights holder|grantor)(?: of record)?", remark, re.I) else None
+    if parties.alike(name, holder) or _MORE.search(remark):
+        return None
+    if _ROLE.search(party) and not _MORE.search(name):
+        return False
+    return False if not remark and _NAME.fullmatch(name) and not parties.BY_ROLE.search(name) else None

@@ -1,0 +1,176 @@
+"""Counts an option's expiry. The register's own status and the clerk's note play no part in the count."""
+
+import calendar
+from collections.abc import Collection, Iterator
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from kitcore import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgency
+
+from . import acts, parties
+from .questions import NOTICE, PAYMENT, Payment, Service
+from .schema import Answer, Extension, Register, Rules, Status
+
+
+class _Act(NamedTuple):
+    """Whether an extension is perfected, and why. `unsure` is a warning whose cause could turn that round."""
+
+    done: bool
+    why: str
+    on: date | None = None
+    unsure: str | None = None
+
+
+def ask(record: Register) -> Iterator[Passage]:
+    for number, extension in enumerate(record.extensions, 1):
+        if extension.perfected_by != "notice" and extension.payment and acts.payment(extension.payment).regular is None:
+            yield Passage(PAYMENT, extension.payment, ref=f"extension{number}")
+        holder = record.rights_holder
+        if extension.perfected_by != "payment" and extension.notice and acts.notice(extension.notice, holder).regular is None:
+            yield Passage(NOTICE, extension.notice, holder, ref=f"extension{number}")
+
+
+def add_months(start: date, months: int) -> date:
+    year, month = divmod(start.year * 12 + start.month - 1 + months, 12)
+    return date(year, month + 1, min(start.day, calendar.monthrange(year, month + 1)[1]))
+
+
+def _payment(text: str | None, ref: str, labels: Labels) -> _Act:
+    line = acts.payment(text or "")
+    if not (labels.get(PAYMENT, ref) is Payment.PAID if line.regular is None else line.regular):
+        return _Act(False, "no payment was made")
+    if line.reference and line.dates:
+        return _Act(True, "the payment has a reference and a date", max(line.dates))
+    lacks = " or ".join(part for part, there in (("reference", line.reference), ("date", line.dates)) if not there)
+    might = (line.reference or line.unclear_reference) and (line.dates or line.unclear_date)
+    hint = " If its date is ambiguous, set date_order in the rulebook." * line.unclear_date
+    return _Act(False, f"the payment has no {lacks}", unsure=f"Its payment has no clear {lacks}.{hint}" if might else None)
+
+
+def _notice(text: str | None, ref: str, holder: str, labels: Labels) -> _Act:
+    line = acts.notice(text or "", holder)
+    if not (labels.get(NOTICE, ref, holder) is Service.ON_HOLDER if line.regular is None else line.regular):
+        return _Act(False, "no notice was served on the rights holder")
+    named = line.regular or labels.confirmed(NOTICE, ref, holder) or parties.mentions(text or "", holder)
+    unsure = None if named or parties.BY_ROLE.search(text or "") else "Its notice line does not name the rights holder."
+    return _Act(True, "notice was served on the rights holder", max(line.dates, default=None), unsure)
+
+
+def _act(extension: Extension, ref: str, holder: str, labels: Labels) -> _Act:
+    if extension.perfected_by == "payment":
+        return _payment(extension.payment, ref, labels)
+    if extension.perfected_by == "notice":
+        return _notice(extension.notice, ref, holder, labels)
+    both = _payment(extension.payment, ref, labels), _notice(extension.notice, ref, holder, labels)
+    pick = min if extension.perfected_by == "both" else max
+    act = pick(both, key=lambda act: (act.done, bool(act.unsure) != act.done, -(act.on or date.min).toordinal()))
+    return act._replace(why=" and ".join(each.why for each in both))
+
+
+def _start(record: Register) -> tuple[date | None, str]:
+    if record.clock_basis == "triggering_event":
+        if record.trigger_status != "occurred":
+            return None, "The triggering event has not occurred, so the clock has not started."
+        return record.trigger_date, f"The clock starts on {record.trigger_date}, when the triggering event occurred."
+    if record.option_granted_date is None:
+        return None, f"The grant dates disagree ({', '.join(map(str, record.grant_dates))}), so the start is not settled."
+    return record.option_granted_date, f"The clock starts on the grant date, {record.option_granted_date}."
+
+
+def _suspended(record: Register, rules: Rules, first: date = date.min, last: date = date.max) -> int:
+    """Days suspended from `first` on, by suspensions begun by `last`. A day under two of them counts once."""
+    days, reached = 0, first
+    for suspension in sorted(record.suspensions, key=lambda each: each.start):
+        end = (suspension.end or record.register_as_of) + timedelta(rules.suspension_counts_last_day)
+        if suspension.start <= last + timedelta(days if last < date.max else 0) and end > reached:
+            days += max((end - max(suspension.start, reached)).days, 0)
+            reached = end
+    return days
+
+
+def _count(record: Register, rules: Rules, start: date | None, perfected: Collection[int], suspended: int) -> Answer:
+    expiry = days_left = None
+    status = Status.NOT_DETERMINABLE
+    if start is not None:
+        expiry = add_months(start, _months(record, perfected)) + timedelta(suspended)
+        days_left = (expiry - record.register_as_of).days
+        status = Status.LAPSED if days_left <= 0 else Status.LAPSING if days_left <= rules.lapsing_days else Status.LIVE
+    stated = record.register_status
+    return Answer(
+        status=status,
+        expiry_date=expiry,
+        extensions_perfected=len(perfected),
+        escalate_now=None if stated is None else stated.casefold() in ("live", "active") and status is not Status.LIVE,
+        clock_start=start,
+        days_left=days_left,
+    )
+
+
+def _months(record: Register, perfected: Collection[int]) -> int:
+    return record.initial_term_months + sum(record.extensions[number - 1].months for number in perfected)
+
+
+def decide(record: Register, labels: Labels, rules: Rules, carried: None) -> Decision[Answer]:
+    start, started = _start(record)
+    found = {n: _act(each, f"extension{n}", record.rights_holder, labels) for n, each in enumerate(record.extensions, 1)}
+    perfected = {number for number, act in found.items() if act.done}
+    suspended = _suspended(record, rules)
+    answer = _count(record, rules, start, perfected, suspended)
+    decision = Decision(answer, steps=[started], fills={"extensions_perfected": len(perfected)})
+
+    def warn(code: str, message: str, otherwise: Answer | None) -> None:
+        decision.warnings.append(Notice(code=code, message=message))
+        if otherwise is not None:
+            decision.alternatives.append(Alternative(code, message, otherwise))
+
+    irregular: set[int] = set()
+    for number, act in found.items():
+        decision.steps.append(f"Extension {number} is {'' if act.done else 'not '}perfected: {act.why}.")
+        if act.unsure:
+            warn("unclear_act", f"Extension {number}: {act.unsure}", _count(record, rules, start, perfected ^ {number}, suspended))
+        for code, message in _irregularities(record, rules, start, number, act, perfected):
+            irregular.add(number)
+            without = _count(record, rules, start, perfected - irregular, suspended)
+            warn(code, message, without if without.status is not answer.status else None)
+
+    if start and suspended:
+        decision.steps.append(f"Suspensions add {suspended} days.")
+        within = _suspended(record, rules, start, add_months(start, _months(record, perfected)))
+        if within != suspended:
+            warn("suspension_outside_term", "A suspension lies outside the option period.", _count(record, rules, start, perfected, within))
+    if start and any(suspension.end is None for suspension in record.suspensions):
+        message = "A suspension has no end date, so it is counted up to the as-of date."
+        warn("suspension_open", message, _count(record, rules, start, perfected, suspended + 1))
+    for title in record.unread:
+        warn("unread_section", message := f"The section {title!r} may bear on the count but was not understood.", None)
+        decision.doubts.append(Doubt(field="expiry_date", reason=message, code="unread_section"))
+    if answer.expiry_date:
+        decision.steps.append(f"{_months(record, perfected)} months from the start, it expires on {answer.expiry_date}: {answer.status}.")
+    decision.action, decision.urgency = _advice(answer, started)
+    return decision
+
+
+def _irregularities(
+    record: Register, rules: Rules, start: date | None, number: int, act: _Act, perfected: Collection[int]
+) -> Iterator[tuple[str, str]]:
+    if not act.done or start is None:
+        return
+    earlier = [n for n in perfected if n < number]
+    if len(earlier) < number - 1:
+        yield "broken_chain", f"Extension {number} is perfected, but one before it is not."
+    end = add_months(start, _months(record, earlier))
+    end += timedelta(_suspended(record, rules, last=end))
+    if act.on and act.on > end:
+        yield "late_act", f"Extension {number} was perfected on {act.on}, after the period that it extends ended on {end}."
+
+
+def _advice(answer: Answer, started: str) -> tuple[str, Urgency]:
+    register = " The register still says live." if answer.escalate_now else ""
+    if answer.status is Status.LIVE:
+        return f"Nothing to do: live until {answer.expiry_date}.", Urgency.NONE
+    if answer.status is Status.LAPSING:
+        return f"Extend or exercise by {answer.expiry_date}: {answer.days_left} days are left.{register}", Urgency.NOW
+    if answer.status is Status.LAPSED:
+        action = f"{'Escalate' if register else 'Treat as lapsed'}: it expired on {answer.expiry_date}.{register}"
+        return action, Urgency.NOW if register else Urgency.WATCH
+    return f"Check the agreement. {started}{register}", Urgency.SOON if register else Urgency.WATCH
