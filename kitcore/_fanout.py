@@ -151,7 +151,9 @@ class Results:
 @asynccontextmanager
 async def fan_out(pipeline: Pipeline, sources: Sources, concurrency: int) -> AsyncIterator[Results]:
     if isinstance(sources, str | bytes | Record | Document) or not isinstance(sources, Iterable | AsyncIterable | Path):
-        raise ConfigError("read_many takes a folder's Path, or an iterable of paths, texts or records. For one, use read.")
+        raise ConfigError(
+            "read_many takes a folder's Path, or an iterable of paths, texts or records. For one, use read."
+        )
     # More jobs than the cap are under way, so that those waiting for an earlier snapshot leave no reader idle.
     results = Results(pipeline, 4 * concurrency)
     failure: Exception | None = None

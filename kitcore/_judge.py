@@ -70,7 +70,7 @@ def judge(
     record: Record,
     readings: Sequence[Reading],
     rulebook: Rulebook,
-    carried: Carried = Carried(),  # noqa: B008 - immutable
+    carried: Carried = Carried(),
     *,
     doubts: Sequence[Doubt] = (),
     accepted: Collection[str] = (),
@@ -136,7 +136,9 @@ def _variations(choices: Mapping[Slot, list[str]], findings: _Findings) -> Itera
 
 def _why(readings: Sequence[Reading]) -> Cause:
     first = readings[0]
-    what = " ".join(filter(None, (first.question, first.subject and f"of {first.subject}", first.ref and f"in {first.ref}")))
+    what = " ".join(
+        filter(None, (first.question, first.subject and f"of {first.subject}", first.ref and f"in {first.ref}"))
+    )
     more = f" (with {len(readings) - 1} more)" if len(readings) > 1 else ""
     if first.error:
         return Cause("model_failed", f"The reading of {what}{more} failed: {first.error}")

@@ -112,7 +112,9 @@ class Pipeline:
         if self.forced:
             matches = list(self.usecases)
         else:
-            matches = [usecase for usecase in self.usecases if usecase.recognises(_mapped(doc, self.rulebooks[usecase.name]))]
+            matches = [
+                usecase for usecase in self.usecases if usecase.recognises(_mapped(doc, self.rulebooks[usecase.name]))
+            ]
         if len(matches) > 1:
             raise DocumentError(f"could be {' or '.join(usecase.name for usecase in matches)}; name the use case")
         job.usecase = usecase = matches[0] if matches else None
@@ -207,7 +209,9 @@ def _mapped(doc: Document, rulebook: Rulebook) -> Document:
     from ._text import key
 
     seen = replace(doc)
-    vars(seen)["labels"] = doc.labels | {key(name) for name, column in rulebook.columns.items() if key(column) in doc.labels}
+    vars(seen)["labels"] = doc.labels | {
+        key(name) for name, column in rulebook.columns.items() if key(column) in doc.labels
+    }
     return seen
 
 

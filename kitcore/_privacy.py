@@ -28,7 +28,9 @@ _OFFICE = frozenset(
     "manager miss mr mrs ms none not office payable refund refunds registrar services student system team the".split()
 )
 # Names that are also everyday words are masked only where they are capitalised.
-_EVERYDAY = frozenset("bank banks bill cash close day early grant hold long mark may page price read short will".split())
+_EVERYDAY = frozenset(
+    "bank banks bill cash close day early grant hold long mark may page price read short will".split()
+)
 
 
 @lru_cache(maxsize=2048)

@@ -116,4 +116,6 @@ class Result(BaseModel):
         with suppress(ConfigError):
             if name := data.get("usecase"):
                 types = {"answer": named(name).answer, "record": named(name).record}
-        return data | {key: model.model_validate(data[key]) for key, model in types.items() if data.get(key) is not None}
+        return data | {
+            key: model.model_validate(data[key]) for key, model in types.items() if data.get(key) is not None
+        }

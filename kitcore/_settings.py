@@ -119,7 +119,9 @@ def model_entries(options: Options) -> list[ModelRef]:
     if (base or key) and len(remote) != 1:
         if not remote:
             raise ConfigError("api_base and api_key need a litellm model, such as model='openai/gpt-5-mini'.")
-        raise ConfigError("A bare api_key or api_base could reach the wrong provider. Put each in a kitcore.Model(...).")
+        raise ConfigError(
+            "A bare api_key or api_base could reach the wrong provider. Put each in a kitcore.Model(...)."
+        )
     if not remote and (options.get("schema") or options.get("extract")):
         raise ConfigError("schema= and extract= need a litellm model, such as model='openai/gpt-5-mini'.")
     return [

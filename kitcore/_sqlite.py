@@ -49,7 +49,10 @@ class SQLite:
         self._form, self._lock = form, threading.RLock()
         with self._translated():
             self._db = sqlite3.connect(
-                Path(path).absolute() if path else ":memory:", BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                Path(path).absolute() if path else ":memory:",
+                BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
             )
         try:
             self._prepare(Path(path) if path else None)

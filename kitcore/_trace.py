@@ -40,7 +40,9 @@ class Tracer:
                     self._file.write(b"\n")
         except OSError as error:
             raise StoreError(f"Cannot write the trace {path}: {error.strerror}.") from None
-        self._log = structlog.BoundLogger(structlog.BytesLogger(self._file), [_render], {"v": VERSION, "run_id": self.run_id})
+        self._log = structlog.BoundLogger(
+            structlog.BytesLogger(self._file), [_render], {"v": VERSION, "run_id": self.run_id}
+        )
 
     def write(self, fields: dict[str, Any]) -> None:
         try:

@@ -36,7 +36,9 @@ def find_gap(previous: Run | None, run_at: datetime, run_number: int | None, cad
     if previous is None:
         if run_number is None or run_number <= 1:
             return None
-        return Gap(Notice(code="missed_run", message=f"This is run {run_number}, but no earlier run is known."), run_number - 1)
+        return Gap(
+            Notice(code="missed_run", message=f"This is run {run_number}, but no earlier run is known."), run_number - 1
+        )
     elapsed = instant(run_at) - instant(previous.run_at)
     # An eighth of the cadence allows for a late scheduler and for clock changes.
     late = elapsed > cadence * 1.125

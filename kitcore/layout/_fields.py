@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from .._usecase import Rulebook
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
-ABSENT = re.compile(r"(?:|-+|n/?a|null|(?:none|unknown|not (?:on file|stated|recorded|known|available|given))\b.*)", re.I)
+ABSENT = re.compile(
+    r"(?:|-+|n/?a|null|(?:none|unknown|not (?:on file|stated|recorded|known|available|given))\b.*)", re.I
+)
 _YES = re.compile(r"(?:set|yes|y|true|1|on|open|x|raised|flagged|disputed)\b", re.I)
 _NO = re.compile(r"(?:not \w+|unset|no|n|false|0|off|none|clear|cleared|closed)\b", re.I)
 

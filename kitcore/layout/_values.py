@@ -40,7 +40,18 @@ _ZONE = re.compile(
 )
 # Only abbreviations with one meaning: CST, IST and BST each have several.
 _OFFSETS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AWST": 8}
-_OFFSETS |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_OFFSETS |= {
+    "AEST": 10,
+    "AEDT": 11,
+    "NZST": 12,
+    "NZDT": 13,
+    "EST": -5,
+    "EDT": -4,
+    "MST": -7,
+    "MDT": -6,
+    "PST": -8,
+    "PDT": -7,
+}
 _MONEY = re.compile(
     r"(?P<open>[(-]? ?)(?P<before>(?:[A-Za-z]{3}|[A-Z]{0,2}[$€£¥])?) ?(?P<minus>-?)"
     r"(?P<number>\d(?:[\d.,']|[ ](?=\d{3}(?!\d)))*|[.,]\d+)"
@@ -50,7 +61,12 @@ _GROUPED = re.compile(r"\d+|[1-9]\d{0,2}(?:([.,' ])\d{3})(?:\1\d{3})*|[1-9]\d?(?
 _POINT_DECIMAL = re.compile(r"(?<![\d.])\d+\.\d\d(?![\d.])")
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen".split()
 _NUMBER_WORDS += "sixteen seventeen eighteen nineteen twenty".split()
-_SPELLED = {word: n for n, word in enumerate(_NUMBER_WORDS)} | {"twenty-four": 24, "thirty": 30, "thirty-six": 36, "a": 1}
+_SPELLED = {word: n for n, word in enumerate(_NUMBER_WORDS)} | {
+    "twenty-four": 24,
+    "thirty": 30,
+    "thirty-six": 36,
+    "a": 1,
+}
 _TERM = re.compile(
     r"(?<![\w.,-])(\d{1,3}(?:\.\d)?|[a-z]+(?:-(?:four|six))?)(?: \(\d+\))?[ -]?(?:calendar )?(month|mo\b|mos\b|mth|year|yr)"
 )
@@ -148,7 +164,9 @@ def _zone(match: re.Match[str] | None, moment: datetime, spelling: Spelling) -> 
             return timezone(int(match["sign"] + "1") * timedelta(hours=int(match["h"]), minutes=int(match["m"] or 0)))
     except (KeyError, ValueError, OSError):
         pass
-    raise ValueError(f"{quoted(match[0].strip())} is not one known time zone; write an offset, or set timezone in the rulebook")
+    raise ValueError(
+        f"{quoted(match[0].strip())} is not one known time zone; write an offset, or set timezone in the rulebook"
+    )
 
 
 def _fixed(zone: tzinfo | None, moment: datetime) -> tzinfo | None:
@@ -193,7 +211,9 @@ def parse_amount(text: str, spelling: Spelling) -> Decimal:
     mark = spelling.decimal_mark or _decimal_mark(number, match["before"] + match["after"], spelling)
     whole, _, fraction = number.partition(mark)
     if not _GROUPED.fullmatch(whole or "0") or not (fraction or "0").isdigit() or len(number) > 40:
-        raise ValueError(f"{quoted(text)} is not an amount" + (f" with decimal_mark {mark!r}" * bool(spelling.decimal_mark)))
+        raise ValueError(
+            f"{quoted(text)} is not an amount" + (f" with decimal_mark {mark!r}" * bool(spelling.decimal_mark))
+        )
     value = Decimal("".join(filter(str.isdigit, whole or "0")) + (f".{fraction}" if fraction else ""))
     return -value if match["open"].strip() or match["minus"] or match["close"] else value
 
@@ -206,7 +226,9 @@ def _decimal_mark(number: str, currency: str, spelling: Spelling) -> str:
         return marks[-1] if marks[0] != marks[-1] else ",."[marks[0] == ","]
     if not re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", number):
         return marks[0]
-    if marks == [","] and (currency.upper() in ("$", "US$", "USD", "£", "GBP") or _POINT_DECIMAL.search(spelling.context)):
+    if marks == [","] and (
+        currency.upper() in ("$", "US$", "USD", "£", "GBP") or _POINT_DECIMAL.search(spelling.context)
+    ):
         return "."
     raise ValueError(f'{quoted(number)} is ambiguous; set decimal_mark = "." or "," in the rulebook')
 
@@ -231,7 +253,9 @@ def parse_months(text: str) -> int:
         if number[0].isdigit() or number in _SPELLED:
             terms.setdefault(12 if unit[0] == "y" else 1, set()).add(Decimal(_SPELLED.get(number, number)))
     total = sum(scale * max(values) for scale, values in terms.items())
-    unclear = any(len(values) > 1 for values in terms.values()) or re.search(r"\d ?(?:day|week)|half", lowered.split(",")[0])
+    unclear = any(len(values) > 1 for values in terms.values()) or re.search(
+        r"\d ?(?:day|week)|half", lowered.split(",")[0]
+    )
     if not terms or unclear or total % 1:
         raise ValueError(f"{quoted(text)} is not a whole number of months")
     return int(total)

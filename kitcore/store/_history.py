@@ -97,7 +97,9 @@ class History:
                 reading
                 for row in _at(rows, run_at)
                 for reading in READINGS.validate_json(row.readings)
-                if ref in (None, reading.ref) and question in (None, reading.question) and subject in (None, reading.subject)
+                if ref in (None, reading.ref)
+                and question in (None, reading.question)
+                and subject in (None, reading.subject)
             ]
             reading, label = _one_reading(kind, readings, label)
             where = {"question": reading.question, "subject": reading.subject, "text": reading.text}
@@ -141,9 +143,13 @@ class History:
 
     def export_examples(self, path: PathLike) -> int:
         """Write each corrected passage with its latest label, as a file for `examples=`. Returns how many."""
-        latest = {passage_key(item): item for item in sorted(self.corrections(), key=lambda item: item.at) if item.label}
+        latest = {
+            passage_key(item): item for item in sorted(self.corrections(), key=lambda item: item.at) if item.label
+        }
         keys = {"question", "subject", "text", "label"}
-        lines = [json.dumps({"v": 1} | item.model_dump(include=keys), ensure_ascii=False) + "\n" for item in latest.values()]
+        lines = [
+            json.dumps({"v": 1} | item.model_dump(include=keys), ensure_ascii=False) + "\n" for item in latest.values()
+        ]
         if os.path.exists(path) and os.path.exists(self._db.where) and os.path.samefile(path, self._db.where):
             raise ConfigError(f"{path} is the state file itself. Name another file.")
         try:
@@ -155,7 +161,9 @@ class History:
     def _find(self, id: str, usecase: str | None) -> tuple[str, str]:
         select = "SELECT DISTINCT entity, usecase FROM observations WHERE"
         for clause, params in (("entity = ?", (id,)), ("latest = 1 AND substr(entity, 1, ?) = ?", (len(id), id))):
-            found = [(e, u) for e, u in self._db.run(f"{select} {clause} ORDER BY entity", params) if usecase in (None, u)]
+            found = [
+                (e, u) for e, u in self._db.run(f"{select} {clause} ORDER BY entity", params) if usecase in (None, u)
+            ]
             if found := [pair for pair in found if pair[1] in self._chosen] or found:
                 break
         if len(found) == 1:
@@ -210,11 +218,17 @@ def _one_reading(usecase: AnyUseCase, readings: Sequence[Reading], label: str | 
         known = ", ".join(dict.fromkeys(name for r in readings for name in labels[r.question].values()))
         raise ConfigError(f"{label!r} is not a label here. The labels are: {known}.")
     if len(fitting) != 1:
-        listed = "; ".join(f"ref {r.ref}, question {r.question}" + f", subject {r.subject}" * bool(r.subject) for r in fitting.values())
-        raise ConfigError(f"Several readings match. Name one of: {listed}." if fitting else "No stored reading matches.")
+        listed = "; ".join(
+            f"ref {r.ref}, question {r.question}" + f", subject {r.subject}" * bool(r.subject) for r in fitting.values()
+        )
+        raise ConfigError(
+            f"Several readings match. Name one of: {listed}." if fitting else "No stored reading matches."
+        )
     [reading] = fitting.values()
     if not (label or reading.label):
-        raise ConfigError(f"That passage has no label to confirm. Give one of: {', '.join(labels[reading.question].values())}.")
+        raise ConfigError(
+            f"That passage has no label to confirm. Give one of: {', '.join(labels[reading.question].values())}."
+        )
     return reading, labels[reading.question][(label or reading.label or "").casefold()]
 
 

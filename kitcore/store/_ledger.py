@@ -55,7 +55,9 @@ class Ledger:
         def write(db: Database) -> dict[str, Any]:
             assert job.usecase is not None and job.record is not None
             with db.transaction(job.record.id):
-                return Timeline(db, job.usecase, job.record.id).observe(job.source, job.record, readings, rulebook, job.doubts)
+                return Timeline(db, job.usecase, job.record.id).observe(
+                    job.source, job.record, readings, rulebook, job.doubts
+                )
 
         if self._durable is not None and not self._dry:
             return await anyio.to_thread.run_sync(write, self._durable, limiter=self._turns)

@@ -61,7 +61,9 @@ class Timeline:
         labels = {passage_key(item): item.label for item in self.corrections if item.label}
         settled = {"sure": True, "confidence": None, "candidates": (), "error": None, "reader": PERSON}
         return [
-            reading.model_copy(update=settled | {"label": label}) if (label := labels.get(passage_key(reading))) else reading
+            reading.model_copy(update=settled | {"label": label})
+            if (label := labels.get(passage_key(reading)))
+            else reading
             for reading in readings
         ]
 
@@ -83,13 +85,17 @@ class Timeline:
         notices = []
         if old and old.record == record_json:
             if old.rulebook != book:
-                message = "This run keeps the rulebook that it was judged under. `kitcore history --recompute` changes that."
+                message = (
+                    "This run keeps the rulebook that it was judged under. `kitcore history --recompute` changes that."
+                )
                 notices.append(Notice(code="rulebook_changed", message=message))
             if list(map(_gist, readings)) == list(map(_gist, before)):
                 return self._delivered(old.fields(self._usecase) | {"changed": False}, notices)
             rulebook = self._rulebook(old.rulebook)
         elif old:
-            notices.append(Notice(code="replaced", message=f"This replaces another snapshot of the same run ({old.source})."))
+            notices.append(
+                Notice(code="replaced", message=f"This replaces another snapshot of the same run ({old.source}).")
+            )
 
         later = self.rows("AND run_key > ? ORDER BY run_key", run_key)
         book = self.keep_rulebook(rulebook)
@@ -98,24 +104,34 @@ class Timeline:
         row, verdict, fields = self._judged(row._replace(latest=int(not later)), previous, record, readings, rulebook)
         self._db.run(_UPSERT, row)
         if previous and previous.latest:
-            self._db.run(f"UPDATE observations SET latest = 0 WHERE {_OWN} AND run_key = ?", (*self._own, previous.run_key))
+            self._db.run(
+                f"UPDATE observations SET latest = 0 WHERE {_OWN} AND run_key = ?", (*self._own, previous.run_key)
+            )
 
         revised = (_revisions(old, row) if old else []) + self.replay(later, row)
         if later and not old:
-            notices.append(Notice(code="back_filled", message=f"{len(later)} later run(s) were recomputed with this one."))
+            notices.append(
+                Notice(code="back_filled", message=f"{len(later)} later run(s) were recomputed with this one.")
+            )
         if revised:
-            moved = "; ".join(f"{_when(change.run_at)}{change.field} {change.old} -> {change.new}" for change in revised[:6])
+            moved = "; ".join(
+                f"{_when(change.run_at)}{change.field} {change.old} -> {change.new}" for change in revised[:6]
+            )
             notices.append(Notice(code="revised", message=f"Stored verdicts changed: {moved}."))
         changed = bool(revised) or (bool(row.changed) and not old)
         record = record.model_copy(update=verdict.decision.fills) if verdict.decision.fills else record
-        return self._delivered(fields | {"record": record, "readings": readings, "revised": revised, "changed": changed}, notices)
+        return self._delivered(
+            fields | {"record": record, "readings": readings, "revised": revised, "changed": changed}, notices
+        )
 
     def replay(self, rows: Sequence[Row], previous: Row | None, rulebook: Rulebook | None = None) -> list[Change]:
         """Judge these rows again in order, each under its own rulebook unless one is given."""
         changes = []
         for old in rows:
             readings = self.corrected(READINGS.validate_json(old.readings))
-            row = old._replace(readings=dump(readings), rulebook=self.keep_rulebook(rulebook) if rulebook else old.rulebook)
+            row = old._replace(
+                readings=dump(readings), rulebook=self.keep_rulebook(rulebook) if rulebook else old.rulebook
+            )
             record = self._usecase.record.model_validate_json(old.record)
             previous, _, _ = self._judged(row, previous, record, readings, rulebook or self._rulebook(old.rulebook))
             if previous != old:
@@ -129,12 +145,16 @@ class Timeline:
         usecase = self._usecase
         accepted = {c.accepted for c in self.corrections if c.accepted and c.record_hash == digest(row.record)}
         carried = previous.state(usecase) if previous else Carried()
-        verdict = judge(usecase, record, readings, rulebook, carried, doubts=DOUBTS.validate_json(row.doubts), accepted=accepted)
+        verdict = judge(
+            usecase, record, readings, rulebook, carried, doubts=DOUBTS.validate_json(row.doubts), accepted=accepted
+        )
         decision, run_at = verdict.decision, usecase.run_time(record)
         fields = verdict.fields() | {"run_at": run_at, "once": decision.once, "fills": decision.fills, "changes": []}
         if previous:
             after = {"answer": from_json(dump(decision.answer)), "status": fields["status"]}
-            fields["changes"] = [c for c in _moved(from_json(previous.verdict), after, run_at) if c.field not in usecase.drifting]
+            fields["changes"] = [
+                c for c in _moved(from_json(previous.verdict), after, run_at) if c.field not in usecase.drifting
+            ]
         row = row._replace(
             verdict=dump(fields),
             carried=dump({"state": verdict.carried.state, "others": verdict.carried.others}),
@@ -148,7 +168,9 @@ class Timeline:
     def _delivered(self, fields: dict[str, Any], notices: list[Notice]) -> dict[str, Any]:
         """Whether a once-only action was handed out before depends on arrival order, so it is no part of the verdict."""
         if action := fields["once"]:
-            if earlier := self._db.run(f"SELECT reported_at FROM reported WHERE {_OWN} AND action = ?", (*self._own, action)):
+            if earlier := self._db.run(
+                f"SELECT reported_at FROM reported WHERE {_OWN} AND action = ?", (*self._own, action)
+            ):
                 message = f"The {action} was already reported at {earlier[0][0]}; do not issue it again."
                 notices.append(Notice(code="already_reported", message=message))
                 fields["already_reported"] = True
@@ -180,7 +202,9 @@ def _best(fresh: Sequence[Reading], stored: Sequence[Reading]) -> list[Reading]:
         return reading.settled, reading.label is not None
 
     return [
-        old.model_copy(update={"ref": new.ref}) if (old := known.get(passage_key(new))) and worth(old) > worth(new) else new
+        old.model_copy(update={"ref": new.ref})
+        if (old := known.get(passage_key(new))) and worth(old) > worth(new)
+        else new
         for new in fresh
     ]
 

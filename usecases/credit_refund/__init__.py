@@ -9,7 +9,15 @@ from . import parser, questions, rules
 from .schema import Account, Answer, Rules
 
 _MARKS = {"refund run staged", "posted credits", "posted charges", "countersignature threshold", "account notes"}
-_MARKS |= {"account reference", "refund run", "credit reference", "credit", "credit id", "credit ref", "posting description"}
+_MARKS |= {
+    "account reference",
+    "refund run",
+    "credit reference",
+    "credit",
+    "credit id",
+    "credit ref",
+    "posting description",
+}
 
 
 class CreditRefund(UseCase[Account, Answer]):

@@ -6,9 +6,15 @@ from functools import lru_cache
 from .mentions import canonical, mentions
 
 THIS, OTHER = "thiscredit", "othercredit"
-_BREAK = re.compile(r"((?<=[.;!?:,])\s+|\s+-+\s+|\s+(?=(?:but|while|whereas|whilst|so|though|although|however|and)\b)|\s*[()])", re.I)
-_JOINED = re.compile(rf"(?:{THIS}|{OTHER})(?:(?:,| and| &| or| nor|/| \+|, and| plus) ?(?:credit )?(?:{THIS}|{OTHER}))+")
-_LINKS = re.compile(r"\b(?:same|likewise|ditto|too|also|as well|both|neither|either|each|rather|instead|meant|wrong|swap\w*)\b", re.I)
+_BREAK = re.compile(
+    r"((?<=[.;!?:,])\s+|\s+-+\s+|\s+(?=(?:but|while|whereas|whilst|so|though|although|however|and)\b)|\s*[()])", re.I
+)
+_JOINED = re.compile(
+    rf"(?:{THIS}|{OTHER})(?:(?:,| and| &| or| nor|/| \+|, and| plus) ?(?:credit )?(?:{THIS}|{OTHER}))+"
+)
+_LINKS = re.compile(
+    r"\b(?:same|likewise|ditto|too|also|as well|both|neither|either|each|rather|instead|meant|wrong|swap\w*)\b", re.I
+)
 
 
 @lru_cache(maxsize=1024)
@@ -16,7 +22,10 @@ def focus(text: str, credit: str) -> str:
     """Clauses about another credit are dropped, unless the note ties the two together."""
     own, marked, position = canonical(credit), [], 0
     for mention in mentions(text, credit):
-        marked += [text[position : mention.start] if mention.start >= position else " and ", THIS if mention.name == own else OTHER]
+        marked += [
+            text[position : mention.start] if mention.start >= position else " and ",
+            THIS if mention.name == own else OTHER,
+        ]
         position = mention.end
     text = "".join([*marked, text[position:]])
     text = _JOINED.sub(lambda match: THIS if THIS in match[0] else OTHER, text)

@@ -22,7 +22,10 @@ def canonical(ref: str) -> str:
 @lru_cache(maxsize=256)
 def _pattern(prefix: str) -> re.Pattern[str]:
     # A bare number is a reference only where it follows one and keeps its leading zero.
-    return re.compile(rf"\b(?:{prefix}s?[-_. ]{{0,3}}#?|credit (?:#|no\.? ?|(?=0)))(\d+)((?:(?:/|, ?| ?& ?| and )-?0\d\b(?![-/:.]\d))*)\b", re.I)
+    return re.compile(
+        rf"\b(?:{prefix}s?[-_. ]{{0,3}}#?|credit (?:#|no\.? ?|(?=0)))(\d+)((?:(?:/|, ?| ?& ?| and )-?0\d\b(?![-/:.]\d))*)\b",
+        re.I,
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -28,13 +28,19 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[Account | DocumentError]:
     charges = None
     # Tables and notes are known by their form too, so a renamed heading loses nothing.
     for name, section in page.sections:
-        if name != "note" and (rows := list(pipe_rows(section.lines))) and not any(map(_NOTE_FIELD.match, section.lines)):
+        if (
+            name != "note"
+            and (rows := list(pipe_rows(section.lines)))
+            and not any(map(_NOTE_FIELD.match, section.lines))
+        ):
             table = [page.labelled(zip(rows[0], row, strict=False)) for row in rows[1:] if row != rows[0]]
             if name == "credits" or not _CREDIT_COLUMNS.isdisjoint(map(key, rows[0])):
                 credits = [*(credits or ()), *table]
             elif name == "charges" or "item" in map(key, rows[0]):
                 items = (row for row in table if not key(row.text("item")).startswith("total"))
-                charges = sum((row.value(Amount, row.text("amount"), "Posted charges, amount") for row in items), Decimal(0))
+                charges = sum(
+                    (row.value(Amount, row.text("amount"), "Posted charges, amount") for row in items), Decimal(0)
+                )
     if credits is None:
         if not re.match(r"\W*(?:none|no credits)\b", " ".join(page.lines("credits")), re.IGNORECASE):
             raise DocumentError("Posted credits: the table is missing")
@@ -68,10 +74,15 @@ def _notes(page: Page) -> Iterator[dict[str, str]]:
 
 def build(fields: Fields, doc: Document, credits: Sequence[Fields], notes: Sequence[Fields], **given: Any) -> Account:
     # The header and the authors are never sent, even where a note quotes them.
-    people = [*fields.all("bursar named for this run", "bursar", "student", "student name"), *(note.text("by", "author") for note in notes)]
+    people = [
+        *fields.all("bursar named for this run", "bursar", "student", "student name"),
+        *(note.text("by", "author") for note in notes),
+    ]
     doc.withhold(*fields.raw(Account, "id"), people={re.split(r",| \(| - ", name)[0] for name in people})
     timed = ":" in "".join(fields.raw(Account, "run_at"))
-    account = fields.fill(Account, credits=[_credit(row) for row in credits], notes=[_note(row, doc) for row in notes], **given)
+    account = fields.fill(
+        Account, credits=[_credit(row) for row in credits], notes=[_note(row, doc) for row in notes], **given
+    )
     for note, row in zip(account.notes, notes, strict=True):
         if note.recorded.date() == account.run_at.date() and timed != (":" in "".join(row.raw(Note, "recorded"))):
             raise DocumentError(f"note {note.id}, recorded: it is on the day of the run, so both need a time of day")

@@ -26,7 +26,9 @@ class _Counted(NamedTuple):
 def _counted(record: Account) -> _Counted:
     refs = {canonical(credit.ref): credit.ref for credit in record.credits}
     # One search serves every reference with the same prefix.
-    families = {name.rstrip("0123456789") if name != ref.casefold() else name: ref for name, ref in refs.items()}.values()
+    families = {
+        name.rstrip("0123456789") if name != ref.casefold() else name: ref for name, ref in refs.items()
+    }.values()
     notes = sorted((note for note in record.notes if note.recorded <= record.run_at), key=lambda note: note.recorded)
     about: dict[str, list[Note]] = {ref: [] for ref in refs.values()}
     strays, unknown = [], []
@@ -93,7 +95,9 @@ def decide(record: Account, labels: Labels, rules: Rules, carried: None) -> Deci
         if labels.get(STRAY, note.id) is Stray.STOPS_OR_REDIRECTS:
             warn("unattributed_stop", f"{note.id} names no credit, but stops or redirects a payout.", doubt=True)
     for note_id in counted.unknown:
-        warn("unknown_credit", f"{note_id} names a credit that is not on the account: a mistyped reference?", doubt=True)
+        warn(
+            "unknown_credit", f"{note_id} names a credit that is not on the account: a mistyped reference?", doubt=True
+        )
     if counted.tied:
         # Position says nothing of order, so notes of the same moment are also tried the other way round.
         turned = {c.ref: sorted(reversed(counted.about[c.ref]), key=lambda note: note.recorded) for c in credits}
@@ -123,8 +127,12 @@ def _advice(lines: dict[str, Line]) -> tuple[str, Urgency]:
         elif payee is Payee.UNSTATED:
             todo.setdefault("find the payee of", []).append(ref)
         else:
-            todo.setdefault("release", []).append(f"{ref} to the {payee}" + " (countersign)" * line.needs_countersignature)
+            todo.setdefault("release", []).append(
+                f"{ref} to the {payee}" + " (countersign)" * line.needs_countersignature
+            )
     action = "; ".join(f"{verb} {', '.join(refs)}" for verb, refs in todo.items()) or "nothing to do: no credit is open"
     counts = Counter(line.disposition.value for line in lines.values())
-    urgency = Urgency.SOON if counts[Disposition.RELEASE] else Urgency.WATCH if counts[Disposition.UNSTATED] else Urgency.NONE
+    urgency = (
+        Urgency.SOON if counts[Disposition.RELEASE] else Urgency.WATCH if counts[Disposition.UNSTATED] else Urgency.NONE
+    )
     return f"{action[0].upper()}{action[1:]}.", urgency

@@ -39,7 +39,9 @@ class Note(BaseModel, frozen=True):
 
 
 class Account(Record):
-    id: Annotated[str, Label("Account reference", "account", "account id", "account ref", "student account", "student id")]
+    id: Annotated[
+        str, Label("Account reference", "account", "account id", "account ref", "student account", "student id")
+    ]
     run_at: Annotated[Moment, Label("Refund run staged", "refund run", "run staged", "run date", "run time", "as of")]
     threshold: Annotated[Amount | None, Label("Countersignature threshold")] = None
     charges: Annotated[Amount | None, Label("Total charges", "posted charges")] = None
@@ -48,7 +50,10 @@ class Account(Record):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for kind, names in (("credit", [credit.ref for credit in self.credits]), ("note", [note.id for note in self.notes])):
+        for kind, names in (
+            ("credit", [credit.ref for credit in self.credits]),
+            ("note", [note.id for note in self.notes]),
+        ):
             if twice := [name for name, count in Counter(names).items() if count > 1]:
                 raise ValueError(f"{kind} {twice[0]}: is listed twice")
         comparable(**{"the refund run": self.run_at}, **{f"note {note.id}": note.recorded for note in self.notes})

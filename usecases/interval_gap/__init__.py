@@ -8,7 +8,14 @@ from kitcore import Document, UseCase
 from . import parser, questions, rules
 from .schema import Answer, MeterDay, Rules, State
 
-_MARKS = {"service point", "intervals expected", "interval length", "settlement close", "interval register", "flow date"}
+_MARKS = {
+    "service point",
+    "intervals expected",
+    "interval length",
+    "settlement close",
+    "interval register",
+    "flow date",
+}
 
 
 class IntervalGap(UseCase[MeterDay, Answer]):

@@ -19,7 +19,9 @@ _HEADER = re.compile(r"\W*(?:hour|hr|time)\b((?:[\s|]*:\d\d)+)[\s|]*", re.IGNORE
 _ROW = re.compile(r"[\s|]*([01]?\d|2[0-4])(?::00)?(?:[\s|]+(.*))?")
 _CELLS = re.compile(r"(?:(?:-?\d[\d.,]*+|-++|n/a)(?:[ \t]*+[A-Za-z?](?![A-Za-z]))?|[A-Za-z](?![A-Za-z])|[\s|]++)*+")
 _CELL = re.compile(r"(?:-?\d[\d.,]*|-+|n/a)[ \t]*([A-Za-z?](?![A-Za-z/]))?|([A-Za-z])")
-_REASON = re.compile(r"(\d\d?):(\d\d)(?:\s*(?:-+|to)\s*(\d\d?):(\d\d))?[\s:|-]*(?:\(?([Qq])\)?(?=[\s:|-]|$))?[\s:|-]*(.*)")
+_REASON = re.compile(
+    r"(\d\d?):(\d\d)(?:\s*(?:-+|to)\s*(\d\d?):(\d\d))?[\s:|-]*(?:\(?([Qq])\)?(?=[\s:|-]|$))?[\s:|-]*(.*)"
+)
 _RUN_NUMBER = re.compile(r"\brun (?:no\.? |number |#)?(\d+)\b", re.IGNORECASE)
 _LAG = re.compile(r"(\d+(?:[.,]\d+)?) ?(h|m|d|$)", re.IGNORECASE)
 Span = tuple[int, int]
@@ -69,7 +71,9 @@ def build(fields: Fields, **given: Any) -> MeterDay:
             given[name] = re.split(r"\s+-+\s|--|\s*\(|,", value)[0].strip()
     if "h" in (length := "".join(fields.raw(MeterDay, "interval_minutes")[:1])).casefold().partition("min")[0]:
         given["interval_minutes"] = _minutes(length, "Interval length", 60)
-    lag = fields.text("lag_hours", "re poll recovery lag on file", "re poll recovery lag", "recovery lag", "recovery lag hours")
+    lag = fields.text(
+        "lag_hours", "re poll recovery lag on file", "re poll recovery lag", "recovery lag", "recovery lag hours"
+    )
     if any(map(str.isdigit, lag)):
         given["lag_hours"] = _minutes(lag, "Re-poll recovery lag", 60) / 60
     return fields.fill(MeterDay, **{"id": "", "reasons": (), "remarks": (), "lag_hours": None} | given)

@@ -41,7 +41,12 @@ def _judge(day: MeterDay, gone: int, rules: Rules, previous: State | None) -> De
     if day.expected is None or day.close is None:
         lacks = "expected interval count" if day.expected is None else "settlement close"
         answer = Answer(
-            status=Status.CONTEXT_INCOMPLETE, missing_intervals=0, unrecoverable=0, raise_chase=False, completeness_pct=None, can_land=None
+            status=Status.CONTEXT_INCOMPLETE,
+            missing_intervals=0,
+            unrecoverable=0,
+            raise_chase=False,
+            completeness_pct=None,
+            can_land=None,
         )
         state = State(run_at=day.run_at, run_number=day.run_number, missing=earlier, unrecoverable=0, chased=chased)
         steps = [f"The {lacks} is not on file, so nothing is counted."]
@@ -57,7 +62,10 @@ def _judge(day: MeterDay, gone: int, rules: Rules, previous: State | None) -> De
     elif earlier is None:
         status, why = Status.BASELINE, "there is no earlier count"
     else:
-        status, why = Status.HEALING if missing < earlier else Status.STALLED, f"{earlier} were missing at the previous run"
+        status, why = (
+            Status.HEALING if missing < earlier else Status.STALLED,
+            f"{earlier} were missing at the previous run",
+        )
     open_gap = status not in (Status.SETTLED, Status.COMPLETE)
     lag = timedelta(hours=rules.recovery_lag_hours if day.lag_hours is None else day.lag_hours)
     answer = Answer(
@@ -68,14 +76,23 @@ def _judge(day: MeterDay, gone: int, rules: Rules, previous: State | None) -> De
         completeness_pct=round(100 * (total - missing) / total, 2),
         can_land=day.run_at + lag <= day.close,
     )
-    steps = [f"{missing} of {total} intervals are missing, {answer.unrecoverable} of them for good.", f"{status}: {why}."]
+    steps = [
+        f"{missing} of {total} intervals are missing, {answer.unrecoverable} of them for good.",
+        f"{status}: {why}.",
+    ]
     if answer.raise_chase or (chased and status is Status.STALLED):
         steps.append("Its one re-poll " + ("falls to this run." if answer.raise_chase else "fell to an earlier run."))
     state = State(
-        run_at=day.run_at, run_number=day.run_number, missing=missing, unrecoverable=answer.unrecoverable, chased=chased or answer.raise_chase
+        run_at=day.run_at,
+        run_number=day.run_number,
+        missing=missing,
+        unrecoverable=answer.unrecoverable,
+        chased=chased or answer.raise_chase,
     )
     action, urgency = _advice(answer)
-    return Decision(answer, steps=steps, action=action, urgency=urgency, state=state, once="re-poll" if answer.raise_chase else None)
+    return Decision(
+        answer, steps=steps, action=action, urgency=urgency, state=state, once="re-poll" if answer.raise_chase else None
+    )
 
 
 def _advice(answer: Answer) -> tuple[str, Urgency]:
@@ -92,7 +109,11 @@ def _advice(answer: Answer) -> tuple[str, Urgency]:
     also = f" Request a substitution for the {gone} that will never come." if gone else ""
     if answer.raise_chase:
         return f"Re-poll now: {missing} intervals are missing.{also}", urgency
-    waiting = {Status.BASELINE: "at first sight", Status.HEALING: "and filling in", Status.STALLED: "and a re-poll is out"}
+    waiting = {
+        Status.BASELINE: "at first sight",
+        Status.HEALING: "and filling in",
+        Status.STALLED: "and a re-poll is out",
+    }
     return f"Wait: {missing} intervals are missing, {waiting[answer.status]}.{also}", urgency if gone else Urgency.WATCH
 
 
@@ -129,7 +150,10 @@ def decide(day: MeterDay, labels: Labels, rules: Rules, previous: State | None) 
         message = f"{len(unexplained)} quarantined interval(s) have no reason."
         warn("no_reason", message, _judge(day, lost + len(unexplained), rules, previous))
     if _in_window(day) and previous and answer.unrecoverable < previous.unrecoverable:
-        warn("unrecoverable_fell", f"Unrecoverable intervals fell from {previous.unrecoverable} to {answer.unrecoverable}.")
+        warn(
+            "unrecoverable_fell",
+            f"Unrecoverable intervals fell from {previous.unrecoverable} to {answer.unrecoverable}.",
+        )
     if day.expected is not None:
         cells = len(day.flags) - day.flags.count("-")
         length = day.interval_minutes

@@ -31,13 +31,19 @@ class Reason(BaseModel, frozen=True):
 
 class MeterDay(Record):
     id: str = Field("", json_schema_extra={"derived": True})
-    service_point: Annotated[str, Label("Service point", "service point id", "nmi", "meter point", "mpan", "meter id", "meter")]
+    service_point: Annotated[
+        str, Label("Service point", "service point id", "nmi", "meter point", "mpan", "meter id", "meter")
+    ]
     channel: Annotated[str, Label("Channel", "suffix", "register")]
-    flow_date: Annotated[Date, Label("Flow date", "flow date meter day read", "meter day", "read date", "interval date")]
+    flow_date: Annotated[
+        Date, Label("Flow date", "flow date meter day read", "meter day", "read date", "interval date")
+    ]
     run_at: Annotated[Moment, Label("Snapshot taken", "snapshot", "snapshot time", "run time", "as of")]
     run_number: Annotated[Count | None, Label("Run number", "run no")] = None
     interval_minutes: Annotated[Count | None, Label("Interval length", "interval length minutes")] = Field(None, gt=0)
-    expected: Annotated[Count | None, Label("Intervals expected", "expected intervals", "expected count")] = Field(None, gt=0)
+    expected: Annotated[Count | None, Label("Intervals expected", "expected intervals", "expected count")] = Field(
+        None, gt=0
+    )
     close: Annotated[Moment | None, Label("Settlement close", "settlement closes", "close of settlement")] = None
     lag_hours: float | None = Field(None, ge=0, le=10_000)
     # One letter an interval: A actual, E substituted earlier, M not received, Q quarantined, F final substitute, - no cell.

@@ -26,7 +26,9 @@ _AMOUNT = re.compile(
     re.IGNORECASE,
 )
 _TOKEN = re.compile(r"#?\w[\w/-]*")
-_INTRODUCES = frozenset("ref reference no number nr cheque check chq receipt transaction txn id confirmation voucher".split())
+_INTRODUCES = frozenset(
+    "ref reference no number nr cheque check chq receipt transaction txn id confirmation voucher".split()
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +66,9 @@ def payment(text: str) -> Line:
             continue
         bare = token.replace("-", "").replace("/", "").isdigit()
         invoice = token.upper().startswith("INV") or before.casefold() in ("invoice", "inv")
-        if not invoice and (before.casefold() in _INTRODUCES or (digits >= 6 or token[0] == "0" if bare else len(token) >= 4)):
+        if not invoice and (
+            before.casefold() in _INTRODUCES or (digits >= 6 or token[0] == "0" if bare else len(token) >= 4)
+        ):
             reference = True
         elif digits >= 3:
             unclear_reference = True
@@ -74,7 +78,9 @@ def payment(text: str) -> Line:
 
 
 def _might_hold_a_date(text: str) -> bool:
-    return bool(re.search(r"\b20\d{6}\b|\d ?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*,? ?'?\d\d\b", text, re.I))
+    return bool(
+        re.search(r"\b20\d{6}\b|\d ?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*,? ?'?\d\d\b", text, re.I)
+    )
 
 
 @lru_cache(maxsize=1024)

@@ -29,8 +29,12 @@ _HEADINGS = {
     "clerk_note": r"clerk(?: s|s)? (?:notes?|remarks?)",
 }
 _ENTRY = re.compile(r"(recorded|payment|notice|[a-z]+(?: [a-z]+)?)\**\s*:\**(?:\s+|$)(.*)", re.IGNORECASE)
-_NOT_YET = re.compile(r"\bnot[ _](?:yet )?(?:occurred|happened)|\boccurred\s*:\s*(?:no|not)\b|^\W*(?:pending|not yet)\b", re.I | re.M)
-_NO_VALUE = re.compile(r"\W*(?:$|none|nil|no |n/?a\b|not[ _](?:applicable|stated|recorded|on file)|unknown)", re.IGNORECASE)
+_NOT_YET = re.compile(
+    r"\bnot[ _](?:yet )?(?:occurred|happened)|\boccurred\s*:\s*(?:no|not)\b|^\W*(?:pending|not yet)\b", re.I | re.M
+)
+_NO_VALUE = re.compile(
+    r"\W*(?:$|none|nil|no |n/?a\b|not[ _](?:applicable|stated|recorded|on file)|unknown)", re.IGNORECASE
+)
 _COUNTS = re.compile(r"perfected by|\d (?:to|until|through) \d|suspen|force majeure", re.IGNORECASE)
 
 
@@ -39,9 +43,13 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[Register | DocumentError]:
     bodies = [(name, section.title, [line.strip() for line in section.lines]) for name, section in page.sections]
     joined = {"option_granted", "triggering_event", "suspension"}
     fields = page.labelled(
-        (name, ("\n" if name in joined else " ").join(filter(None, lines[: _end(name, lines)]))) for name, _, lines in bodies if name
+        (name, ("\n" if name in joined else " ").join(filter(None, lines[: _end(name, lines)])))
+        for name, _, lines in bodies
+        if name
     )
-    blocks = sorted(((title, lines) for name, title, lines in bodies if name == "extension"), key=lambda block: _place(block[0]))
+    blocks = sorted(
+        ((title, lines) for name, title, lines in bodies if name == "extension"), key=lambda block: _place(block[0])
+    )
     extensions = [_extension(fields, title, lines) for title, lines in blocks if not _NO_VALUE.match(" ".join(lines))]
     unread = [title or "(no heading)" for name, title, lines in bodies if not name and any(map(_bears_on_count, lines))]
     yield build(fields, doc, extensions, unread)
@@ -69,7 +77,9 @@ def build(fields: Fields, doc: Document, extensions: Sequence[Extension], unread
         grant_dates=_grant_dates(fields, granted),
         clock_basis=_basis(fields.text("clock_basis", "basis")),
         extensions=extensions,
-        suspensions=[_suspension(fields, line) for line in _dated_lines(fields, fields.all("suspension", "suspensions"))],
+        suspensions=[
+            _suspension(fields, line) for line in _dated_lines(fields, fields.all("suspension", "suspensions"))
+        ],
         register_status=None if _NO_VALUE.match(status) else key(status).partition(" ")[0],
         unread=unread,
         extensions_perfected=None,
@@ -131,7 +141,9 @@ def _dated_lines(fields: Fields, texts: Sequence[str]) -> list[str]:
     """One suspension a line. A line with no figure in it is a wrapped cause."""
     found = []
     for text in texts:
-        lines = [line for line in re.split(r"[\n;]", text) if re.search(r"\d[-/. ]\w", line) or re.search(r"\d{4}", line)]
+        lines = [
+            line for line in re.split(r"[\n;]", text) if re.search(r"\d[-/. ]\w", line) or re.search(r"\d{4}", line)
+        ]
         if not lines and not _NO_VALUE.match(text):
             raise DocumentError("Suspension: has no dates")
         found += [line for i, line in enumerate(lines) if not i or any(find_dates(line, fields.spelling))]
@@ -173,12 +185,18 @@ def _extension(fields: Fields, title: str, lines: Sequence[str]) -> Extension:
             said.setdefault(None, []).append(f"{head or ''} {text}")
         elif head and not re.search(r"note|remark|comment|status|clerk|fil", head):
             said[last][-1] += f" {head}: {text}"  # a wrapped line with a colon in it
-    terms, recorded, payment, notice = ("; ".join(said.get(part, ())) for part in (None, "recorded", "payment", "notice"))
+    terms, recorded, payment, notice = (
+        "; ".join(said.get(part, ())) for part in (None, "recorded", "payment", "notice")
+    )
     return extension(fields, title, terms, recorded, payment, notice)
 
 
 def extension(fields: Fields, title: str, terms: str, recorded: str, payment: str, notice: str) -> Extension:
-    acts = [act for act, pattern in (("payment", r"\bpa(?:y|id)|\bfee"), ("notice", "notice")) if re.search(pattern, terms, re.I)]
+    acts = [
+        act
+        for act, pattern in (("payment", r"\bpa(?:y|id)|\bfee"), ("notice", "notice"))
+        if re.search(pattern, terms, re.I)
+    ]
     if not acts:
         raise DocumentError(f"{title}: does not say whether payment or notice perfects it")
     with read_value(title):

@@ -41,7 +41,9 @@ def same(a: str, b: str) -> bool:
 def alike(text: str, holder: str) -> bool:
     """Whether the text has one of the holder's distinctive words, or a misspelling of one."""
     marks = set(_split(holder)[0]) - _TRADE or set(_split(holder)[0])
-    return any(SequenceMatcher(None, word, mark).ratio() > 0.8 for word in _words(text) for mark in marks if len(mark) > 1)
+    return any(
+        SequenceMatcher(None, word, mark).ratio() > 0.8 for word in _words(text) for mark in marks if len(mark) > 1
+    )
 
 
 def mentions(text: str, holder: str) -> list[tuple[int, int]]:
@@ -63,7 +65,11 @@ def mentions(text: str, holder: str) -> list[tuple[int, int]]:
         while last > first and words[last] in ("and", "of", "the"):
             last -= 1
         distinctive = not _TRADE.issuperset(words[first : last + 1]) or tuple(words[first:][: len(own)]) == own
-        after = words[last + 1] if last + 1 < len(words) and text[found[last].end() : found[last + 1].start()] == " " else ""
+        after = (
+            words[last + 1]
+            if last + 1 < len(words) and text[found[last].end() : found[last + 1].start()] == " "
+            else ""
+        )
         runs_on = after in _TRADE - {"and", "of", "the", "rights"} and found[last + 1][0][0].isupper()
         if distinctive and not runs_on:
             spans.append((found[first].start(), found[last].end()))

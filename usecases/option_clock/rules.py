@@ -26,7 +26,11 @@ def ask(record: Register) -> Iterator[Passage]:
         if extension.perfected_by != "notice" and extension.payment and acts.payment(extension.payment).regular is None:
             yield Passage(PAYMENT, extension.payment, ref=f"extension{number}")
         holder = record.rights_holder
-        if extension.perfected_by != "payment" and extension.notice and acts.notice(extension.notice, holder).regular is None:
+        if (
+            extension.perfected_by != "payment"
+            and extension.notice
+            and acts.notice(extension.notice, holder).regular is None
+        ):
             yield Passage(NOTICE, extension.notice, holder, ref=f"extension{number}")
 
 
@@ -44,7 +48,9 @@ def _payment(text: str | None, ref: str, labels: Labels) -> _Act:
     lacks = " or ".join(part for part, there in (("reference", line.reference), ("date", line.dates)) if not there)
     might = (line.reference or line.unclear_reference) and (line.dates or line.unclear_date)
     hint = " If its date is ambiguous, set date_order in the rulebook." * line.unclear_date
-    return _Act(False, f"the payment has no {lacks}", unsure=f"Its payment has no clear {lacks}.{hint}" if might else None)
+    return _Act(
+        False, f"the payment has no {lacks}", unsure=f"Its payment has no clear {lacks}.{hint}" if might else None
+    )
 
 
 def _notice(text: str | None, ref: str, holder: str, labels: Labels) -> _Act:
@@ -73,7 +79,10 @@ def _start(record: Register) -> tuple[date | None, str]:
             return None, "The triggering event has not occurred, so the clock has not started."
         return record.trigger_date, f"The clock starts on {record.trigger_date}, when the triggering event occurred."
     if record.option_granted_date is None:
-        return None, f"The grant dates disagree ({', '.join(map(str, record.grant_dates))}), so the start is not settled."
+        return (
+            None,
+            f"The grant dates disagree ({', '.join(map(str, record.grant_dates))}), so the start is not settled.",
+        )
     return record.option_granted_date, f"The clock starts on the grant date, {record.option_granted_date}."
 
 
@@ -112,7 +121,9 @@ def _months(record: Register, perfected: Collection[int]) -> int:
 
 def decide(record: Register, labels: Labels, rules: Rules, carried: None) -> Decision[Answer]:
     start, started = _start(record)
-    found = {n: _act(each, f"extension{n}", record.rights_holder, labels) for n, each in enumerate(record.extensions, 1)}
+    found = {
+        n: _act(each, f"extension{n}", record.rights_holder, labels) for n, each in enumerate(record.extensions, 1)
+    }
     perfected = {number for number, act in found.items() if act.done}
     suspended = _suspended(record, rules)
     answer = _count(record, rules, start, perfected, suspended)
@@ -127,7 +138,11 @@ def decide(record: Register, labels: Labels, rules: Rules, carried: None) -> Dec
     for number, act in found.items():
         decision.steps.append(f"Extension {number} is {'' if act.done else 'not '}perfected: {act.why}.")
         if act.unsure:
-            warn("unclear_act", f"Extension {number}: {act.unsure}", _count(record, rules, start, perfected ^ {number}, suspended))
+            warn(
+                "unclear_act",
+                f"Extension {number}: {act.unsure}",
+                _count(record, rules, start, perfected ^ {number}, suspended),
+            )
         for code, message in _irregularities(record, rules, start, number, act, perfected):
             irregular.add(number)
             without = _count(record, rules, start, perfected - irregular, suspended)
@@ -137,7 +152,11 @@ def decide(record: Register, labels: Labels, rules: Rules, carried: None) -> Dec
         decision.steps.append(f"Suspensions add {suspended} days.")
         within = _suspended(record, rules, start, add_months(start, _months(record, perfected)))
         if within != suspended:
-            warn("suspension_outside_term", "A suspension lies outside the option period.", _count(record, rules, start, perfected, within))
+            warn(
+                "suspension_outside_term",
+                "A suspension lies outside the option period.",
+                _count(record, rules, start, perfected, within),
+            )
     if start and any(suspension.end is None for suspension in record.suspensions):
         message = "A suspension has no end date, so it is counted up to the as-of date."
         warn("suspension_open", message, _count(record, rules, start, perfected, suspended + 1))
@@ -145,7 +164,9 @@ def decide(record: Register, labels: Labels, rules: Rules, carried: None) -> Dec
         warn("unread_section", message := f"The section {title!r} may bear on the count but was not understood.", None)
         decision.doubts.append(Doubt(field="expiry_date", reason=message, code="unread_section"))
     if answer.expiry_date:
-        decision.steps.append(f"{_months(record, perfected)} months from the start, it expires on {answer.expiry_date}: {answer.status}.")
+        decision.steps.append(
+            f"{_months(record, perfected)} months from the start, it expires on {answer.expiry_date}: {answer.status}."
+        )
     decision.action, decision.urgency = _advice(answer, started)
     return decision
 
@@ -161,7 +182,10 @@ def _irregularities(
     end = add_months(start, _months(record, earlier))
     end += timedelta(_suspended(record, rules, last=end))
     if act.on and act.on > end:
-        yield "late_act", f"Extension {number} was perfected on {act.on}, after the period that it extends ended on {end}."
+        yield (
+            "late_act",
+            f"Extension {number} was perfected on {act.on}, after the period that it extends ended on {end}.",
+        )
 
 
 def _advice(answer: Answer, started: str) -> tuple[str, Urgency]:

@@ -9,7 +9,14 @@ from . import parser, questions, rules
 from .schema import Answer, Rules, Snapshot, State
 
 _MARKS = {"arrangement", "arrangement id", "promised amount", "promised by", "promise generation", "collector notes"}
-_MARKS |= {"credited against the promise", "promised date", "promise date", "promise amount", "amount promised", "credited"}
+_MARKS |= {
+    "credited against the promise",
+    "promised date",
+    "promise date",
+    "promise amount",
+    "amount promised",
+    "credited",
+}
 
 
 class PtpWatch(UseCase[Snapshot, Answer]):

@@ -18,7 +18,9 @@ _HEADINGS = {
     "notes": r"(?:(?:collector(?: s|s)?|collections?|call) )?(?:notes?|comments|remarks)",
 }
 _EVENT = re.compile(r"\W*(?:(?P<new_terms>(?i:re-?negotiated))\b|[A-Z][A-Z_]{3,}\b(?: {2}|\t| ?\||$)|PAYMENT\b)")
-_NOTHING = re.compile(r"\W*(?:$|(?:none|nil|n/a)\W*$|(?:no|nothing) (?:\w+ ){0,2}(?:notes?|entries|recorded|logged)\b)", re.I)
+_NOTHING = re.compile(
+    r"\W*(?:$|(?:none|nil|n/a)\W*$|(?:no|nothing) (?:\w+ ){0,2}(?:notes?|entries|recorded|logged)\b)", re.I
+)
 _RUN_NUMBER = re.compile(r"\brun (?:no\.? |number |#)?(\d+)\b", re.IGNORECASE)
 Dated = tuple[date | datetime, str]
 
@@ -35,16 +37,18 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[Snapshot | DocumentError]:
     new_terms = []
     # Entries are known by their form too, so a renamed heading loses nothing.
     for name, section in page.sections:
-        if name == "policy" or not (name == "notes" or any(line.lstrip("-*[| \t")[:1].isalnum() for line in section.lines)):
+        if name == "policy" or not (
+            name == "notes" or any(line.lstrip("-*[| \t")[:1].isalnum() for line in section.lines)
+        ):
             continue
         title = "Collector Notes" if name == "notes" else section.title or "Activity Log"
         for when, text in entries(section.lines, partial(_dated, page.spelling, title)):
             event = _EVENT.match(text) if name != "notes" else None
             if when and event and event["new_terms"]:
                 new_terms.append(when)
-            elif name == "notes" and (when or not (_NOTHING.match(text) or text.endswith(":"))):
-                notes.append((when, unquote(text)))
-            elif when and not event and (text.startswith('"') or (name is None and not page.has("notes"))):
+            elif (name == "notes" and (when or not (_NOTHING.match(text) or text.endswith(":")))) or (
+                when and not event and (text.startswith('"') or (name is None and not page.has("notes")))
+            ):
                 notes.append((when, unquote(text)))
     if any(when for when, _ in notes):  # then undated, unquoted text is explanation
         quoted = "\n".join(page.lines("notes"))

@@ -53,7 +53,9 @@ def _driver(record: Snapshot, reasons: Sequence[Reason]) -> Driver:
     return Driver(given or Driver.NO_REASON_RECORDED)
 
 
-def _climb(record: Snapshot, disputed: bool, count: int, rules: Rules, previous: State | None, steps: list[str]) -> Rung:
+def _climb(
+    record: Snapshot, disputed: bool, count: int, rules: Rules, previous: State | None, steps: list[str]
+) -> Rung:
     rank = _RUNGS.index(rules.ladder[min(count, len(rules.ladder)) - 1])
     steps.append(f"Broken at {count} run{'s' * (count > 1)} in a row, which gives {_RUNGS[rank]}.")
     if record.promised_amount >= rules.large_promise and rank < len(_RUNGS) - 1:
@@ -62,7 +64,11 @@ def _climb(record: Snapshot, disputed: bool, count: int, rules: Rules, previous:
     if disputed and rank > _RUNGS.index(rules.dispute_cap):
         rank = _RUNGS.index(rules.dispute_cap)
         steps.append(f"An open dispute caps it at {rules.dispute_cap}.")
-    if previous and record.credited > previous.credited and rank > _RUNGS.index(previous.rung) >= _RUNGS.index(Rung.COLLECTOR_CALL):
+    if (
+        previous
+        and record.credited > previous.credited
+        and rank > _RUNGS.index(previous.rung) >= _RUNGS.index(Rung.COLLECTOR_CALL)
+    ):
         rank = _RUNGS.index(previous.rung)
         steps.append(f"Cash has come in since the previous run, so it stays at {previous.rung}.")
     return _RUNGS[rank]
@@ -143,12 +149,19 @@ def decide(record: Snapshot, labels: Labels, rules: Rules, previous: State | Non
         message = "A note alone resets the count of broken runs. Confirm it, or record the new terms in the ledger."
         warn("unconfirmed_reset", message, _judge(record, asked, rules, previous))
     if previous and record.credited < previous.credited and _same_promise(record, previous):
-        warn("credited_fell", f"Credited cash fell from {previous.credited:,} to {record.credited:,}: a returned payment?")
-    if record.outstanding is not None and max(record.outstanding, 0) != max(record.promised_amount - record.credited, 0):
+        warn(
+            "credited_fell",
+            f"Credited cash fell from {previous.credited:,} to {record.credited:,}: a returned payment?",
+        )
+    if record.outstanding is not None and max(record.outstanding, 0) != max(
+        record.promised_amount - record.credited, 0
+    ):
         other = record.model_copy(update={"credited": record.promised_amount - record.outstanding})
         implied = _judge(other, reasons, rules, previous)
         implied.state = None  # only this run's answer is in doubt
         warn("figures_disagree", "Outstanding is not the promised amount less what is credited.", implied)
     if record.notes_of_other_runs:
-        warn("notes_of_other_runs", f"{record.notes_of_other_runs} note(s) are dated outside this run and were not read.")
+        warn(
+            "notes_of_other_runs", f"{record.notes_of_other_runs} note(s) are dated outside this run and were not read."
+        )
     return decision

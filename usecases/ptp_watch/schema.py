@@ -46,20 +46,25 @@ class Note(BaseModel, frozen=True):
 
 
 class Snapshot(Record):
-    id: Annotated[str, Label("Arrangement", "arrangement id", "arrangement no", "arrangement reference", "ptp id", "promise id")]
+    id: Annotated[
+        str, Label("Arrangement", "arrangement id", "arrangement no", "arrangement reference", "ptp id", "promise id")
+    ]
     customer: Annotated[str | None, Label("Customer", "customer name", "debtor")] = None
     run_at: Annotated[Moment, Label("Scheduled run", "run date", "run time", "snapshot date", "as of", "as of date")]
     run_number: Annotated[Count | None, Label("Run number", "run no")] = None
     generation: Annotated[Count | None, Label("Promise generation")] = None
-    promised_amount: Annotated[Amount, Label("Promised amount", "amount promised", "promise amount", "promised")] = Field(gt=0)
+    promised_amount: Annotated[Amount, Label("Promised amount", "amount promised", "promise amount", "promised")] = (
+        Field(gt=0)
+    )
     promised_by: Annotated[Date, Label("Promised by", "promised date", "promise date", "promised for", "due date")]
     credited: Annotated[
-        Amount,
-        Label("Credited against the promise", "credited against promise", "credited amount", "amount credited")
+        Amount, Label("Credited against the promise", "credited against promise", "credited amount", "amount credited")
     ]
     outstanding: Annotated[Amount | None, Label("Outstanding on the promise")] = None
     dispute_flag: Annotated[Flag, Label("Dispute flag on the billing ledger", "dispute", "disputed")]
-    renegotiated: Annotated[Flag, Label("Renegotiated")] = Field(False, description="Whether the ledger records new terms.")
+    renegotiated: Annotated[Flag, Label("Renegotiated")] = Field(
+        False, description="Whether the ledger records new terms."
+    )
     # This run's notes, oldest first.
     notes: tuple[Note, ...] = ()
     notes_of_other_runs: int = Field(0, json_schema_extra={"derived": True})
