@@ -1,0 +1,21 @@
+"""What a file format knows of a row or cell beyond its text."""
+
+from collections.abc import Iterable
+
+
+class Number(str):
+    """A value that was stored as a number, so its point is a decimal point whatever the rulebook says."""
+
+    __slots__ = ()
+
+
+class Header(list[str]):
+    """A row that is known to hold column names, such as the keys of a JSON line."""
+
+
+class Broken(list[str]):
+    """A row that could not be cut into cells. They are a best guess, which serves to find its record."""
+
+    def __init__(self, cells: Iterable[str], cause: str) -> None:
+        super().__init__(cells)
+        self.cause = cause
