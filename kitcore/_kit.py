@@ -27,8 +27,10 @@ class Kit:
 
     def __init__(self, **options: Unpack[Options]) -> None:
         check(options)
-        self._options = options
         self._entries = model_entries(options)
+        # A host's logger may print the locals of every frame in a traceback. `Model` keeps the key out of its repr.
+        options.pop("api_key", None)
+        self._options = options
         self._concurrency = options.get("concurrency") or DEFAULT_CONCURRENCY
         self._as_of = as_moment(options.get("as_of"))
         self._chosen = _registry.chosen(options.get("usecase"))
@@ -95,14 +97,18 @@ class Kit:
 
 async def read(source: Source, **options: Unpack[Options]) -> Result:
     """Read one document: a `Path` is a file, a `str` is text, and a record is taken as it is."""
-    async with Kit(**options) as kit:
+    kit = Kit(**options)
+    del options  # it may hold a key
+    async with kit:
         return await kit.read(source)
 
 
 @asynccontextmanager
 async def read_many(sources: Sources, **options: Unpack[Options]) -> AsyncIterator[AsyncIterator[Result]]:
     """`async with read_many(paths) as results: async for result in results: ...`"""
-    async with Kit(**options) as kit, kit.read_many(sources) as results:
+    kit = Kit(**options)
+    del options  # it may hold a key
+    async with kit, kit.read_many(sources) as results:
         yield results
 
 

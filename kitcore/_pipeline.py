@@ -143,9 +143,8 @@ class Pipeline:
         """The readings, or the filled schema. This is the only stage that waits on a model."""
         token = current.set(job.tally)
         try:
-            if job.page is not None:
-                if (filled := await self._read_page(job, job.page)) is not None:
-                    return filled
+            if job.page is not None and (filled := await self._read_page(job, job.page)) is not None:
+                return filled
             if job.error or not job.passages:
                 return []
             with job.tally.span("read") as span:
@@ -174,6 +173,9 @@ class Pipeline:
 
     async def finish(self, job: Job, read: Sequence[Reading] | BaseModel) -> Result:
         fields: dict[str, Any] = {"status": "ok", "answer": read}
+        if job.tally.doubts:
+            job.doubts += job.tally.doubts
+            fields |= {"status": "review", "review": job.doubts}
         if not job.error and not isinstance(read, BaseModel):
             try:
                 with job.tally.span("decide"):

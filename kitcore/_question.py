@@ -27,7 +27,7 @@ class Example(NamedTuple):
 
 
 def load_examples(path: Path) -> dict[str | None, list[Example]]:
-    """The examples of a JSONL file, by the question that each line names, if it names one."""
+    """The examples of a JSONL file, by question. A line has `label` and perhaps `question`, or `labels` by question."""
     found: dict[str | None, list[Example]] = {}
     try:
         lines = path.read_text(encoding="utf-8-sig").split("\n")
@@ -37,10 +37,12 @@ def load_examples(path: Path) -> dict[str | None, list[Example]]:
         if line.strip():
             try:
                 row = json.loads(line)
-                example = Example(row["text"], row["label"], row.get("subject"))
-            except (ValueError, KeyError, TypeError):
+                for question, label in (row.get("labels") or {row.get("question"): row["label"]}).items():
+                    if not (isinstance(row["text"], str) and isinstance(label, str)):
+                        raise TypeError
+                    found.setdefault(question, []).append(Example(row["text"], label, row.get("subject")))
+            except (ValueError, KeyError, TypeError, AttributeError):
                 raise ConfigError(f'{path}, line {number}: expected {{"text": ..., "label": ...}}') from None
-            found.setdefault(row.get("question"), []).append(example)
     return found
 
 

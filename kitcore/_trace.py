@@ -14,7 +14,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from ._errors import StoreError
-from ._result import NO_USAGE, Notice, Usage
+from ._result import NO_USAGE, Doubt, Notice, Usage
 from ._settings import PathLike
 
 VERSION = 1
@@ -89,12 +89,13 @@ class Span:
 
 @dataclass(slots=True)
 class Tally:
-    """What one document has run up: its spans, its bill and its readers' warnings."""
+    """What one document has run up: its spans, its bill, and its readers' warnings and doubts."""
 
     tracer: Tracer
     doc_id: str
     usage: Usage = NO_USAGE
     warnings: list[Notice] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
 
     def span(self, stage: str) -> Span:
         return Span(self, stage)
