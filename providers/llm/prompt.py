@@ -74,9 +74,10 @@ def _json(value: object) -> str:
 
 
 def _shown(question: Question[Any], most: int) -> list[Example]:
-    """The first examples of each label, in turn."""
-    by_label = ([example for example in question.labelled if example.label == label] for label in question.labels)
-    return list(filter(None, itertools.chain.from_iterable(itertools.zip_longest(*by_label))))[:most]
+    """The first examples of each label, in turn. Among many labels the neutral one is common, so it has two turns."""
+    by_label = {label: iter([e for e in question.labelled if e.label == label]) for label in question.labels}
+    turns = [by_label[question.neutral]] * (len(by_label) > 2) + list(by_label.values())
+    return list(filter(None, itertools.chain.from_iterable(itertools.zip_longest(*turns))))[:most]
 
 
 def _meanings(question: Question[Any]) -> str:
