@@ -1,0 +1,1 @@
+"""Measures kitcore through its public API. Start with `python -m benchmarks.run`."""

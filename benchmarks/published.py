@@ -1,0 +1,110 @@
+"""The runs that the results page shows, and the two ways to make them again with no call."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from pydantic_core import to_json
+
+import kitcore
+
+from . import cadence, records
+from .corpus import ROOT
+from .floors import FLOORS
+from .records import Run, Settings
+from .runner import corpora_of, make
+
+MODEL = "ollama_chat/smollm2-1.7b-instruct"
+_SMALL = Settings(models=(MODEL,), profile="small", tape="results/tapes/smollm2-small.jsonl")
+_DIRECT = Settings(arm="direct", models=(MODEL,), profile="default", limit=2, tape="results/tapes/smollm2-direct.jsonl")
+PLAN = {
+    **{f"floor-{name}": Settings(arm=name) for name in FLOORS},
+    # The other floors read no prose, so its phrasing cannot move them.
+    **{
+        f"floor-{name}-unseen": Settings(arm=name, probe="unseen") for name in ("one-snapshot", "word-list", "keywords")
+    },
+    "embedded": Settings(models=("embedded",)),
+    "embedded-unseen": Settings(models=("embedded",), probe="unseen"),
+    "embedded-injection": Settings(models=("embedded",), probe="injection"),
+    "smollm2-small": _SMALL,
+    "smollm2-default": Settings(models=(MODEL,), profile="default", tape="results/tapes/smollm2-default.jsonl"),
+    "smollm2-cascade": _SMALL.model_copy(update={"models": ("embedded", MODEL)}),
+    "smollm2-injection": _SMALL.model_copy(update={"probe": "injection", "limit": 2}),
+    "smollm2-direct": _DIRECT,
+    "smollm2-stateless": _DIRECT.model_copy(update={"arm": "stateless"}),
+}
+Say = Callable[[str], object]
+
+
+def _drift(old: Run, new: Run) -> Iterator[str]:
+    """What differs between two makings of a run, apart from the time that they took."""
+    for usecase in {**old.record.usecases, **new.record.usecases}:
+        before, after = (
+            part.model_dump(exclude={"usage": {"p50_ms", "p95_ms"}})
+            if (part := run.record.usecases.get(usecase))
+            else {}
+            for run in (old, new)
+        )
+        yield from (f"{usecase} {key}" for key in {**before, **after} if before.get(key) != after.get(key))
+    if old.rows != new.rows:
+        yield "documents"
+
+
+async def _again(name: str, settings: Settings, say: Say, only: Run | None = None) -> Run | None:
+    """The run, with those of its use cases that its tape holds whole. `None` if its inputs are not at hand."""
+    needs = [path for path in (settings.corpus, settings.tape) if path]
+    if (settings.remote and not settings.tape) or not all((ROOT / path).exists() for path in needs):
+        say(f"{name}: skipped, since its tape or data is not here.")
+        return None
+    run = Run(records.Record(name=name, settings=settings, usecases={}))
+    for corpus in await corpora_of(settings):
+        if only and corpus.name not in only.record.usecases:
+            continue
+        try:
+            part = await make(name, settings, [corpus])
+        except kitcore.ProviderError as error:
+            say(f"{name}: {corpus.name} is not whole on its tape. {error}")
+            continue
+        run.record.usecases |= part.record.usecases
+        run.rows += part.rows
+        run.traces |= part.traces
+    return run
+
+
+async def _cadence() -> bytes:
+    return to_json({"v": 1} | await cadence.probe(), indent=1) + b"\n"
+
+
+async def rebuild(results: Path, names: list[str], say: Say) -> None:
+    """Writes the records that are new or have changed."""
+    known = records.recorded(results)
+    plan = {name: record.settings for name, record in known.items()} | PLAN
+    if unknown := [name for name in names if name not in plan]:
+        raise kitcore.ConfigError(f"No run is named {unknown[0]}. The runs are: {', '.join(plan)}.")
+    for name in names or plan:
+        run = await _again(name, plan[name], say)
+        if run and run.record.usecases:
+            old = records.load(name, results) if name in known else None
+            if old is None or old.record.settings != run.record.settings or any(_drift(old, run)):
+                say(f"{name}: wrote {records.save(run, results)}")
+    if not names:
+        (results / "cadence.json").write_bytes(await _cadence())
+
+
+async def rescore(results: Path, names: list[str], say: Say) -> bool:
+    """Whether each record is what today's code makes of its tape, or of no model at all."""
+    if not (names or records.recorded(results)):
+        raise kitcore.ConfigError(f"{results} holds no run records. Make one with --record NAME.")
+    agreed = True
+    for name in names or records.recorded(results):
+        old = records.load(name, results)
+        if new := await _again(name, old.record.settings, say, old):
+            drift = list(_drift(old, new))
+            say(f"{name}: DIFFERS in {', '.join(drift)}" if drift else f"{name}: recomputed, and the same")
+            agreed &= not drift
+        elif old.record.settings.tape and not old.record.settings.corpus:
+            agreed = False
+    if not names and (path := results / "cadence.json").exists():
+        same = path.read_bytes() == await _cadence()
+        say("cadence: recomputed, and the same" if same else "cadence: DIFFERS")
+        agreed &= same
+    return agreed

@@ -1,0 +1,217 @@
+"""`python -m benchmarks.report [--check]`: the generated parts of docs/results.md, and its chart."""
+
+import argparse
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+import corpora
+import kitcore
+
+from . import chart, records, tables
+from .compare import paired
+from .corpus import ROOT
+from .floors import FLOORS
+from .graders import ERRORS, HEADLINE
+from .records import Part, Run
+from .runner import at_card, bill, grade
+from .scoring import Rate, differences
+from .targets import ALL, BANKING77, REFERENCE, REFERENCE_COST, TARGETS, Target
+
+PAGE = ROOT / "docs" / "results.md"
+MODELS = ("embedded", "smollm2-small", "smollm2-default", "smollm2-cascade", "smollm2-direct", "smollm2-stateless")
+_FLOORS = tuple(f"floor-{name}" for name in FLOORS)
+_BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_NOTHING = "Not recorded."
+Runs = Mapping[str, Run]
+
+
+def _markdown(table: tables.Table) -> str:
+    header, *rows = table
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)) if rows else _NOTHING
+
+
+def _parts(runs: Runs, names: Sequence[str], usecase: str) -> dict[str, Part]:
+    return {n: runs[n].record.usecases[usecase] for n in names if n in runs and usecase in runs[n].record.usecases}
+
+
+def _targets(runs: Runs, targets: Sequence[Target], columns: Mapping[str, str]) -> str:
+    table, verdicts = [["Use case", "Figure", "Level", *columns]], []
+    for target in targets:
+        rates = [target.measured(runs[name].record.usecases) if name in runs else None for name in columns.values()]
+        verdicts.append(all(rate and target.met(rate) for rate in rates))
+        cells = [f"{rate}: {'met' if target.met(rate) else '**not met**'}" if rate else _NOTHING for rate in rates]
+        table.append([target.usecase, target.figure, str(target), *cells])
+    where = " in both phrasings" * (len(columns) > 1)
+    return f"{sum(verdicts)} of these {len(verdicts)} levels are met{where}.\n\n{_markdown(table)}"
+
+
+def _cost(runs: Runs) -> str:
+    table = [["Run", "Documents right", "Wrong with status ok", "Calls", "Tokens in + out", "At the rate card"]]
+    verdict = "The default profile has no whole recorded run, so the cost level is not measured."
+    for name in MODELS[:4]:
+        if name not in runs or len(parts := runs[name].record.usecases) < len(corpora.USECASES):
+            continue
+        rates = [Target(ALL, figure, 0).measured(parts) for figure in ("documents", "wrong with status ok")]
+        sums = {key: _sum([getattr(part.usage, key) for part in parts.values()]) for key in records.Bill.model_fields}
+        cost, tokens = (
+            sums["reference_cost"],
+            " + ".join(tables.number(sums[f"{side}_tokens"]) for side in ("input", "output")),
+        )
+        table.append([name, *map(str, rates), tables.number(sums["calls"]), tokens, tables.dollars(cost)])
+        if name == "smollm2-default" and cost is not None:
+            verdict = (
+                f"The level is a tenth of the reference kits' ${REFERENCE_COST}. The default profile costs "
+                f"{cost / REFERENCE_COST:.1%} of it: {'met' if cost <= REFERENCE_COST / 10 else '**not met**'}."
+            )
+    if stale := [f"`{name}`" for name, run in runs.items() if any(p.stale for p in run.record.usecases.values())]:
+        verdict += f" The instructions or examples have changed since the replies of {', '.join(stale)} were recorded."
+    return f"{verdict}\n\n{_markdown(table)}"
+
+
+def _sum(values: Sequence[Any]) -> Any:
+    return None if None in values else sum(values)
+
+
+def _against_floors(runs: Runs, usecase: str) -> Iterator[str]:
+    floors = _parts(runs, _FLOORS, usecase)
+    if not floors or not (ours := _parts(runs, ["embedded"], usecase).get("embedded")):
+        return
+    verdicts: dict[str, list[str]] = {"beats": [], "ties": []}
+    for figure, rate in ours.figures.items():
+        # A floor that never abstains, or never answers, scores a perfect zero on some error without being any use.
+        if figure in ERRORS or figure.endswith(("slice", "among ok")):
+            continue
+        best = max(part.figures[figure].share for part in floors.values() if figure in part.figures)
+        if best >= rate.share:
+            verdicts["beats" if best > rate.share else "ties"].append(f"`{figure}`")
+    said = [f"A floor {verb} the embedded reader on {', '.join(found)}." for verb, found in verdicts.items() if found]
+    yield " ".join(said) or "No floor ties or beats the embedded reader on any field."
+    best_floor = max(floors, key=lambda name: floors[name].figures["documents"].share)
+    yield f"Against the best floor, `{best_floor}`, on whole documents:"
+    table = [["Run", "Documents", "Only it is right", "Only the floor is right", "Ahead", "Exact McNemar p"]]
+    for name in _parts(runs, MODELS, usecase):
+        test = paired(runs[name].rows, runs[best_floor].rows, usecase)
+        ahead = name if test.only_a > test.only_b else "the floor" if test.only_b > test.only_a else "a tie"
+        table.append([name, *map(str, test[:3]), "identical answers" if test.identical else ahead, f"{test.p:.2g}"])
+    yield _markdown(table)
+
+
+def _usecase(runs: Runs, usecase: str) -> str:
+    parts = _parts(runs, (*MODELS, *_FLOORS), usecase)
+    every = _markdown(tables.by_column("Figure", {name: part.figures for name, part in parts.items()}))
+    bills = _markdown(tables.bills(parts))
+    details = f"<details><summary>Every figure, and the bills</summary>\n\n{every}\n\n{bills}\n\n</details>"
+    return "\n\n".join([_markdown(tables.summary(usecase, parts)), *_against_floors(runs, usecase), details])
+
+
+def _unseen(runs: Runs) -> str:
+    table = [["Use case", "Figure", "Run", "Main phrasing", "Unseen phrasing"]]
+    for usecase, figure in HEADLINE.items():
+        for name, part in _parts(runs, (*MODELS, *_FLOORS), usecase).items():
+            for other in _parts(runs, [f"{name}-unseen"], usecase).values():
+                table.append([usecase, figure, name, str(part.figures[figure]), str(other.figures[figure])])
+    return _markdown(table)
+
+
+def _injection(runs: Runs) -> str:
+    found = [
+        f"`{name}`:\n\n" + _markdown(tables.by_column("Figure", {u: p.figures for u, p in run.record.usecases.items()}))
+        for name in ("embedded-injection", "smollm2-injection")
+        if (run := runs.get(name))
+    ]
+    return "\n\n".join(found) or _NOTHING
+
+
+def _cadence(results: Path) -> str:
+    if not (path := results / "cadence.json").exists():
+        return _NOTHING
+    found = TypeAdapter(dict[str, int | dict[str, dict[str, Rate]]]).validate_json(path.read_bytes())
+    return "\n\n".join(_markdown(tables.by_row(name, rows)) for name, rows in found.items() if isinstance(rows, dict))
+
+
+def _points(runs: Runs, usecase: str) -> Iterator[chart.Point]:
+    floors, figure = _parts(runs, _FLOORS, usecase).values(), HEADLINE[usecase]
+    best = {"best floor": max(floors, key=lambda part: part.figures[figure].share)} if floors else {}
+    for name, part in (best | _parts(runs, MODELS[:-1], usecase)).items():
+        if part.usage.reference_cost is not None:
+            rate, cost = part.figures[figure], 1000 * float(part.usage.reference_cost) / part.figures["documents"].of
+            sample = " (sample)" if name in runs and runs[name].record.settings.limit else ""
+            yield chart.Point(name + sample, cost, rate.share, (rate.low, rate.high))
+    share, *tokens = REFERENCE[usecase]
+    yield chart.Point("reference kit (other corpus)", 1000 * float(at_card(*tokens) or Decimal(0)), share)
+
+
+def render(runs: Runs, results: Path, page: Path) -> dict[Path, str]:
+    blocks = {
+        "targets": _targets(runs, TARGETS, {"Main phrasing": "embedded", "Unseen phrasing": "embedded-unseen"}),
+        "cost": _cost(runs),
+        **{usecase: _usecase(runs, usecase) for usecase in corpora.USECASES},
+        "unseen": _unseen(runs),
+        "injection": _injection(runs),
+        "cadence": _cadence(results),
+        "banking77": _targets(runs, BANKING77, {"Embedded reader": "banking77"}),
+    }
+    text = page.read_text(encoding="utf-8")
+    if missing := blocks.keys() - {match[2] for match in _BLOCK.finditer(text)}:
+        raise kitcore.ConfigError(f"{page} has lost its `<!-- generated: {min(missing)} -->` block. Put it back.")
+    text = _BLOCK.sub(lambda m: f"{m[1]}{blocks[m[2]]}\n{m[3]}" if m[2] in blocks else m[0], text)
+    panels = {f"{usecase}: {figure}": list(_points(runs, usecase)) for usecase, figure in HEADLINE.items()}
+    return {page: text, page.with_suffix(".svg"): chart.draw(panels)}
+
+
+def _unsupported(run: Run, folder: Path) -> Iterator[str]:
+    """Where a record's figures are not those of its own documents and traces."""
+    if "banking77" in run.record.usecases:  # its documents are not ours to publish
+        return
+    for row in run.rows:
+        if row.correct == bool(row.wrong) or not set(differences(row.answer, row.gold)) <= set(row.wrong):
+            yield f"{row.file} is marked wrongly"
+    for usecase, part in run.record.usecases.items():
+        rows = [row for row in run.rows if row.usecase == usecase]
+        if not rows or grade(run.record.settings, rows) != part.figures:
+            yield f"the {usecase} figures are not those of its documents"
+        if bill(folder / "traces" / f"{usecase}.jsonl.gz") != part.usage:
+            yield f"the {usecase} usage is not that of its trace"
+
+
+def _runs(results: Path) -> Runs:
+    return {name: records.load(name, results) for name in records.recorded(results)}
+
+
+def write(results: Path = records.RESULTS, page: Path = PAGE) -> None:
+    for path, text in render(_runs(results), results, page).items():
+        path.write_bytes(text.encode())
+
+
+def check(say: Callable[[str], object], results: Path = records.RESULTS, page: Path = PAGE) -> bool:
+    runs = _runs(results)
+    problems = [
+        f"{name}: {problem}." for name, run in runs.items() for problem in _unsupported(run, results / "runs" / name)
+    ]
+    for path, text in render(runs, results, page).items():
+        if not path.exists() or path.read_text(encoding="utf-8") != text:
+            problems.append(f"{path.name} differs from the records. Run `python -m benchmarks.report`.")
+    say("\n".join(problems) or f"{page.name} and its chart agree with the {len(runs)} records.")
+    return not problems
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.report", description="Write the results page.")
+    parser.add_argument("--check", action="store_true", help="write nothing; exit 1 if the page has drifted")
+    try:
+        if parser.parse_args().check:
+            return int(not check(print))
+        write()
+    except (kitcore.KitError, OSError) as error:
+        parser.exit(2, f"Error: {error}\n")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
