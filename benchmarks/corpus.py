@@ -93,7 +93,7 @@ class Corpus:
         found = {}
         for name, gold in self.gold.items():
             rest = waiting[gold.file]
-            fits = (i for i, result in enumerate(rest) if name == gold.file or gold.id in (None, result.id))
+            fits = (i for i, result in enumerate(rest) if gold.id in (None, result.id) or result.source in by_source)
             if (index := next(fits, None)) is not None:
                 found[name] = rest.pop(index)
         return found
