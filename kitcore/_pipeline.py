@@ -71,6 +71,8 @@ class Pipeline:
     def prepare(self, source: Source) -> list[Job]:
         """Everything before the model: no waiting, and trouble becomes a job's `error`."""
         from .formats import load, source_name
+        from .layout._origin import origin_of
+        from .layout._rows import as_page
 
         number = next(self._numbers)
         job = self._job(source_name(source, number), str(number))
@@ -81,7 +83,7 @@ class Pipeline:
             with job.tally.span("load"):
                 doc = load(source, job.source, self.as_of)
             if self.schema is not None:
-                job.page = doc
+                job.page = as_page(doc) if doc.tables else doc
                 return [job]
             with job.tally.span("parse"):
                 found = self._parse(job, doc)
@@ -92,8 +94,14 @@ class Pipeline:
         jobs = []
         for index, item in enumerate(found, 1):
             each = job if len(found) == 1 else self._job(f"{job.source}#{index}", f"{number}.{index}", job.usecase)
+            if (origin := origin_of(item, doc)).place:
+                each.source = f"{job.source}#{origin.place}"
+                each.tally.warnings += origin.warnings
+                each.doubts += origin.doubts
             try:
-                jobs.append(_failed(each, item) if isinstance(item, Exception) else self._asked(each, item, doc))
+                jobs.append(
+                    _failed(each, item) if isinstance(item, Exception) else self._asked(each, item, origin.doc or doc)
+                )
             except Exception as error:
                 jobs.append(_failed(each, error))
         return jobs

@@ -119,7 +119,9 @@ def _delimited_rows(text: str) -> Rows:
 
 def _loosely(line: str, delimiter: str) -> Sequence[str]:
     if len(line) > csv.field_size_limit():
-        return Broken(line.split(delimiter), f"has a cell longer than the limit of {csv.field_size_limit():,} characters")
+        return Broken(
+            line.split(delimiter), f"has a cell longer than the limit of {csv.field_size_limit():,} characters"
+        )
     cells = [plain(cell).strip() for cell in next(csv.reader([line], delimiter=delimiter))]
     return Broken(cells, "has a quotation mark that is not closed") if line.count('"') % 2 else cells
 

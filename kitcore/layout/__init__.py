@@ -1,8 +1,13 @@
-"""Helpers for parsers: headings, labelled fields, and dates and amounts as people spell them."""
+"""Helpers for parsers: headings, labelled fields, tables, and dates and amounts as people spell them."""
 
 from .._text import key
-from ._fields import Amount, Count, Date, Fields, Flag, Label, Moment, Months, has_fields, read_value, records
+from ._columns import Part
+from ._fields import Amount, Count, Date, Fields, Flag, Label, Moment, Months, read_value
+from ._origin import located
 from ._page import Page, entries, pipe_rows, unquote
+from ._records import has_fields, records
+from ._rows import Row
+from ._tables import Group, Tables
 from ._values import Spelling, comparable, find_dates, split_moment
 
 __all__ = [
@@ -11,16 +16,21 @@ __all__ = [
     "Date",
     "Fields",
     "Flag",
+    "Group",
     "Label",
     "Moment",
     "Months",
     "Page",
+    "Part",
+    "Row",
     "Spelling",
+    "Tables",
     "comparable",
     "entries",
     "find_dates",
     "has_fields",
     "key",
+    "located",
     "pipe_rows",
     "read_value",
     "records",

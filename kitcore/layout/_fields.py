@@ -8,17 +8,14 @@ from contextlib import contextmanager
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar, get_origin
 
 from pydantic import BaseModel, BeforeValidator, TypeAdapter, ValidationError, ValidationInfo
 
 from .._errors import DocumentError, explain
 from .._text import key
+from ._cells import Number
 from ._values import Spelling, parse_amount, parse_count, parse_date, parse_moment, parse_months, quoted
-
-if TYPE_CHECKING:
-    from .._document import Document
-    from .._usecase import Rulebook
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 ABSENT = re.compile(
@@ -26,13 +23,16 @@ ABSENT = re.compile(
 )
 _YES = re.compile(r"(?:set|yes|y|true|1|on|open|x|raised|flagged|disputed)\b", re.I)
 _NO = re.compile(r"(?:not \w+|unset|no|n|false|0|off|none|clear|cleared|closed)\b", re.I)
+_STORED = Spelling(decimal_mark=".")
 
 
 def _spelled(parse: Callable[[str, Spelling], object]) -> BeforeValidator:
     """Applies to text from a document. JSON and Python values are validated as pydantic would."""
 
     def validate(value: object, info: ValidationInfo) -> object:
-        return parse(value, info.context) if isinstance(value, str) and isinstance(info.context, Spelling) else value
+        if not isinstance(value, str) or not isinstance(info.context, Spelling):
+            return value
+        return parse(value, _STORED if isinstance(value, Number) else info.context)
 
     return BeforeValidator(validate)
 
@@ -49,6 +49,9 @@ Amount = Annotated[Decimal, _spelled(parse_amount)]
 Count = Annotated[int, _spelled(lambda text, _: parse_count(text))]
 Months = Annotated[int, _spelled(lambda text, _: parse_months(text))]
 Flag = Annotated[bool, _spelled(_flag)]
+# A field of one of these plain types is read in the same spellings.
+_PLAIN: dict[object, object] = {date: Date, datetime: Moment, Decimal: Amount}
+_PLAIN |= {plain | None: spelled | None for plain, spelled in _PLAIN.items()}  # type: ignore[operator]
 
 
 class Label:
@@ -63,6 +66,8 @@ class _Wanted(NamedTuple):
     keys: tuple[str, ...]
     required: bool
     text: bool
+    # Whether one cell can hold it.
+    scalar: bool
     adapter: TypeAdapter[Any]
 
 
@@ -73,8 +78,12 @@ def wanted(model: type[BaseModel]) -> Mapping[str, _Wanted]:
         names = [alias for item in info.metadata if isinstance(item, Label) for alias in item.names]
         title = f"{names[0]} ({name})" if names and key(names[0]) != key(name) else names[0] if names else name
         keys = tuple(dict.fromkeys(map(key, [*names[:1], name, *names[1:]] if name != "id" else [*names, name])))
-        adapter: TypeAdapter[Any] = TypeAdapter(info.rebuild_annotation())
-        fields[name] = _Wanted(title, keys, info.is_required(), info.annotation in (str, str | None), adapter)
+        kind, extra = info.rebuild_annotation(), info.json_schema_extra
+        if not any(isinstance(item, BeforeValidator) for item in info.metadata):
+            kind = next((spelled for plain, spelled in _PLAIN.items() if plain == info.annotation), kind)
+        scalar = get_origin(info.annotation) not in (list, tuple) and extra != {"derived": True}
+        text = info.annotation in (str, str | None)
+        fields[name] = _Wanted(title, keys, info.is_required(), text, scalar, TypeAdapter(kind))
     return fields
 
 
@@ -104,6 +113,13 @@ class Fields:
             if (bare := without_unit(label)) != label:
                 self._values.setdefault(bare, self._values[label])
 
+    @classmethod
+    def of(cls, values: dict[str, list[str]], spelling: Spelling) -> Fields:
+        """From values that already stand under their fields' keys."""
+        fields = cls((), spelling)
+        fields._values = values
+        return fields
+
     def all(self, *labels: str) -> list[str]:
         """The values under the first of these labels that is there. The rulebook's `columns` can rename the first."""
         mapped = self._columns.get(labels[0])
@@ -121,8 +137,11 @@ class Fields:
 
     def raw(self, model: type[BaseModel], name: str) -> list[str]:
         mapped = self._columns.get(name)
-        keys = wanted(model)[name].keys
-        return next((self._values[k] for k in ((key(mapped), *keys) if mapped else keys) if k in self._values), [])
+        keys, values = wanted(model)[name].keys, self._values
+        for label in (key(mapped), *keys) if mapped else keys:
+            if label in values:
+                return values[label]
+        return []
 
     def fill(self, model: type[ModelT], **given: Any) -> ModelT:
         """The model, with each field that is not `given` read from its label. Errors name the field."""
@@ -135,10 +154,12 @@ class Fields:
                 if want.required:
                     raise DocumentError(f"{want.title}: {'has no value' if raw else 'is missing'}")
                 continue
-            with read_value(want.title):
-                first, *others = (want.adapter.validate_python(text, context=self.spelling) for text in stated)
-                if any(other != first for other in others):
-                    raise ValueError(f"is given twice, as {quoted(stated[0])} and {quoted(stated[-1])}")
+            try:
+                first, *others = [want.adapter.validate_python(text, context=self.spelling) for text in stated]
+            except ValidationError as error:
+                raise DocumentError(f"{want.title}: {explain(error)}") from None
+            if others and any(other != first for other in others):
+                raise DocumentError(f"{want.title}: is given twice, as {quoted(stated[0])} and {quoted(stated[-1])}")
             given[name] = first
         try:
             return model(**given)
@@ -148,7 +169,9 @@ class Fields:
     def value(self, kind: Any, text: str, name: str) -> Any:
         """`text` as a `Date`, `Moment`, `Amount`, `Count`, `Months` or `Flag`."""
         with read_value(name):
-            return _adapter(kind).validate_python(text.strip(), context=self.spelling)
+            return _adapter(kind).validate_python(
+                text if isinstance(text, Number) else text.strip(), context=self.spelling
+            )
 
 
 @cache
@@ -159,15 +182,3 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 def without_unit(label: str) -> str:
     head, _, last = label.rpartition(" ")
     return head if head and last in ("usd", "eur", "gbp", "aud", "cad", "utc", "local") else label
-
-
-def has_fields(doc: Document, model: type[BaseModel]) -> bool:
-    required = [want for name, want in wanted(model).items() if want.required and name != "id"]
-    return bool(required) and all(not doc.labels.isdisjoint(want.keys) for want in required)
-
-
-def records(doc: Document, model: type[ModelT], rulebook: Rulebook) -> Iterator[ModelT | DocumentError]:
-    from ._page import Page
-
-    fields = Page(doc, rulebook).fields()
-    yield fields.fill(model, **({} if fields.has(model, "id") else {"id": doc.source}))

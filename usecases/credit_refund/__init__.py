@@ -1,11 +1,12 @@
 """What may be done with each credit on a student account?"""
 
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
-from kitcore import Document, UseCase
+from kitcore import Document, DocumentError, UseCase
 
-from . import parser, questions, rules
+from . import parser, questions, rules, tables
 from .schema import Account, Answer, Rules
 
 _MARKS = {"refund run staged", "posted credits", "posted charges", "countersignature threshold", "account notes"}
@@ -28,12 +29,18 @@ class CreditRefund(UseCase[Account, Answer]):
     questions = (*questions.ABOUT_A_CREDIT, questions.STRAY)
     folder = Path(__file__).parent
 
-    parse = staticmethod(parser.parse)
     ask = staticmethod(rules.ask)
     decide = staticmethod(rules.decide)
 
     def recognises(self, doc: Document) -> bool:
+        if doc.tables:
+            return tables.TABLES.recognises(doc)
         return len(doc.labels & _MARKS) >= 2
+
+    def parse(self, doc: Document, rulebook: Rules) -> Iterable[Account | DocumentError]:
+        if doc.tables:
+            return tables.TABLES.parse(doc, rulebook, tables.account)
+        return parser.parse(doc, rulebook)
 
     def run_time(self, record: Account) -> datetime:
         return record.run_at

@@ -1,11 +1,12 @@
 """Which meter-days need a re-poll now?"""
 
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
-from kitcore import Document, UseCase
+from kitcore import Document, DocumentError, UseCase
 
-from . import parser, questions, rules
+from . import columns, nem12, parser, questions, rules, tables
 from .schema import Answer, MeterDay, Rules, State
 
 _MARKS = {
@@ -27,12 +28,18 @@ class IntervalGap(UseCase[MeterDay, Answer]):
     questions = (questions.QUARANTINE,)
     folder = Path(__file__).parent
 
-    parse = staticmethod(parser.parse)
     ask = staticmethod(rules.ask)
     decide = staticmethod(rules.decide)
 
     def recognises(self, doc: Document) -> bool:
+        if doc.tables:
+            return nem12.recognises(doc) or columns.recognises(doc)
         return len(doc.labels & _MARKS) >= 2
+
+    def parse(self, doc: Document, rulebook: Rules) -> Iterable[MeterDay | DocumentError]:
+        if doc.tables:
+            return (nem12 if nem12.recognises(doc) else tables).parse(doc, rulebook)
+        return parser.parse(doc, rulebook)
 
     def run_time(self, record: MeterDay) -> datetime:
         return record.run_at

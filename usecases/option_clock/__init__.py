@@ -1,11 +1,12 @@
 """Is this film option still alive?"""
 
+from collections.abc import Iterable
 from datetime import datetime, time
 from pathlib import Path
 
-from kitcore import Document, UseCase
+from kitcore import Document, DocumentError, UseCase
 
-from . import parser, questions, rules
+from . import parser, questions, rules, tables
 from .schema import Answer, Register, Rules
 
 _MARKS = {"rights holder", "option granted", "clock basis", "initial option period", "register as of", "grantee"}
@@ -21,12 +22,18 @@ class OptionClock(UseCase[Register, Answer]):
     folder = Path(__file__).parent
     drifting = frozenset({"days_left"})
 
-    parse = staticmethod(parser.parse)
     ask = staticmethod(rules.ask)
     decide = staticmethod(rules.decide)
 
     def recognises(self, doc: Document) -> bool:
+        if doc.tables:
+            return tables.TABLES.recognises(doc)
         return len(doc.labels & _MARKS) >= 2
+
+    def parse(self, doc: Document, rulebook: Rules) -> Iterable[Register | DocumentError]:
+        if doc.tables:
+            return tables.TABLES.parse(doc, rulebook, tables.register)
+        return parser.parse(doc, rulebook)
 
     def run_time(self, record: Register) -> datetime:
         return datetime.combine(record.register_as_of, time())

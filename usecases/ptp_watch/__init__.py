@@ -1,11 +1,13 @@
 """What does collections do about this promise today?"""
 
+from collections.abc import Iterable
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
-from kitcore import Document, UseCase
+from kitcore import Document, DocumentError, UseCase
 
-from . import parser, questions, rules
+from . import parser, questions, rules, tables
 from .schema import Answer, Rules, Snapshot, State
 
 _MARKS = {"arrangement", "arrangement id", "promised amount", "promised by", "promise generation", "collector notes"}
@@ -28,12 +30,18 @@ class PtpWatch(UseCase[Snapshot, Answer]):
     questions = (questions.COLLECTOR,)
     folder = Path(__file__).parent
 
-    parse = staticmethod(parser.parse)
     ask = staticmethod(rules.ask)
     decide = staticmethod(rules.decide)
 
     def recognises(self, doc: Document) -> bool:
+        if doc.tables:
+            return tables.TABLES.recognises(doc)
         return len(doc.labels & _MARKS) >= 2
+
+    def parse(self, doc: Document, rulebook: Rules) -> Iterable[Snapshot | DocumentError]:
+        if doc.tables:
+            return tables.TABLES.parse(doc, rulebook, partial(tables.snapshot, rulebook))
+        return parser.parse(doc, rulebook)
 
     def run_time(self, record: Snapshot) -> datetime:
         return record.run_at

@@ -1,0 +1,189 @@
+"""Which column holds which field, going by the names that desks give them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from .._privacy import is_contact_label
+from .._text import key
+
+OWN = ""  # the record itself, as against one of its parts
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+(?:st|nd|rd|th)?|[^\W\d_]+|#")
+_SAME = {"#": "no", "number": "no", "num": "no", "nr": "no", "reference": "ref", "amt": "amount", "acct": "account"}
+_SAME |= {"on": "date", "at": "date", "dt": "date", "the": "", "of": "", "s": ""}
+_UNIT = re.compile(r"(?<=.)(?:usd|eur|gbp|aud|cad|nzd|chf|utc|local)$")
+_ORDINALS = {
+    word: number
+    for number, words in enumerate("one first,two second,three third,four fourth,five fifth,six sixth".split(","), 1)
+    for word in words.split()
+}
+_LONGEST_NAME = 80
+
+
+class Part:
+    """Something that a record has several of: in rows of its own, in a second table, or in numbered columns.
+
+    `prefix` is what a column or sheet calls it. With `repeats`, each column that fits its first field is one more.
+    """
+
+    def __init__(self, prefix: str, /, *, repeats: bool = False, **names: str) -> None:
+        self.prefix, self.repeats, self.names = prefix.replace(" ", ""), repeats, names
+
+
+class Claim(NamedTuple):
+    rank: int
+    owner: str
+    name: str
+    number: int
+    weak: bool
+
+
+@dataclass(slots=True)
+class Plan:
+    """One header, as the index of each field's column. `parts` has them by part, then by the columns' number."""
+
+    labels: Sequence[str]
+    main: bool = False
+    own: dict[str, int] = field(default_factory=dict)
+    parts: dict[str, dict[int, dict[str, int]]] = field(default_factory=dict)
+    contacts: list[tuple[int, bool]] = field(default_factory=list)
+    others: list[int] = field(default_factory=list)
+
+
+def _words(label: str) -> list[str]:
+    return [word for each in _WORD.findall(label) if (word := _SAME.get(each.casefold(), each.casefold()))]
+
+
+def squash(label: str) -> str:
+    """A name without case, spaces or filler, and with one spelling of "number", "reference" and "on"."""
+    return "".join(_words(label))
+
+
+def _numbered(label: str) -> tuple[str, int]:
+    words = _words(label)
+    for index, word in enumerate(words):
+        if number := _ORDINALS.get(word) or (word[0].isdecimal() and int(word.rstrip("stndrh"))):
+            before = index - (words[index - 1 : index] == ["no"])
+            return "".join(words[:before] + words[index + 1 :]), number
+    return "", 0
+
+
+class Columns:
+    """`names` gives each field its patterns, best first and split by commas, in the spelling of `squash`.
+
+    A pattern after `~` is too general to count alone: it needs its part's prefix, or other columns of its owner.
+    """
+
+    def __init__(self, names: Mapping[str, str], parts: Mapping[str, Part], key: str, anchors: Iterable[str]) -> None:
+        self.parts, self._key, self._anchors = parts, key, frozenset(anchors)
+        self._patterns: list[tuple[re.Pattern[str], Claim]] = []
+        for name, patterns in names.items():
+            self._add(OWN, name, patterns.split(","))
+        for owner, part in parts.items():
+            for index, (name, patterns) in enumerate(part.names.items()):
+                listed = patterns.split(",")
+                prefixed = [f"(?:{part.prefix}|{owner})(?:{each.strip('~ ')})" for each in (squash(name), *listed)]
+                self._add(owner, name, [*prefixed, *listed, *([] if index else [part.prefix])])
+        self._any = re.compile("|".join(f"(?:{pattern.pattern})" for pattern, _ in self._patterns) or "(?!)")
+        self.claims = lru_cache(maxsize=4096)(self._claims)
+        self.plan = lru_cache(maxsize=256)(self._plan)
+
+    def _add(self, owner: str, name: str, patterns: Iterable[str]) -> None:
+        for rank, text in enumerate(each.replace(" ", "") for each in patterns):
+            if text:
+                self._patterns.append((re.compile(text.lstrip("~")), Claim(rank, owner, name, 0, text[0] == "~")))
+
+    def _claims(self, label: str) -> Sequence[Claim]:
+        if not label or len(label) > _LONGEST_NAME:
+            return ()
+        for text in dict.fromkeys((label, re.sub(r"[(\[].*", "", label))):
+            for form, number in ((squash(text), 0), _numbered(text)):
+                for name in dict.fromkeys((form, _UNIT.sub("", form))):
+                    if name and self._any.fullmatch(name):
+                        fits = (claim for pattern, claim in self._patterns if pattern.fullmatch(name))
+                        if found := [claim._replace(number=number) for claim in fits if claim.owner or not number]:
+                            return found
+        return ()
+
+    def part_named(self, title: str) -> str | None:
+        """The part that a sheet's name, a title row or a row's type stands for."""
+        name = squash(title[:_LONGEST_NAME].rpartition("/")[2].removesuffix(".csv"))
+        return next((owner for owner, part in self.parts.items() if re.fullmatch(part.prefix, name)), None)
+
+    def _plan(self, labels: tuple[str, ...], mapped: tuple[tuple[str, str], ...], hint: str | None) -> Plan:
+        claims = [(claim, index) for index, label in enumerate(labels) for claim in self._claimed(label, mapped)]
+        strong = sorted(pair for pair in claims if not pair[0].weak)
+        weak = sorted(pair for pair in claims if pair[0].weak)
+        main = not self._anchors or any(not c.owner and c.name in self._anchors for c, _ in strong)
+        plan, taken = Plan(labels, main), set[int]()
+
+        def give(pairs: Iterable[tuple[Claim, int]]) -> None:
+            for claim, index in pairs:
+                if index not in taken and self._place(plan, claim, index, mapped):
+                    taken.add(index)
+
+        give(pair for pair in strong if not pair[0].owner and (main or pair[0].name == self._key or pair[0].rank < 0))
+        give(pair for pair in strong if pair[0].owner)
+        give(pair for pair in weak if pair[0].owner == hint and pair[0].name != self._key)
+        give(pair for pair in weak if not pair[0].owner and (main or pair[0].name == self._key))
+        # Of two parts that could have a column, the one beside it does.
+        near = {(owner, n): list(found.values()) for owner, each in plan.parts.items() for n, found in each.items()}
+        if hint:
+            near[hint, 0] = list(range(len(labels)))
+        beside = (pair for pair in weak if (pair[0].owner, pair[0].number) in near)
+        give(sorted(beside, key=lambda pair: _order(pair, near[pair[0].owner, pair[0].number], weak)))
+        give(pair for pair in strong if not pair[0].owner)
+        plan.others = [index for index, label in enumerate(labels) if index not in taken]
+        plan.contacts = _contacts(labels, taken, plan)
+        return plan
+
+    def _claimed(self, label: str, mapped: tuple[tuple[str, str], ...]) -> Sequence[Claim]:
+        """A column that the rulebook names is read as if it were headed by its field, before all others."""
+        for name, column in mapped:
+            if column and key(column) == key(label) and (claims := self.claims(name)):
+                return [c._replace(rank=-1, weak=False) for c in [c for c in claims if not c.weak] or claims]
+        return self.claims(label)
+
+    def _place(self, plan: Plan, claim: Claim, index: int, mapped: tuple[tuple[str, str], ...]) -> bool:
+        if not claim.owner:
+            return plan.own.setdefault(claim.name, index) == index
+        part, numbers = self.parts[claim.owner], plan.parts.setdefault(claim.owner, {})
+        found = numbers.setdefault(claim.number, {})
+        if claim.name in found and part.repeats and not claim.weak and claim.name == next(iter(part.names)):
+            if any(key(column) == key(plan.labels[found[claim.name]]) for _, column in mapped):
+                return False
+            found = numbers.setdefault(1000 + index, {})
+        return found.setdefault(claim.name, index) == index
+
+
+def _order(pair: tuple[Claim, int], near: Sequence[int], weak: Sequence[tuple[Claim, int]]) -> tuple[int, int]:
+    """A column goes to the part that ranks it best, and a part's field takes its best column."""
+    index = pair[1]
+    return min(other.rank for other, at in weak if at == index), min(abs(index - at) for at in near)
+
+
+def _contacts(labels: Sequence[str], taken: set[int], plan: Plan) -> list[tuple[int, bool]]:
+    """Each contact column, and whether it holds a person's name. A bare "name" is one only beside contact details."""
+    prose = {index for each in plan.parts.values() for found in each.values() for index in found.values()}
+    kinds = {index: contact_column(label) for index, label in enumerate(labels) if index not in prose}
+    detailed = "detail" in kinds.values()
+    return [
+        (index, kind == "name")
+        for index, kind in kinds.items()
+        if (kind == "detail" and not (index in taken and "mail" in labels[index].casefold()))
+        or (kind == "name" and index not in taken and (detailed or "contact" in labels[index].casefold()))
+    ]
+
+
+def contact_column(label: str) -> str | None:
+    """Whether a column holds a contact's "name" or other "detail"."""
+    name = " ".join(word for word in _WORD.findall(label[:_LONGEST_NAME].replace("#", " no")) if word.isalpha()).lower()
+    if re.search(r"\b(?:last|next)(?! name)|\b(?:notes?|date|log|method|type|status|body|text|subject)\b", name):
+        return None
+    if not is_contact_label(name) and not re.search(r"\b(?:contact|surname|forename|postal)\b", name):
+        return None
+    return "name" if re.search(r"(?:name|contact|person|attn|attention|holder|occupant)$", name) else "detail"

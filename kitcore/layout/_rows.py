@@ -1,0 +1,178 @@
+"""Cuts sheets into data rows, each under its header. Titles, totals and empty rows are left out."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from .._document import Document, Table
+from .._privacy import MASK
+from .._text import key
+from ._cells import Broken, Header
+from ._columns import Claim, Columns, Plan, contact_column, squash
+
+_DATA = re.compile(r"\t\W?\d{1,4}(?:[-/.,]\d|\d{3})")
+_DIGIT = re.compile(r"\d")
+_TOTAL = re.compile(r"(?:grand |sub-? ?)?totals?\b[^\d]{0,20}", re.IGNORECASE)
+_FOOTER = re.compile(r"\W*(?:end\b|page \d|generated|printed|exported|totals?\b|\d+ (?:rows?|records?))", re.IGNORECASE)
+_TYPE = re.compile(r"(?:record|row|entry|line)?(?:type|kind)|section|record")
+_ANY = Plan(("", "", ""))
+CONTACT = "contact:"
+
+
+@dataclass(slots=True)
+class Row:
+    """`above` holds the fields that `Label: value` lines over the table give to each of its rows."""
+
+    sheet: str
+    number: int
+    cells: Sequence[str]
+    plan: Plan
+    above: Mapping[str, str]
+    fault: str = ""
+    # Whether it belongs to more than one run of its record.
+    shared: bool = False
+
+    @property
+    def place(self) -> str:
+        return f"{self.sheet}, row {self.number}" if self.sheet else f"row {self.number}"
+
+    def get(self, name: str) -> str:
+        """The value of one of the record's own fields."""
+        index = self.plan.own.get(name)
+        return self.above.get(name, "") if index is None else self.cells[index]
+
+    def entries(self, part: str) -> Iterator[dict[str, str]]:
+        """The fields of each of the part's entries that has a value. One from numbered columns has `number`."""
+        for number, found in sorted(self.plan.parts.get(part, {}).items()):
+            entry = {name: self.cells[index] for name, index in found.items()}
+            if any(entry.values()):
+                yield {"number": str(number)} | entry if number else entry
+
+    def others(self) -> list[tuple[str, str]]:
+        """The name and value of each column that no field has."""
+        return [(self.plan.labels[index], self.cells[index]) for index in self.plan.others]
+
+
+class Sheets:
+    """A document's data rows, the contact details above its tables, and the sheets in which no header was found."""
+
+    def __init__(self, doc: Document, columns: Columns, mapped: Mapping[str, str], by: str, fewest: int) -> None:
+        self._columns, self._mapped, self._key, self._fewest = columns, tuple(mapped.items()), by, fewest
+        self._renamed = {key(column): name for name, column in mapped.items() if column}
+        self.rows: list[Row] = []
+        self.unread: list[str] = []
+        self.cover: dict[str, str] = {}
+        self.headed = False
+        for table in doc.tables:
+            above = dict(self.cover)
+            before = len(self.rows)
+            self.rows += self._cut(table, table.name if len(doc.tables) > 1 else "", above)
+            if len(self.rows) == before and above != self.cover:
+                self.cover = above  # a cover sheet speaks for the sheets after it
+            elif not self.headed:
+                self.unread.append(table.name)
+
+    def _cut(self, table: Table, sheet: str, stated: dict[str, str]) -> Iterator[Row]:
+        plan, above, hint, typed = None, dict(stated), self._columns.part_named(table.name), None
+        self.headed, is_json, last = False, False, 0
+        for position, (number, cells) in enumerate(table.rows):
+            gap, last = number > last + 1, number
+            filled = len(cells) - cells.count("")
+            # A JSON line is never a title or a total, and a broken row is reported whatever it is.
+            open_to_doubt = not isinstance(cells, Broken) and not is_json
+            if isinstance(cells, Header) or (open_to_doubt and self._heads(cells, plan)):
+                plan, above = self._columns.plan(tuple(cells), self._mapped, hint), {**stated}
+                typed = next((i for i in plan.others if _TYPE.fullmatch(squash(cells[i][:40]))), None)
+                self.headed, is_json = True, isinstance(cells, Header)
+                hint = hint if is_json else None
+                continue
+            if open_to_doubt:
+                if (plan is None or filled <= 2) and self._states(cells, stated, plan):
+                    continue
+                if plan is None or (filled == 1 and len(plan.labels) > 1 and self._is_title(table, position, gap)):
+                    hint = self._columns.part_named(next(filter(None, cells))) or hint
+                    continue
+                if _is_total(cells, plan, self._key):
+                    continue
+            yield self._row(sheet, number, cells, plan or Plan(()), above, typed)
+
+    def _row(
+        self, sheet: str, number: int, cells: Sequence[str], plan: Plan, above: Mapping[str, str], typed: int | None
+    ) -> Row:
+        width, fault = len(plan.labels), cells.cause if isinstance(cells, Broken) else ""
+        if len(cells) < width:
+            cells = (*cells, *[""] * (width - len(cells)))
+        elif len(cells) > width and any(cells[width:]):
+            fault = fault or "has more cells than its header; put quotes round a value that holds the delimiter"
+        if typed is not None and (part := self._columns.part_named(cells[typed])):
+            plan = self._columns.plan(tuple(plan.labels), self._mapped, part)
+        return Row(sheet, number, cells, plan, above, fault)
+
+    def _heads(self, cells: Sequence[str], current: Plan | None) -> bool:
+        if _DATA.search("\t" + "\t".join(cells)):
+            return False
+        if current and tuple(cells) == current.labels:
+            return True
+        names = [cell for cell in cells if cell]
+        known = [claims for name in names if (claims := self._claims(name))]
+        keyed = any(not c.owner and c.name == self._key and not c.weak for claims in known for c in claims)
+        if keyed and len(names) > 1 and (len(known) > 1 or not _DIGIT.search("".join(names))):
+            return True
+        if current is None:
+            return len(known) >= self._fewest and (len(names) > 1 or len(cells) == 1)
+        # Values can read like column names: "payment", "exercised".
+        return len(known) > 1 and 2 * len(known) > len(names) and not _DIGIT.search("".join(names))
+
+    def _claims(self, label: str) -> Sequence[Claim]:
+        return self._columns.claims(self._renamed.get(key(label), label) if self._renamed else label)
+
+    def _states(self, cells: Sequence[str], stated: dict[str, str], current: Plan | None) -> bool:
+        """Takes in a row of labels with their values, in one cell or in two."""
+        texts = [cell for cell in cells if cell]
+        pairs = [text.partition(":")[::2] for text in texts if ": " in text]
+        found = False
+        for label, value in pairs or zip(texts[::2], texts[1::2], strict=False):
+            own = [claim.name for claim in self._claims(label) if not claim.owner and not claim.weak]
+            if current and (not own or len(current.labels) <= 2):
+                continue
+            if own or contact_column(label):
+                stated[own[0] if own else f"{CONTACT}{label}"], found = value.strip(), True
+        return found
+
+    def _is_title(self, table: Table, position: int, gap: bool) -> bool:
+        """Whether a row of one cell heads the next table or ends this one, and is not a row that lacks the rest."""
+        text = next(filter(None, table.rows[position][1]))
+        below = [cells for _, cells in table.rows[position + 1 : position + 4] if len(cells) - cells.count("") > 1]
+        if _FOOTER.match(text):
+            return True
+        if below and (gap or self._columns.part_named(text)):
+            return self._heads(below[0], _ANY) or self._states(below[0], {}, _ANY)
+        return gap and " " in text and position + 4 > len(table.rows)
+
+
+def _is_total(cells: Sequence[str], plan: Plan, name: str) -> bool:
+    first = next(filter(None, cells))
+    if first[0] not in "TtSsGg" or not _TOTAL.fullmatch(first):
+        return False
+    return (name in plan.own or "" in cells) and cells[plan.own.get(name, 0) :][:1] in ((first,), ("",))
+
+
+def as_page(doc: Document) -> Document:
+    """A table as text for a model. Contact columns are blanked, and their values masked in the rest of the row."""
+    lines = []
+    for table in doc.tables:
+        contacts: dict[int, str | None] = {}
+        for _, cells in table.rows:
+            named = {index: contact_column(cell) for index, cell in enumerate(cells) if len(cell.split()) < 4}
+            if "detail" in named.values() and not _DATA.search("\t".join(("", *cells))) and "@" not in "".join(cells):
+                contacts |= {index: kind for index, kind in named.items() if kind}
+            elif contacts:
+                row = Document()
+                for index, value in enumerate(cells):
+                    row.withhold(*[value] * (index in contacts), people=[value] * (contacts.get(index) == "name"))
+                cells = [MASK if index in contacts else row.mask(value) for index, value in enumerate(cells)]
+            lines.append("\t".join(cells))
+        lines.append("")
+    return replace(doc, text="\n".join(lines), tables=())

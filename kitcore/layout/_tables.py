@@ -1,0 +1,265 @@
+"""Gathers a table's rows into records, each with the rows of its parts. A record that cannot be built fails alone."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from datetime import datetime
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from .._document import Document
+from .._errors import DocumentError, explain
+from .._result import Doubt, Notice
+from .._text import key
+from .._usecase import Rulebook
+from ._columns import Columns, Part, Plan, contact_column, squash
+from ._fields import Fields, wanted
+from ._origin import Origin, located, origins
+from ._rows import CONTACT, Row, Sheets
+from ._values import Spelling, quoted
+
+T = TypeVar("T")
+MOST_ROWS_OF_A_RECORD = 10_000
+MOST_CONTACT_VALUES = 200
+MOST_SHARED_ROWS = 5_000_000
+_SENTENCE = re.compile(r"(?:\S+\s+){3}\S")
+
+
+@dataclass(frozen=True)
+class Tables:
+    """How a record lies in tables. Columns go by the model's labels, and by `names` (see `Columns`).
+
+    Rows with the same `by` and `when` fields are one record. A row of a second table that lacks `when` belongs to
+    each record with its `by`. A file must have a column for each of `needs`, and is recognised by two of `marks`.
+    `prose` names the part that holds notes, so that notes under an unknown name are not passed over in silence.
+    """
+
+    model: type[BaseModel]
+    _: KW_ONLY
+    names: Mapping[str, str] = field(default_factory=dict)
+    parts: Mapping[str, Part] = field(default_factory=dict)
+    by: str = "id"
+    when: Sequence[str] = ()
+    needs: Sequence[str] = ()
+    marks: Sequence[str] = ()
+    prose: str | None = None
+
+    @cached_property
+    def columns(self) -> Columns:
+        names = {}
+        for name, want in wanted(self.model).items():
+            if want.scalar or name in self.names:
+                more = self.names.get(name, "")
+                general = {each.strip().replace(" ", "") for each in more.split(",")}
+                labels = (label for label in map(squash, want.keys) if f"~{label}" not in general)
+                names[name] = ",".join([*labels, more])
+        names |= {name: f"{squash(name)},{more}" for name, more in self.names.items() if name not in names}
+        needed = set(self.needs) - {self.by}
+        return Columns(names, self.parts, self.by, needed - set(self.when) or needed)
+
+    def found_in(self, doc: Document) -> set[str]:
+        """The fields and parts for which the document's tables have a column."""
+        if not doc.tables:
+            return set()
+        cells = (cell.partition(":")[0] for table in doc.tables for _, row in table.rows[:30] for cell in row)
+        claims = (c for label in doc.labels.union(cells) if label[:1].isalpha() for c in self.columns.claims(label))
+        return {f"{claim.owner}_{claim.name}".lstrip("_") for claim in claims if not claim.weak}
+
+    def recognises(self, doc: Document) -> bool:
+        return len(self.found_in(doc).intersection(self.marks)) >= 2
+
+    def parse(self, doc: Document, rulebook: Rulebook, build: Callable[[Group], T]) -> Iterator[T | DocumentError]:
+        return (group.build(build) for group in self.groups(doc, rulebook))
+
+    def groups(self, doc: Document, rulebook: Rulebook) -> Iterator[Group]:
+        return _File(self, doc, rulebook).groups()
+
+
+class _File:
+    def __init__(self, tables: Tables, doc: Document, rulebook: Rulebook) -> None:
+        self.tables, self.doc, self.rulebook, self.spelling = tables, doc, rulebook, Spelling.of(doc, rulebook)
+        sheets = Sheets(doc, tables.columns, rulebook.columns, tables.by, 1 if len(tables.needs) == 1 else 2)
+        self.rows = sheets.rows or ([Row("", 1, (), Plan((), main=True), sheets.cover)] if sheets.cover else [])
+        self.plans = list({id(row.plan): row.plan for row in self.rows}.values())
+        self.present = {name for plan in self.plans for name in plan.own}
+        self.present.update(*{id(row.above): row.above for row in self.rows}.values())
+        if not self.rows and len(sheets.unread) < len(doc.tables):
+            raise DocumentError("holds no records: there is no row under its header")
+        for name in tables.needs:
+            if name not in self.present and not (doc.as_of and name in tables.when):
+                other = ", or give as_of" * (name in tables.when)
+                raise DocumentError(f'has no column for {name}; set columns.{name} = "..." in the rulebook{other}')
+        unread = f"No known column names were found in {', '.join(map(quoted, sheets.unread[:5]))}, so it was not read."
+        self.warnings = [Notice(code="unread_sheet", message=unread)] if sheets.unread else []
+        self.lost = any(map(tables.columns.part_named, sheets.unread))
+        self.parts = {name for name, part in tables.parts.items() if self._has(name, next(iter(part.names)))}
+        self.lacks_prose = tables.prose and tables.prose not in self.parts.union(rulebook.columns)
+        self.meaning = lru_cache(maxsize=4096)(self._meaning)
+
+    def _has(self, part: str, name: str) -> bool:
+        return any(name in found for plan in self.plans for found in plan.parts.get(part, {}).values())
+
+    def _meaning(self, name: str, text: str) -> Any:
+        """What two spellings of one value have in common."""
+        want = wanted(self.tables.model).get(name)
+        try:
+            value = want.adapter.validate_python(text, context=self.spelling) if want and not want.text else None
+        except ValueError:
+            value = None
+        return value if value is not None and isinstance(value, Hashable) else text.casefold()
+
+    def groups(self) -> Iterator[Group]:
+        by, when = self.tables.by, self.tables.when
+        main = [plan for plan in self.plans if plan.main]
+        dating = {name for plan in main for name in when if name in plan.own}
+        leads = {id(plan) for plan in main if dating <= plan.own.keys()} or set(map(id, main or self.plans))
+        records: dict[str, dict[Hashable, Group]] = {}
+        ordered, rest = [], []
+        for name, row in self._named():
+            if id(row.plan) not in leads:
+                rest.append((name, row))
+                continue
+            if by in self.present and not name:
+                row.fault = row.fault or f"{by}: has no value"
+                moment: Hashable = id(row)
+            elif when:
+                moment = tuple(self.meaning(each, text) if (text := row.get(each)) else None for each in when)
+            elif not main and name:
+                moment = ()
+            else:
+                moment = tuple(map(row.get, row.plan.own)) if row.plan.parts and name else id(row)
+            if (group := records.setdefault(name, {}).get(moment)) is None:
+                ordered.append(group := records[name].setdefault(moment, Group(self, [])))
+            group.rows.append(row)
+        work = 0
+        for name, row in rest:
+            owners = records.get(name if name or by in row.plan.own or len(records) != 1 else next(iter(records)), {})
+            if (work := work + len(owners)) > MOST_SHARED_ROWS:
+                raise DocumentError("shares too many rows between the runs of one record; split it by run")
+            found = self._narrowed(row, owners)
+            for group in found:
+                group.rows.append(row)
+            row.shared = len(found) > 1
+            if not found and (row.plan.parts or row.fault or row.plan.own.keys() - {by}):
+                lack = f"{quoted(row.get(by))} matches no row of the main table" if name else "has no value"
+                ordered.append(Group(self, [replace(row, fault=row.fault or f"{by}: {lack}")]))
+        return iter(ordered)
+
+    def _named(self) -> Iterator[tuple[str, Row]]:
+        """Each row with its record's name. Under merged cells, or in a grouped report, it is that of the row above."""
+        by, last = self.tables.by, None
+        for row in self.rows:
+            own = row.plan.own
+            nameless = by in own and not row.get(by) and len(own) > 1 and row.plan.parts
+            if nameless and last and last.plan.labels == row.plan.labels and not any(map(row.get, own)):
+                kept = {index: last.cells[index] for index in own.values()}
+                row.cells = [kept.get(index, cell) for index, cell in enumerate(row.cells)]
+            last = row
+            yield row.get(by).casefold(), row
+
+    def _narrowed(self, row: Row, owners: Mapping[Any, Group]) -> list[Group]:
+        found = list(owners.items())
+        for position, name in enumerate(self.tables.when):
+            if (text := row.get(name)) and not row.fault:
+                value = self.meaning(name, text)
+                dated = [each for each in found if isinstance(each[0], tuple)]
+                found = [each for each in dated if each[0][position] in (value, None)] or [
+                    each for each in dated if ":" not in text and _day(each[0][position]) == _day(value)
+                ]
+        return [group for _, group in found]
+
+
+def _day(value: object) -> object:
+    return value.date() if isinstance(value, datetime) else value
+
+
+@dataclass
+class Group:
+    """One record's rows."""
+
+    _file: _File
+    rows: list[Row]
+    # The row being read, which an error is put down to.
+    at: Row | None = None
+
+    @property
+    def spelling(self) -> Spelling:
+        return self._file.spelling
+
+    @cached_property
+    def doc(self) -> Document:
+        """Masks the contact values of these rows."""
+        doc = Document(source=self._file.doc.source, as_of=self._file.doc.as_of)
+        values = {(row.cells[index], person) for row in self.rows for index, person in row.plan.contacts}
+        for label, value in self.rows[0].above.items():
+            if label.startswith(CONTACT):
+                values.add((value, contact_column(label[len(CONTACT) :]) == "name"))
+        if len(values) > MOST_CONTACT_VALUES:
+            raise DocumentError(f"has more than the limit of {MOST_CONTACT_VALUES} contact values for one record")
+        for value, person in sorted(values):
+            if value:
+                doc.withhold(*[value] * (not person or not value.replace(" ", "").isalpha()), people=[value] * person)
+        return doc
+
+    def values(self) -> dict[str, str]:
+        """The record's own fields. Its rows must agree on them."""
+        first = self.rows[0]
+        values = {**first.above, **{name: first.cells[index] for name, index in first.plan.own.items()}}
+        meaning, when = self._file.meaning, self._file.tables.when
+        for row in self.rows[1:]:
+            for name, index in row.plan.own.items():
+                if (text := row.cells[index]) != (known := values.get(name)):
+                    if not known:
+                        values[name] = text
+                    elif text and name not in when and meaning(name, text) != meaning(name, known):
+                        self.at = row
+                        raise DocumentError(f"{name}: is {quoted(text)} here but {quoted(known)} in an earlier row")
+        return values
+
+    def fields(self, values: Mapping[str, str]) -> Fields:
+        return Fields.of({key(name): [value] for name, value in values.items()}, self.spelling)
+
+    def each(self, part: str) -> Iterator[dict[str, str]]:
+        """The part's entries in all of the rows."""
+        for row in self.rows:
+            self.at = row
+            yield from row.entries(part)
+        self.at = None
+
+    def has(self, part: str) -> bool:
+        """Whether the file has a column for the part's first field."""
+        return part in self._file.parts
+
+    def only(self, rows: list[Row]) -> Group:
+        return Group(self._file, rows)
+
+    def build(self, make: Callable[[Group], T]) -> T | DocumentError:
+        """The record or its error, with its row and contact values noted in the document."""
+        try:
+            if faulty := next((row for row in self.rows if row.fault), None):
+                self.at = faulty
+                raise DocumentError(faulty.fault)
+            if len(self.rows) > MOST_ROWS_OF_A_RECORD:
+                raise DocumentError(f"has more than the limit of {MOST_ROWS_OF_A_RECORD:,} rows for one record")
+            item = make(self)
+            origin = Origin(item, self.rows[0].place, self.doc, self._file.warnings, self._doubts())
+        except (DocumentError, ValueError, ArithmeticError) as error:
+            failure = DocumentError(explain(error) if isinstance(error, ValidationError) else str(error))
+            return located(failure, self._file.doc, (self.at or self.rows[0]).place)
+        origins(self._file.doc).update({id(item): origin, getattr(item, "id", id(item)): origin})
+        return item
+
+    def _doubts(self) -> list[Doubt]:
+        file, reason = self._file, self._file.lost and self._file.warnings[0].message
+        if file.lacks_prose:
+            others = (pair for row in self.rows for pair in row.others() if not contact_column(pair[0]))
+            if label := next((label or "?" for label, text in others if _SENTENCE.match(text)), None):
+                reason = (
+                    f"No column of notes was found, but {quoted(label)} holds sentences. In the rulebook, set "
+                    f'columns.{file.tables.prose} to the column of notes, or to "" if there is none.'
+                )
+        return [Doubt(field="answer", code="unread_notes", reason=reason)] if reason else []

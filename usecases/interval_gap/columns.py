@@ -1,0 +1,81 @@
+"""The columns of a table of intervals, and what a cell says of its interval."""
+
+import re
+from functools import lru_cache
+
+from kitcore import Document
+from kitcore.layout import Part, Tables
+
+from .schema import MeterDay
+
+TABLES = Tables(
+    MeterDay,
+    names={
+        "service_point": "(service point|meter point|usage point|site|sp)(id|no|ref)?, mprn, icp, esiid, zählpunkt, "
+        "meter (no|serial (no)?)",
+        "channel": "(channel|register) id, nmi suffix, data stream, obis (code)?",
+        "flow_date": "(reading|settlement|trading|usage) date, date, day, datum",
+        "run_at": "(snapshot|run) (taken)? (date|timestamp), as date",
+        "run_number": "run",
+        "interval_minutes": "interval (length)? mins?, resolution",
+        "expected": "",
+        "close": "settlement close (date|time)",
+        "lag_hours": "(re poll)? recovery lag (hours|date file)?",
+        "flags": "(interval|quality) flags",
+        "timezone": "tz, zone",
+    },
+    parts={
+        "interval": Part(
+            "intervals?|periods?|slots?|settlement period",
+            number="~no, ~index",
+            start="(read|reading|local)? (start|from|begin|beginning|starting) (date)? (time|timestamp)?, (datum)? von",
+            end="(read|reading|local)? (end|to|ending) (date)? (time|timestamp)?, (datum)? bis",
+            time="(read|reading|local)? (timestamp|date time|time|ts), zeitstempel, uhrzeit",
+            value="(value|read|reading|consumption|usage|energy|energiemenge|verbrauch|wert) (value)? (in)? (k? wh)?, "
+            "k? wh, v",
+            flag="(read|reading|data)? (flag|quality|status) (flag|code|method)?, q",
+            substitute="substitute (value)?, ersatzwert, (is)? estimated",
+        ),
+        "reason": Part(
+            "(quarantine)? reasons?",
+            repeats=True,
+            text="~text, ~description",
+            code="~code",
+            span="range, time range, ~intervals",
+            first="~first",
+            last="~last",
+            start="~from, ~start",
+            end="~to, ~end",
+        ),
+    },
+    by="service_point",
+    when=("channel", "flow_date", "run_at"),
+)
+_WORDS = {
+    "A": "a actual ok valid validated measured good",
+    "E": "e estimated estimate",
+    "M": "m n missing null absent",
+    "Q": "q s quarantined substitute substituted",
+    "F": "f final",
+}
+_FLAGS = {word: flag for flag, words in _WORDS.items() for word in words.split()}
+_CELL = re.compile(r"(?:(-?[\d.,]*\d(?:e-?\d+)?)|-+|n/?a|nan)?[\s/|(]*(?:([a-z]+)(\d\d)?\)?)?")
+
+
+def recognises(doc: Document) -> bool:
+    """Meter data has times, and something that only meters have."""
+    found = TABLES.found_in(doc)
+    timed = found & {"interval_start", "interval_end", "interval_time", "flow_date"}
+    metered = found & {"service_point", "interval_substitute", "interval_minutes", "expected"}
+    energy = any(label.endswith("kwh") for label in doc.labels)
+    return bool(timed and (metered or energy or found >= {"interval_value", "interval_flag", "interval_start"}))
+
+
+@lru_cache(maxsize=8192)
+def read_cell(text: str) -> tuple[bool, str]:
+    """Whether the cell has a value, and its flag if it has one."""
+    match = _CELL.fullmatch(text.casefold()) if len(text) < 60 else None
+    if not match or (match[2] and match[2] not in _FLAGS):
+        raise ValueError(f"{text[:40]!r} is neither a reading nor a flag of A, E, M or Q")
+    # With a method number, as in E52, it is NEM12's forward estimate.
+    return bool(match[1]), "M" if match[2] == "e" and match[3] else _FLAGS.get(match[2] or "", "")

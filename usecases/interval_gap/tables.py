@@ -1,0 +1,289 @@
+"""Reads meter-days from tables: a row for each interval, or a row for each day with a column for each interval."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import date, datetime, timedelta, tzinfo
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from kitcore import Document, DocumentError
+from kitcore.layout import Count, Date, Group, Row, Spelling, located, split_moment, unquote
+
+from . import parser
+from .clock import Day, spacing
+from .columns import TABLES, read_cell
+from .days import ABSENT_DAY, Absences, close_of, fixed, midnight
+from .schema import MeterDay, Reason, Rules
+
+_CLOCK = re.compile(r"(\d\d?):(\d\d)")
+_WIDE = re.compile(r"(?:[a-z]{1,9}[ _]?)?(?:(\d\d?):(\d\d)(?::00)?(?: ?- ?[\d:]+)?|(\d{1,4}))(?:[ _][a-z]+)?", re.I)
+_NEXT_REASON = re.compile(r"\s[|;]\s?(?=\d\d?:\d\d)|[|;]\s?(?=\d\d?:\d\d)|\n")
+_NO_INTERVALS = 'has no intervals; set columns.interval_start and columns.interval_value = "..." in the rulebook'
+
+
+class _Read(NamedTuple):
+    """One interval: its time, or else its place in the day."""
+
+    at: datetime | int
+    is_end: bool
+    has_value: bool
+    flag: str
+    row: Row
+
+
+def parse(doc: Document, rules: Rules) -> Iterator[MeterDay | DocumentError]:
+    series: dict[tuple[str, ...], dict[date, _Channel]] = {}
+    for group in TABLES.groups(doc, rules):
+        yield from (channel := _Channel(group, doc, rules)).load()
+        name = tuple(map(group.rows[0].get, ("service_point", "channel", "run_at")))
+        series.setdefault(name, {}).update(dict.fromkeys(channel.rows, channel))
+    last, absences = max((day for days in series.values() for day in days), default=date.min), Absences()
+    for days in series.values():
+        yield from (channel.result(day, day, last) for day, channel in days.items() if channel.rows[day])
+        # A file that states each day's close is a list of days to watch, and need not have them all.
+        for before, absent in absences.between(day for day, channel in days.items() if not channel.is_listed):
+            yield days[before].result(absent, before, last)
+
+
+@lru_cache(maxsize=8192)
+def _moment(text: str, spelling: Spelling) -> datetime:
+    """As written: a time with no zone is left with none, since the day must say which of two hours it is in."""
+    try:
+        found = split_moment(text, replace(spelling, zone=None))
+    except ValueError:
+        found = split_moment(text, spelling)
+    if not found or found[1].strip():
+        raise ValueError(f"{text[:40]!r} is not a date and time")
+    return found[0] if isinstance(found[0], datetime) else midnight(found[0], None)
+
+
+class _Channel:
+    """The rows of one channel at one snapshot, which may run over many days."""
+
+    def __init__(self, group: Group, doc: Document, rules: Rules) -> None:
+        self.group, self.doc, self.rules, self.spelling = group, doc, rules, replace(group.spelling, context="")
+        self.zone: tzinfo | None = group.spelling.zone
+        self.reads: dict[date, list[_Read]] = {}
+        self.rows: dict[date, list[Row]] = {}
+        self.length: int | None = None
+        self.remarks: list[tuple[str, str]] = []
+        self.is_listed = "close" in group.rows[0].plan.own
+
+    def load(self) -> Iterator[DocumentError]:
+        """Sorts the rows into days, and gives an error for each that cannot be placed."""
+        reads, rest, dated = list[_Read](), list[Row](), None
+        for row in self.group.rows:
+            try:
+                if text := self.group.rows[0].get("flow_date"):
+                    dated = dated or self.group.fields({}).value(Date, text, "flow_date")
+                    self.rows.setdefault(dated, []).append(row)
+                if row.fault:
+                    raise ValueError(row.fault)
+                self._set_zone(row.get("timezone"))
+                if (found := self._reads(row)) and not dated and isinstance(found[0].at, int):
+                    raise ValueError("flow_date: has no value")
+                reads += found
+                if not found and not dated:
+                    day = self._day_of_reason(row)
+                    (self.rows.setdefault(day, []) if day else rest).append(row)
+            except (ValueError, DocumentError) as error:
+                yield located(DocumentError(str(error)), self.doc, row.place)
+                # The day fails with its row where it is known. So does the channel, if a setting is lacking.
+                if text or "rulebook" in str(error):
+                    self.rows = {dated: []} if dated else {}
+                    return
+                self.remarks[:] = [("unread_row", f"In this channel, {row.place} could not be read.")]
+        stamps = [read.at for read in reads if isinstance(read.at, datetime)]
+        self.length = spacing(stamps)
+        # A plain "timestamp" is the interval's end if the data stops at midnight and does not start at it.
+        walls = [stamp.replace(tzinfo=None) for stamp in stamps]
+        ends = bool(walls) and _minute(min(walls)) == self.length and _minute(max(walls)) == 0
+        for read in reads:
+            if ends and "start" not in read.row.plan.parts["interval"][0]:
+                read = read._replace(is_end=True)
+            self.reads.setdefault(day := dated or self._day_of(read), []).append(read)
+            if not dated:
+                self.rows.setdefault(day, []).append(read.row)
+        for row in rest:
+            if not self.rows or len(rest) > 100 or (len(self.rows) > 1 and any(row.entries("reason"))):
+                yield located(
+                    DocumentError(_NO_INTERVALS if not self.rows else "flow_date: is missing"), self.doc, row.place
+                )
+            else:
+                for rows in self.rows.values():
+                    rows.append(row)
+
+    def result(self, day: date | ValueError, like: date, last: date) -> MeterDay | DocumentError:
+        """`like` is the day itself, or the one before it if it is absent. `last` is the file's last day."""
+        if isinstance(day, ValueError):
+            return located(DocumentError(str(day)), self.doc, self.group.rows[-1].place)
+        rows = self.rows[day] if day == like else self.rows[like][:1] or self.group.rows[:1]
+        return self.group.only(rows).build(partial(self._meter_day, day, like, last))
+
+    def _set_zone(self, name: str) -> None:
+        if name and name != str(self.zone):
+            try:
+                self.zone = ZoneInfo(name)
+            except (KeyError, ValueError, OSError):
+                self.zone = _moment(f"2000-01-01 00:00 {name}", self.spelling).tzinfo
+
+    def _day_of(self, read: _Read) -> date:
+        assert isinstance(read.at, datetime)
+        local = read.at.astimezone(self.zone) if read.at.tzinfo and self.zone else read.at
+        return (local - timedelta(seconds=read.is_end)).date()
+
+    def _day_of_reason(self, row: Row) -> date | None:
+        start = next((text for entry in row.entries("interval") if (text := entry.get("start"))), "")
+        return self._day_of(_Read(_moment(start, self.spelling), False, False, "", row)) if len(start) > 8 else None
+
+    def _reads(self, row: Row) -> list[_Read]:
+        found = row.plan.parts.get("interval", {})
+        if len(found) < 12 and found.get(0, {}).keys() & {"value", "flag"}:
+            entry = {name: row.cells[index] for name, index in found[0].items()}
+            name = next((name for name in ("start", "time", "end", "number") if name in entry), "flow_date")
+            text, day = entry.get(name) or row.get(name), row.get("flow_date")
+            if name == "number" and text.isdecimal():
+                return [_Read(int(text) - 1, False, *_state(entry), row)]
+            if day and len(text) < 18 and _CLOCK.match(text):
+                start = midnight(_moment(day, self.spelling).date(), None)
+                at = _moment(f"{start.date()} {text.partition(' - ')[0]}", self.spelling)
+                at += timedelta(name == "end" and at == start)
+            else:
+                at = _moment(text, self.spelling)
+            return [_Read(at, name == "end", *_state(entry), row)]
+        if flags := re.sub(r"[\s,;|]", "", row.get("flags")):
+            return [_Read(i, False, *read_cell(flag), row) for i, flag in enumerate(flags[:3000]) if flag != "-"]
+        cells: dict[object, dict[str, str]] = {
+            number: {name.replace("number", "value"): row.cells[index] for name, index in each.items()}
+            for number, each in sorted(found.items())
+            if number and each.keys() & {"number", "value", "flag"}
+        }
+        if len(cells) < 12 or any(":" in label for label in row.plan.labels):
+            cells = {}
+            for label, text in zip(row.plan.labels, row.cells, strict=False):
+                if match := _WIDE.fullmatch(label):
+                    entry = cells.setdefault(match.groups(), {})
+                    entry["flag" if "value" in entry else "value"] = text
+        return (
+            [_Read(i, False, *_state(each), row) for i, each in enumerate(cells.values())] if len(cells) >= 12 else []
+        )
+
+    def _meter_day(self, flow_date: date, like: date, last: date, group: Group) -> MeterDay:
+        values, reads, absent = group.values(), self.reads.get(flow_date, []), flow_date != like
+        if not reads and not absent and "flags" not in values:
+            raise DocumentError(_NO_INTERVALS)
+        values = {"service_point": re.sub(r".*[/\\]", "", self.doc.source), "channel": "1"} | values
+        fields, stamps = group.fields(values), [read.at for read in reads if isinstance(read.at, datetime)]
+        given: dict[str, Any] = {"flow_date": flow_date}
+        remarks, reads_like = [*self.remarks, *[ABSENT_DAY] * absent], self.reads.get(like, [])
+        zone = self.zone or next((read.at.tzinfo for read in reads_like[::-1] if isinstance(read.at, datetime)), None)
+        if "run_at" not in values:
+            run_at = self.doc.as_of or midnight(last + timedelta(1), None)
+            given["run_at"] = fixed(run_at if run_at.tzinfo else run_at.replace(tzinfo=zone))
+            if not self.doc.as_of:
+                remarks.append(
+                    ("no_snapshot_time", "There is no snapshot time, so the data's end is used. Give as_of.")
+                )
+        draft = parser.build(fields, flags="", **given)
+        length = draft.interval_minutes or self._length(reads_like, stamps, draft.expected)
+        day = Day(draft.flow_date, length, self.zone if stamps else zone, stamps)
+        flags, places = _flags(day, reads, group, remarks)
+        update = {"flags": flags, "interval_minutes": length, "remarks": tuple(remarks)}
+        update["reasons"] = tuple(_reasons(day, group, places))
+        if "expected" not in values:
+            update["expected"] = day.count
+        if "close" not in values:
+            in_zone = (day.zone or draft.run_at.tzinfo) if draft.run_at.tzinfo else None
+            update["close"] = close_of(draft.flow_date, in_zone, self.rules)
+        return draft.model_copy(update=update)
+
+    def _length(self, reads: Sequence[_Read], stamps: Sequence[datetime], expected: int | None) -> int:
+        count = expected or max((read.at + 1 for read in reads if isinstance(read.at, int)), default=0)
+        # A count may be an hour short or long, but one that fits no length is not taken for the nearest.
+        fits = (n for n in (60, 30, 15, 10, 5, 1) if count * n in (1380, 1440, 1500))
+        if length := (len(stamps) > 8 and spacing(stamps)) or self.length or next(fits, None):
+            return length
+        raise DocumentError("Interval length (interval_minutes): is missing, and the rows do not show it")
+
+
+def _minute(moment: datetime) -> int:
+    return moment.hour * 60 + moment.minute
+
+
+def _state(entry: Mapping[str, str]) -> tuple[bool, str]:
+    has_value, flag = read_cell(entry.get("value", ""))
+    if entry.get("substitute", "").casefold() not in ("", "0", "no", "n", "false", "-"):
+        flag = "M"
+    return has_value, read_cell(entry.get("flag", ""))[1] or flag
+
+
+def _flags(
+    day: Day, reads: Sequence[_Read], group: Group, remarks: list[tuple[str, str]]
+) -> tuple[str, dict[int, int]]:
+    """Each interval's flag, and the interval of each row."""
+    indexes = []
+    for read in reads:
+        group.at = read.row
+        indexes.append(read.at if isinstance(read.at, int) else day.index(read.at, is_end=read.is_end))
+        if not 0 <= indexes[-1] < day.count + 60 // day.length:
+            raise ValueError(f"a day has no interval {indexes[-1] + 1} of {day.length} minutes")
+    group.at = None
+    day.check_clock_change([i for i, read in zip(indexes, reads, strict=True) if isinstance(read.at, datetime)])
+    flags: dict[int, str] = {}
+    # Where only the exceptions are flagged, a value with no flag is an actual read.
+    flags_all = any(read.flag == "A" for read in reads)
+    for index, read in zip(indexes, reads, strict=True):
+        flag, group.at = read.flag or ("A" if read.has_value else "-"), read.row
+        if flags_all and read.has_value and not read.flag:
+            raise ValueError(f"interval {index + 1} has a value but no flag of A, E, M or Q")
+        if flags.setdefault(index, flag) != flag:
+            raise ValueError(f"interval {index + 1} is given twice, flagged {flags[index]} and {flag}")
+    group.at = None
+    if len(flags) < len(indexes):
+        remarks.append(("duplicate_interval", f"{len(indexes) - len(flags)} interval(s) are given twice."))
+    # Absent cells count as received-nothing on a short or long day, which shows the rules that its count is meant.
+    blank = "-" if day.count * day.length == 1440 else "M"
+    size = max(day.count, *(index + 1 for index, flag in flags.items() if flag != "-"), 0)
+    places = {id(read.row): index for index, read in zip(indexes, reads, strict=True)}
+    text = "".join(flags.get(index, "-") for index in range(size)).replace("-", blank)
+    return text, places if len(places) == len(reads) else {}
+
+
+def _reasons(day: Day, group: Group, places: Mapping[int, int]) -> Iterator[Reason]:
+    found: list[Reason] = []
+    minutes: list[int] = []
+    for entry in group.each("reason"):
+        assert group.at is not None
+        minutes = minutes or day.minutes()
+        text, fields = entry.get("text", ""), group.fields({})
+        code = fields.value(Count, entry["code"], "reason code") if entry.get("code") else None
+        times = next(group.at.entries("interval"), {}) | {name: text for name, text in entry.items() if text}
+        span = "-".join(m[0] for name in ("span", "start", "time", "end") for m in _CLOCK.finditer(times.get(name, "")))
+        if entry.get("first"):
+            first, last = (fields.value(Count, entry.get(name) or entry["first"], name) for name in ("first", "last"))
+            found.append(Reason(ref=f"{first}-{last}", first=first, last=last, text=group.doc.mask(text), code=code))
+        elif (index := places.get(id(group.at))) is not None:
+            text = group.doc.mask(" ".join(text.split()))
+            if found and (found[-1].text, found[-1].code, found[-1].last) == (text, code, index - 1):
+                index, last = found.pop().first, index
+            else:
+                last = index
+            ref = "-".join(
+                f"{m // 60:02}:{m % 60:02}" for m in dict.fromkeys([*minutes[index:][:1], *minutes[last:][:1]])
+            )
+            found.append(Reason(ref=ref, first=index, last=last, text=text, code=code))
+        else:
+            lines = [f"{span} {' '.join(text.split())}"] if span else _NEXT_REASON.split(text)
+            listed: list[tuple[parser.Span, str]] = []
+            for line in filter(None, map(str.strip, lines)):
+                # A reason with no times is for all of the day's quarantined intervals.
+                if (opened := parser.reason_line(line)) or not listed:
+                    listed.append(opened or ((0, 24 * 60), line))
+                else:
+                    listed[-1] = listed[-1][0], f"{listed[-1][1]} {line}"
+            for each, said in listed:
+                if reason := parser.reason(each, group.doc.mask(unquote(said)), minutes):
+                    found.append(reason.model_copy(update={"code": code}))
+    yield from dict.fromkeys(found)

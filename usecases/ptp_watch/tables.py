@@ -1,0 +1,100 @@
+"""Reads promises from tables: a row for each arrangement and run, with notes in a column or a second table."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import date, datetime
+
+from kitcore import DocumentError
+from kitcore.layout import Group, Part, Tables, read_value, split_moment, unquote
+
+from . import parser
+from .schema import Rules, Snapshot
+
+TABLES = Tables(
+    Snapshot,
+    names={
+        "id": "(arrangement|ptp|promise (to pay)?)(id|no|ref), ptp, ~id, ~ref, "
+        "~account (id|no|ref)?, ~customer (id|no)",
+        "customer": "debtor name, client (name)?, company, account name",
+        "run_at": "run (date)? (time|timestamp), (scheduled run|snapshot|report|review|extract) date, snapshot, "
+        "as date date, ~date",
+        "run_number": "run",
+        "generation": "gen",
+        "promised_amount": "(ptp|promise to pay|arrangement) amount, ~amount, ~amount due",
+        "promised_by": "(promised? by|ptp (due)?|promise due|pay by) date, date promised, pay by, ~due",
+        "credited": "(amount|total|cash) (credited|paid|received), (credited|paid|received)(amount|to date|so far)?, "
+        "payments received",
+        "outstanding": "outstanding (amount|date promise)",
+        "dispute_flag": "(in|open|is|has|ledger|billing|invoice|under)* disputed? (flag|open|status)?",
+    },
+    parts={
+        "note": Part(
+            "(collectors?|collections?|call|account|latest|last)? (notes?|comments?|remarks?|memos?|narrative)",
+            repeats=True,
+            text="~text, ~body, ~details?, ~description",
+            date="noted date, date noted, ~date, ~recorded (date)?, ~(created|logged|entered|call|contact) (date)?, "
+            "~timestamp, ~time",
+        ),
+        "activity": Part(
+            "activity (log)?|log|ledger|events?|transactions?",
+            type="entry type, ~type, ~kind, ~entry, ~text, ~description",
+            date="~date",
+            amount="~amount",
+            new_terms="renegotiat(ed|ion) date, date renegotiated",
+        ),
+    },
+    when=("run_at",),
+    needs=("id", "run_at", "promised_amount", "promised_by", "credited"),
+    marks=("id", "promised_amount", "promised_by", "credited", "generation"),
+    prose="note",
+)
+_NEXT_ENTRY = re.compile(r" ?[|;] ?(?=\[?\d{1,4}[-/.]\d\d?[-/.]\d)")
+_NOTHING = re.compile(r"\W*(?:none|nil|n/a|no (?:notes?|entries))?\W*", re.IGNORECASE)
+_NEW_TERMS = re.compile(r"\W*re-?negotiat(?:ed|ion\W*$)", re.IGNORECASE)
+When = date | datetime | None
+
+
+def snapshot(rulebook: Rules, group: Group) -> Snapshot:
+    values = group.values()
+    values["dispute_flag"] = values.get("dispute_flag") or "no"  # a ledger leaves the flag blank unless it is set
+    if "run_at" not in values and group.doc.as_of:
+        values["run_at"] = group.doc.as_of.isoformat()
+    notes = [note for entry in group.each("note") for note in _dated(group, entry, "text", "note date")]
+    new_terms: list[date | datetime] = []
+    for entry in group.each("activity"):
+        if not _NOTHING.fullmatch(stated := entry.get("new_terms", "")):
+            entry = {"type": "renegotiated", "date": stated}
+        for when, text in _dated(group, entry, "type", "activity date"):
+            if _NEW_TERMS.match(text) and when:
+                new_terms.append(when)
+            elif _NEW_TERMS.match(text):
+                values["renegotiated"] = "yes"
+    return parser.build(group.fields(values), group.doc, rulebook, dict.fromkeys(notes), new_terms)
+
+
+def _dated(group: Group, entry: Mapping[str, str], name: str, title: str) -> Iterator[tuple[When, str]]:
+    """A cell's entries. Each is dated by a column of dates or by its own first word, or else is this run's."""
+    if _NOTHING.fullmatch(cell := entry.get(name, "")):
+        return
+
+    def opens(line: str) -> tuple[date | datetime, str] | None:
+        found = split_moment(line.lstrip("["), group.spelling)
+        return found and (found[0], found[1].lstrip("]:|,- \t"))
+
+    with read_value(title):
+        if stated := entry.get("date"):
+            if not (found := opens(stated)):
+                raise ValueError(f"{stated[:60]!r} is not a date")
+            listed: list[tuple[When, str]] = [(found[0], cell)]
+        else:
+            listed = []
+            for paragraph in re.split(r"\n\s*\n", _NEXT_ENTRY.sub("\n", cell)):
+                for index, line in enumerate(paragraph.splitlines()):
+                    if (found := opens(line.strip())) or not index:
+                        listed.append(found or (None, line))
+                    else:
+                        listed[-1] = listed[-1][0], f"{listed[-1][1]} {line}"
+    for when, text in listed:
+        if when is None and group.at and group.at.shared:
+            raise DocumentError(f"{title}: is missing, so it could belong to any of this arrangement's runs")
+        yield when, unquote(" ".join(text.split()))
