@@ -90,7 +90,7 @@ class Results:
         # A place is held from the start of a job until its result is taken, which bounds memory.
         self._places = anyio.Semaphore(window, fast_acquire=True)
         self._latest: dict[tuple[str, str], _Turn] = {}
-        self._feeding = anyio.CancelScope()
+        self._feeding, self._working = anyio.CancelScope(), anyio.CancelScope()
         self._error: Exception | None = None
 
     def __aiter__(self) -> Results:
@@ -107,12 +107,16 @@ class Results:
         error, self._error = self._error, None
         raise error or StopAsyncIteration
 
+    def cancel(self) -> None:
+        """Drop the work under way. Results that are finished, and so may be stored, still come."""
+        self._working.cancel()
+
     def _stop(self, error: Exception) -> None:
         self._error = self._error or error
         self._feeding.cancel()
 
     async def _feed(self, sources: Sources) -> None:
-        with self._send:
+        with self._send, self._working:
             async with anyio.create_task_group() as group:
                 with self._feeding:
                     try:
