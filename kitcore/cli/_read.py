@@ -1,0 +1,118 @@
+"""`kitcore read` and `kitcore demo`."""
+
+import asyncio
+import os
+import signal
+import sys
+import threading
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument
+
+from .. import _registry
+from .._errors import ConfigError
+from .._kit import read_many
+from .._result import Result
+from ._flags import ApiBase, KitFlags, LimitFlags, Models, UseCases, switch
+from ._output import Format, Output, OutputFlags, refuse_overwrite
+from ._preview import Preview
+from ._terminal import console
+
+
+def read(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files, or folders to walk.", readable=False)],
+    kit: KitFlags,
+    shown: OutputFlags,
+    limits: LimitFlags,
+    dry_run: Annotated[bool, switch("--dry-run", "Print each request and its likely cost. Send nothing.")] = False,
+) -> int:
+    """Read documents, and list what to do, most urgent first."""
+    options, settings = kit.options(limits), (kit.state, kit.cache, kit.rulebook, kit.examples)
+    if kit.trace:
+        refuse_overwrite("--trace", kit.trace, (*paths, *settings))
+    files = _files(paths, skip=(shown.out, kit.trace, kit.examples))
+    if dry_run:
+        with Preview(jsonl=shown.format is Format.JSONL) as preview:
+            _run(files, options | {"dry_run": preview.request}, preview.add, progress=False)
+        return preview.status
+    output = Output(shown, keep=(*paths, *settings, kit.trace))
+    return _deliver(files, options, output, f"No file that kitcore reads is in {', '.join(map(str, paths))}.")
+
+
+def demo(shown: OutputFlags, usecase: UseCases = None, model: Models = None, api_base: ApiBase = None) -> int:
+    """Read the made-up sample of each use case. It needs no key."""
+    usecases = _registry.chosen(usecase) or list(_registry.installed().values())
+    folders = [each.folder / "sample" for each in usecases if each.folder and (each.folder / "sample").is_dir()]
+    if not folders:
+        raise ConfigError("That use case has no sample. Set its `folder`, and put documents in `sample` there.")
+    options, output = {"usecase": usecases, "model": model or None, "api_base": api_base}, Output(shown)
+    status = _deliver(folders, options, output, "The samples are empty.")
+    if output.kind == "table":
+        print("\nThe documents are made up. To read your own: kitcore read PATH")
+    return status
+
+
+def _files(paths: Iterable[Path], skip: Iterable[Path | None]) -> Iterator[Path]:
+    """Each file once, without the worklist or trace that an earlier run left in a folder of documents."""
+    from ..formats import walk
+
+    own = {os.path.realpath(path) for path in skip if path}
+    for path in dict.fromkeys(paths):
+        yield from (file for file in walk(path) if not own or file == path or os.path.realpath(file) not in own)
+
+
+def _deliver(files: Iterable[Path], options: dict[str, Any], output: Output, empty: str) -> int:
+    with output:
+        _run(files, options, output.add, progress=output.kind != "jsonl")
+    output.sum_up(empty)
+    return output.status
+
+
+def _open(files: Iterable[Path], options: dict[str, Any]) -> AbstractAsyncContextManager[AsyncIterator[Result]]:
+    """The one place where a run's results come from."""
+    return read_many(files, **options)
+
+
+def _run(files: Iterable[Path], options: dict[str, Any], take: Callable[[Result], None], *, progress: bool) -> None:
+    async def consume() -> None:
+        done = 0
+        async with _open(files, options) as results:
+            with _drained_on_interrupt(results):
+                async for result in results:
+                    take(result)
+                    done += 1
+                    if spinner:
+                        spinner.update(f"{done:,} read")
+
+    with ExitStack() as exits:
+        # What a use case or a library prints must not end up among the results.
+        exits.enter_context(redirect_stdout(sys.stderr))
+        watched = progress and sys.stderr.isatty()
+        spinner = exits.enter_context(console(stderr=True).status("Reading")) if watched else None
+        asyncio.run(consume())
+
+
+@contextmanager
+def _drained_on_interrupt(results: AsyncIterator[Result]) -> Iterator[None]:
+    """The first Ctrl-C drops unfinished work and lets finished results through, as they may be stored already."""
+    cancel, before = getattr(results, "cancel", None), signal.getsignal(signal.SIGINT)
+    if cancel is None or not callable(before) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    loop, interrupted = asyncio.get_running_loop(), threading.Event()
+
+    def interrupt(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, before)
+        loop.call_soon_threadsafe(cancel)
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+    if interrupted.is_set():
+        raise KeyboardInterrupt
