@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import AsyncIterable, AsyncIterator, Iterable
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 import anyio
 import anyio.abc
@@ -26,19 +27,47 @@ Sources: TypeAlias = Iterable[Source] | AsyncIterable[Source] | Path
 QUICK_BYTES = 32_000
 
 
-async def prepare(pipeline: Pipeline, source: Source) -> list[Job]:
+class Ordered(Protocol):
+    """What the fan-out must know of a job."""
+
+    run_at: datetime | None
+
+    @property
+    def entity(self) -> tuple[str, str] | None: ...
+
+
+JobT = TypeVar("JobT", bound=Ordered)
+JobT_contra = TypeVar("JobT_contra", bound=Ordered, contravariant=True)
+# Gives each source with its jobs, in the order of the sources.
+Preparer: TypeAlias = Callable[[AsyncIterator[Source]], AsyncIterator[tuple[Source, list[JobT]]]]
+
+
+class Stages(Protocol[JobT_contra]):
+    """A `Pipeline`, or a stand-in for those of other processes."""
+
+    async def read(self, job: JobT_contra) -> Any: ...
+    async def finish(self, job: JobT_contra, read: Any) -> Result: ...
+    async def hand_over(self, job: JobT_contra, result: Result) -> Result: ...
+
+
+async def prepare(pipeline: Pipeline, source: Source, number: int = 0) -> list[Job]:
     if isinstance(source, os.PathLike):
         source = Path(source)
         slow = source.suffix not in (".txt", ".md") or not source.is_file() or source.stat().st_size > QUICK_BYTES
     else:
         slow = isinstance(source, Document) or (isinstance(source, str) and len(source) > QUICK_BYTES)
     if slow:
-        return await anyio.to_thread.run_sync(pipeline.prepare, source)
+        return await anyio.to_thread.run_sync(pipeline.prepare, source, number)
     await anyio.lowlevel.checkpoint()
-    return pipeline.prepare(source)
+    return pipeline.prepare(source, number)
 
 
-def _run_order(job: Job) -> float:
+async def prepare_each(pipeline: Pipeline, sources: AsyncIterator[Source]) -> AsyncIterator[tuple[Source, list[Job]]]:
+    async for source in sources:
+        yield source, await prepare(pipeline, source)
+
+
+def _run_order(job: Ordered) -> float:
     return instant(job.run_at).timestamp() if job.run_at else 0
 
 
@@ -55,13 +84,12 @@ async def _each(sources: Sources) -> AsyncIterator[Source]:
                 yield item
 
 
-async def _jobs(pipeline: Pipeline, sources: Sources) -> AsyncIterator[Job]:
+async def _jobs(preparer: Preparer[JobT], sources: Sources) -> AsyncIterator[JobT]:
     """Monitors' snapshots from a list or from paths are held back and sorted; the rest go as they come."""
     listed, streamed = isinstance(sources, list | tuple | set | frozenset), isinstance(sources, AsyncIterable)
-    held: list[Job] = []
-    async for source in _each(sources):
+    held: list[JobT] = []
+    async for source, jobs in preparer(_each(sources)):
         hold = listed or (not streamed and isinstance(source, os.PathLike))
-        jobs = await prepare(pipeline, source)
         for job in sorted(jobs, key=_run_order) if len(jobs) > 1 and not hold else jobs:
             if hold and job.entity:
                 held.append(job)
@@ -70,8 +98,8 @@ async def _jobs(pipeline: Pipeline, sources: Sources) -> AsyncIterator[Job]:
     held.sort(key=_run_order)
     held.reverse()
     while held:
-        job = held.pop()
-        job.span = job.tally.span("document")  # its wait in this queue is not latency
+        if isinstance(job := held.pop(), Job):
+            job.span = job.tally.span("document")  # its wait in this queue is not latency
         yield job
 
 
@@ -81,27 +109,33 @@ class _Turn:
     judged: bool = False
 
 
-class Results:
+class Results(Generic[JobT]):
     """Results in the order that they finish. An error that stopped the run is raised after the last of them."""
 
-    def __init__(self, pipeline: Pipeline, window: int) -> None:
-        self._pipeline = pipeline
-        self._send, self._receive = anyio.create_memory_object_stream[Result](window)
+    def __init__(self, stages: Stages[JobT], window: int) -> None:
+        self._stages = stages
+        self._send, self._receive = anyio.create_memory_object_stream[tuple[JobT, Result]](window)
         # A place is held from the start of a job until its result is taken, which bounds memory.
         self._places = anyio.Semaphore(window, fast_acquire=True)
         self._latest: dict[tuple[str, str], _Turn] = {}
         self._feeding, self._working = anyio.CancelScope(), anyio.CancelScope()
         self._error: Exception | None = None
+        self._put_back: list[tuple[JobT, Result]] = []
 
-    def __aiter__(self) -> Results:
+    def __aiter__(self) -> Results[JobT]:
         return self
 
     async def __anext__(self) -> Result:
         try:
-            result = await self._receive.receive()
+            taken = self._put_back.pop() if self._put_back else await self._receive.receive()
         except (anyio.EndOfStream, anyio.ClosedResourceError):
             pass
         else:
+            try:
+                result = await self._stages.hand_over(*taken)
+            except anyio.get_cancelled_exc_class():
+                self._put_back.append(taken)  # a caller that timed out may ask again
+                raise
             self._places.release()
             return result
         error, self._error = self._error, None
@@ -115,32 +149,32 @@ class Results:
         self._error = self._error or error
         self._feeding.cancel()
 
-    async def _feed(self, sources: Sources) -> None:
+    async def _feed(self, jobs: AsyncIterator[JobT]) -> None:
         with self._send, self._working:
             async with anyio.create_task_group() as group:
                 with self._feeding:
                     try:
-                        async for job in _jobs(self._pipeline, sources):
+                        async for job in jobs:
                             await self._places.acquire()
                             self._start(group, job)
                     except Exception as error:
                         self._stop(error)
 
-    def _start(self, group: anyio.abc.TaskGroup, job: Job) -> None:
+    def _start(self, group: anyio.abc.TaskGroup, job: JobT) -> None:
         before = turn = None
         if entity := job.entity:
             before = self._latest.get(entity)
             turn = self._latest[entity] = _Turn()
         group.start_soon(self._run, job, entity, before, turn)
 
-    async def _run(self, job: Job, entity: tuple[str, str] | None, before: _Turn | None, turn: _Turn | None) -> None:
+    async def _run(self, job: JobT, entity: tuple[str, str] | None, before: _Turn | None, turn: _Turn | None) -> None:
         try:
-            read = await self._pipeline.read(job)
+            read = await self._stages.read(job)
             if before is not None:
                 await before.over.wait()
                 if not before.judged:
                     return  # the run is stopping; judging this one would record a gap that is not there
-            self._send.send_nowait(await self._pipeline.finish(job, read))
+            self._send.send_nowait((job, await self._stages.finish(job, read)))
             if turn is not None:
                 turn.judged = True
         except Exception as error:
@@ -153,17 +187,18 @@ class Results:
 
 
 @asynccontextmanager
-async def fan_out(pipeline: Pipeline, sources: Sources, concurrency: int) -> AsyncIterator[Results]:
+async def fan_out(
+    stages: Stages[JobT], sources: Sources, preparer: Preparer[JobT], window: int
+) -> AsyncIterator[Results[JobT]]:
     if isinstance(sources, str | bytes | Record | Document) or not isinstance(sources, Iterable | AsyncIterable | Path):
         raise ConfigError(
             "read_many takes a folder's Path, or an iterable of paths, texts or records. For one, use read."
         )
-    # More jobs than the cap are under way, so that those waiting for an earlier snapshot leave no reader idle.
-    results = Results(pipeline, 4 * concurrency)
+    results = Results(stages, window)
     failure: Exception | None = None
     with results._receive:
         async with anyio.create_task_group() as group:
-            group.start_soon(results._feed, sources)
+            group.start_soon(results._feed, _jobs(preparer, sources))
             try:
                 yield results
             except Exception as error:

@@ -6,6 +6,7 @@ import importlib
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from datetime import date, datetime
+from functools import partial
 from typing import Self, Unpack
 
 import anyio
@@ -13,7 +14,7 @@ import anyio
 from . import _registry
 from ._cascade import Cascade
 from ._errors import ConfigError
-from ._fanout import Sources, fan_out, prepare
+from ._fanout import Sources, fan_out, prepare, prepare_each
 from ._pipeline import Pipeline, Source
 from ._result import Result
 from ._settings import Options, check, model_entries
@@ -88,11 +89,13 @@ class Kit:
         if len(jobs) > 1:
             name = jobs[0].source.rpartition("#")[0]
             raise ConfigError(f"{name} holds {len(jobs)} records, and read returns one result. Use read_many.")
-        return await pipeline.finish(jobs[0], await pipeline.read(jobs[0]))
+        [job] = jobs
+        return await pipeline.hand_over(job, await pipeline.finish(job, await pipeline.read(job)))
 
     def read_many(self, sources: Sources) -> AbstractAsyncContextManager[AsyncIterator[Result]]:
         """Read documents concurrently. Results come as they finish, and leaving the block cancels the rest."""
-        return fan_out(self._pipeline, sources, self._concurrency)
+        # More jobs than the cap are under way, so that those waiting for an earlier snapshot leave no reader idle.
+        return fan_out(self._pipeline, sources, partial(prepare_each, self._pipeline), 4 * self._concurrency)
 
 
 async def read(source: Source, **options: Unpack[Options]) -> Result:

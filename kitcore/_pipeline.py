@@ -47,6 +47,11 @@ class Job:
     page: Document | None = None
     error: str | None = None
     doubts: list[Doubt] = field(default_factory=list)
+    once: str | None = None
+
+    @property
+    def receipt(self) -> str:
+        return f"{self.tally.tracer.run_id}/{self.tally.doc_id}"
 
     @property
     def entity(self) -> tuple[str, str] | None:
@@ -68,13 +73,13 @@ class Pipeline:
     as_of: datetime | None
     _numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
 
-    def prepare(self, source: Source) -> list[Job]:
+    def prepare(self, source: Source, number: int = 0) -> list[Job]:
         """Everything before the model: no waiting, and trouble becomes a job's `error`."""
         from .formats import load, source_name
         from .layout._origin import origin_of
         from .layout._rows import as_page
 
-        number = next(self._numbers)
+        number = number or next(self._numbers)
         job = self._job(source_name(source, number), str(number))
         try:
             if isinstance(source, Record):
@@ -199,6 +204,10 @@ class Pipeline:
         job.span.end(fields["status"])
         identity = {"source": job.source, "usecase": name, "id": job.record and job.record.id, "run_at": job.run_at}
         return Result(**identity | fields, usage=job.tally.usage)
+
+    async def hand_over(self, job: Job, result: Result) -> Result:
+        """The last step before the caller has the result."""
+        return await self.ledger.hand_over(result, job.once, job.receipt)
 
     async def _decide(self, job: Job, readings: Sequence[Reading]) -> dict[str, Any]:
         assert job.usecase is not None and job.record is not None

@@ -16,7 +16,7 @@ from ._settings import PathLike
 
 BUSY_SECONDS = 60
 # A full check reads every page, so a larger file is checked only as its pages are used.
-CHECKED_BYTES = 64 * 2**20
+CHECKED_BYTES = 8 * 2**20
 _ADVICE = {
     "SQLITE_FULL": "The disk is full. Free some space and run again",
     "SQLITE_IOERR": "The disk may be full or failing. Check it and run again",
@@ -113,8 +113,8 @@ class SQLite:
             raise self._error(error) from None
 
     @contextmanager
-    def transaction(self, key: str = "") -> Iterator[None]:
-        """All or nothing, and alone among writers of `key`. SQLite has one writer at a time whatever the key."""
+    def transaction(self, *keys: str) -> Iterator[None]:
+        """All or nothing, and alone among writers of these keys. SQLite has one writer at a time anyway."""
         with self._lock:
             self.run("BEGIN IMMEDIATE")
             try:

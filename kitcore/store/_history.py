@@ -18,7 +18,7 @@ from .._settings import PathLike
 from .._usecase import AnyUseCase, UseCaseRef
 from ._database import connect, is_url
 from ._rows import COLUMNS, READINGS, Correction, Row, digest, now, time_key
-from ._timeline import Timeline, passage_key
+from ._timeline import Book, Timeline, passage_key
 
 When = str | date | datetime | None
 
@@ -121,7 +121,7 @@ class History:
             return _latest(timeline, kind, timeline.replay(rows, None))
 
     def recompute(self, rulebook: PathLike | Mapping[str, Any] | None = None, *, id: str | None = None) -> list[Result]:
-        """Judge stored runs again under this rulebook. Returns the latest result of each entity whose verdicts moved."""
+        """Judge stored runs again under this rulebook. Returns the latest result of each entity that moved."""
         books = _registry.rulebooks(self._usecases.values(), rulebook)
         every = "SELECT entity, usecase FROM observations WHERE latest = 1 ORDER BY entity"
         moved = []
@@ -131,7 +131,7 @@ class History:
             kind = self._usecase(name)
             with self._db.transaction(entity):
                 timeline = Timeline(self._db, kind, entity)
-                if changes := timeline.replay(timeline.rows(), None, books[name]):
+                if changes := timeline.replay(timeline.rows(), None, Book.keep(books[name], self._db)):
                     moved.append(_latest(timeline, kind, changes))
         return moved
 
@@ -189,12 +189,12 @@ def _where(
     search: str | None = None,
     overdue_at: When = None,
 ) -> tuple[str, list[object]]:
-    escaped = search and search.lower().replace("!", "!!").replace("%", "!%").replace("_", "!_")
+    escaped = search and search.replace("!", "!!").replace("%", "!%").replace("_", "!_")
     tests = {
         "usecase = ?": usecase,
         "status = ?": status,
         "changed = ?": int(changed),
-        "lower(entity) LIKE ? ESCAPE '!'": escaped and f"%{escaped}%",
+        "lower(entity) LIKE lower(?) ESCAPE '!'": escaped and f"%{escaped}%",
         "next_run < ?": time_key(as_moment(overdue_at)),
     }
     used = {test: value for test, value in tests.items() if value}
@@ -240,4 +240,6 @@ def _signed(usecase: AnyUseCase, entity: str, author: str, **what: str | None) -
 
 def _latest(timeline: Timeline, usecase: AnyUseCase, revised: list[Change]) -> Result:
     [row] = timeline.rows("ORDER BY run_key DESC LIMIT 1")
-    return row.result(usecase).model_copy(update={"revised": revised})
+    result = row.result(usecase)
+    due = timeline.unreported() if revised else []
+    return result.model_copy(update={"revised": revised, "warnings": [*result.warnings, *due]})

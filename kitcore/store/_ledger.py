@@ -3,35 +3,58 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import anyio
 import anyio.to_thread
 
+from .._batch import Batcher
 from .._cascade import placed
+from .._errors import StoreError
 from .._question import Reading
+from .._result import Notice, Result
 from .._settings import PathLike
 from .._usecase import AnyUseCase, Rulebook
 from ._database import Database, connect, is_url
-from ._rows import time_key
-from ._timeline import Timeline
+from ._rows import now, time_key
+from ._timeline import Book, Sighting, Timeline
 
 if TYPE_CHECKING:
     from .._pipeline import Job
+
+# Bounds how long one commit keeps other processes waiting.
+LARGEST_BATCH = 128
+
+
+class _Step(NamedTuple):
+    """Work on one entity's rows."""
+
+    entity: str
+    run: Callable[[Database], Any]
 
 
 class Ledger:
     def __init__(self, durable: Database | None, dry: bool) -> None:
         self._durable, self._dry = durable, dry
         self._memory: Database | None = None
-        # One connection serves one transaction at a time, so more threads would only queue.
-        self._turns = anyio.CapacityLimiter(1)
+        self._books: dict[str, Book] = {}
+        self._commits, self._lookups = self._batcher(write=True), self._batcher(write=False)
+
+    def _batcher(self, *, write: bool) -> Batcher[_Step, Any]:
+        # A limiter of its own keeps a host's busy thread pool from holding the store up.
+        work, limiter = partial(self._together, write=write), anyio.CapacityLimiter(1)
+        return Batcher(lambda steps: anyio.to_thread.run_sync(work, steps, limiter=limiter), most=LARGEST_BATCH)
 
     @classmethod
     async def open(cls, state: PathLike | None, *, dry: bool = False) -> Ledger:
         """A dry run looks readings up in the store and writes to memory."""
         if state is None or (dry and not is_url(state) and not os.path.exists(state)):
             return cls(None, dry)
+        if not dry and os.path.isfile(state) and not os.access(state, os.W_OK):
+            raise StoreError(f"Cannot use {state}. It is read-only. Give write access to it and its folder.")
         return cls(await anyio.to_thread.run_sync(connect, state), dry)
 
     def close(self) -> None:
@@ -47,19 +70,61 @@ class Ledger:
             return {}
         assert job.usecase is not None and job.record is not None
         timeline = Timeline(self._durable, job.usecase, job.record.id)
-        known = await anyio.to_thread.run_sync(timeline.known, time_key(job.run_at), readers, limiter=self._turns)
+        known = await self._lookups(_Step(job.record.id, lambda _: timeline.known(time_key(job.run_at), readers)))
         found = ((i, p, known.get((p.question.name, p.subject, p.text))) for i, p in enumerate(job.passages))
         return {i: placed(reading, passage) for i, passage, reading in found if reading}
 
     async def observe(self, job: Job, readings: Sequence[Reading], rulebook: Rulebook) -> dict[str, Any]:
-        def write(db: Database) -> dict[str, Any]:
-            assert job.usecase is not None and job.record is not None
-            with db.transaction(job.record.id):
-                return Timeline(db, job.usecase, job.record.id).observe(
-                    job.source, job.record, readings, rulebook, job.doubts
-                )
+        """The fields of the job's `Result`, once they are committed."""
+        usecase, record = job.usecase, job.record
+        assert usecase is not None and record is not None
+        if (book := self._books.get(usecase.name)) is None:
+            # Kept in a commit of its own, so that batches of different entities share no row.
+            book = self._books[usecase.name] = await self._write(_Step("", partial(Book.keep, rulebook)))
+        seen = Sighting(job.source, job.receipt, record, readings, job.doubts)
+        fields: dict[str, Any] = await self._write(
+            _Step(record.id, lambda db: Timeline(db, usecase, record.id).observe(seen, book))
+        )
+        job.once = fields["once"]
+        return fields
 
+    async def hand_over(self, result: Result, once: str | None, receipt: str) -> Result:
+        """Note that the caller is being given a once-only action, or tell them that somebody already was.
+
+        This comes last of all, so an action that was stored and then lost with its process is still new next time.
+        """
+        if not once:
+            return result
+        assert result.id is not None
+        key = (result.id, result.usecase, once)
+
+        def claim(db: Database) -> Any:
+            values = (*key, now().isoformat(), receipt)
+            db.run("INSERT INTO reported VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", values)
+            return db.run("SELECT reported_at, receipt FROM reported WHERE (entity, usecase, action) = (?, ?, ?)", key)
+
+        with anyio.CancelScope(shield=True):
+            [(when, holder)] = await self._write(_Step(result.id, claim))
+        if holder == receipt:
+            return result
+        notice = Notice(code="already_reported", message=f"The {once} was reported at {when}; do not issue it again.")
+        return result.model_copy(update={"already_reported": True, "warnings": [*result.warnings, notice]})
+
+    async def _write(self, step: _Step) -> Any:
         if self._durable is not None and not self._dry:
-            return await anyio.to_thread.run_sync(write, self._durable, limiter=self._turns)
-        self._memory = self._memory or connect(None)
-        return write(self._memory)
+            return await self._commits(step)
+        db = self._memory = self._memory or connect(None)
+        with db.transaction():
+            return step.run(db)
+
+    def _together(self, steps: Sequence[_Step], *, write: bool) -> list[Any]:
+        db = self._durable
+        assert db is not None
+        try:
+            with db.transaction(*(step.entity for step in steps)) if write else nullcontext():
+                return [step.run(db) for step in steps]
+        except StoreError:
+            raise
+        except Exception as error:
+            # One document's trouble must not cost the others their commit.
+            return [error] if len(steps) == 1 else [self._together([step], write=write)[0] for step in steps]

@@ -6,12 +6,13 @@ import hashlib
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import from_json, to_json
 
+from .._errors import DocumentError, explain
 from .._judge import Carried, Cause
 from .._question import Reading
-from .._result import Doubt, Result, Untyped
+from .._result import Change, Doubt, Notice, Result, Untyped
 from .._usecase import AnyUseCase
 from ..monitor import instant
 
@@ -36,6 +37,17 @@ class Correction(BaseModel):
     record_hash: str | None = None
 
 
+class News(NamedTuple):
+    """What storing a snapshot did. It depends on the order of arrival, so it is no part of the verdict."""
+
+    changed: bool
+    revised: list[Change]
+    notices: list[Notice]
+
+
+NEWS = TypeAdapter(News)
+
+
 class Row(NamedTuple):
     """The columns of `observations`. Those from `verdict` on are computed from the ones before."""
 
@@ -43,6 +55,7 @@ class Row(NamedTuple):
     usecase: str
     run_key: str
     source: str
+    receipt: str
     stored_at: str
     rulebook: str
     record: str
@@ -55,6 +68,7 @@ class Row(NamedTuple):
     changed: int = 0
     next_run: str | None = None
     latest: int = 0
+    news: str = ""
 
     def fields(self, usecase: AnyUseCase | None) -> dict[str, Any]:
         """Its part of a `Result`. Without its use case, the answer and record are plain data."""
@@ -76,7 +90,12 @@ class Row(NamedTuple):
         stored = from_json(self.carried)
 
         def load(state: object) -> BaseModel | None:
-            return None if state is None else kind.model_validate(state)
+            try:
+                return None if state is None else kind.model_validate_json(to_json(state))
+            except ValidationError as error:
+                raise DocumentError(
+                    f"its stored state does not fit {kind.__name__} ({explain(error)}). Recompute the history"
+                ) from None
 
         return Carried(load(stored["state"]), [(Cause(*cause), load(state)) for cause, state in stored["others"]])
 

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
-from .._judge import Carried, Verdict, differences, judge
+from .._judge import Carried, differences, judge
 from .._question import PERSON, Reading
+from .._registry import rulebooks
 from .._result import Change, Doubt, Notice
 from .._usecase import AnyUseCase, Record, Rulebook
 from ._database import Database
-from ._rows import COLUMNS, DOUBTS, READINGS, Correction, Row, digest, dump, now, time_key
+from ._rows import COLUMNS, DOUBTS, NEWS, READINGS, Correction, News, Row, digest, dump, now, time_key
 
 PassageKey = tuple[str | None, str | None, str | None]
 _DERIVED = ", ".join(f"{name} = excluded.{name}" for name in Row._fields[3:])
@@ -23,15 +24,35 @@ _UPSERT = (
     f" ON CONFLICT (entity, usecase, run_key) DO UPDATE SET {_DERIVED}"
 )
 _OWN = "entity = ? AND usecase = ?"
+_DEMOTE = f"UPDATE observations SET latest = 0 WHERE {_OWN} AND run_key = ?"
 
 
 def passage_key(item: Reading | Correction) -> PassageKey:
     return item.question, item.subject, item.text
 
 
-def settings_of(rulebook: Rulebook) -> str:
-    """The keys that shape a verdict. Those that say how files are spelled have done their work in the record."""
-    return rulebook.model_dump_json(exclude=set(Rulebook.model_fields))
+class Book(NamedTuple):
+    """A stored rulebook."""
+
+    rules: Rulebook
+    hash: str
+
+    @classmethod
+    def keep(cls, rules: Rulebook, db: Database) -> Book:
+        # The keys that say how files are spelled have done their work in the record, and shape no verdict.
+        settings = rules.model_dump_json(exclude=set(Rulebook.model_fields))
+        db.run("INSERT INTO rulebooks VALUES (?, ?) ON CONFLICT DO NOTHING", (digest(settings), settings))
+        return cls(rules, digest(settings))
+
+
+class Sighting(NamedTuple):
+    """A snapshot on its way in. `receipt` names the document in its run, and is the same if the work is retried."""
+
+    source: str
+    receipt: str
+    record: Record
+    readings: Sequence[Reading]
+    doubts: Sequence[Doubt]
 
 
 class Timeline:
@@ -39,6 +60,7 @@ class Timeline:
 
     def __init__(self, db: Database, usecase: AnyUseCase, entity: str) -> None:
         self._db, self._usecase, self._own = db, usecase, (entity, usecase.name)
+        self._books: dict[str, Book] = {}
 
     def rows(self, clause: str = "ORDER BY run_key", *params: object) -> list[Row]:
         found = self._db.run(f"SELECT {COLUMNS} FROM observations WHERE {_OWN} {clause}", (*self._own, *params))
@@ -58,7 +80,8 @@ class Timeline:
         self.corrections.append(correction)
 
     def corrected(self, readings: Sequence[Reading]) -> list[Reading]:
-        labels = {passage_key(item): item.label for item in self.corrections if item.label}
+        if not (labels := {passage_key(item): item.label for item in self.corrections if item.label}):
+            return list(readings)
         settled = {"sure": True, "confidence": None, "candidates": (), "error": None, "reader": PERSON}
         return [
             reading.model_copy(update=settled | {"label": label})
@@ -72,89 +95,93 @@ class Timeline:
         stored = (reading for row in reversed(self.up_to(run_key)) for reading in READINGS.validate_json(row.readings))
         return {passage_key(r): r for r in stored if r.settled and (r.reader in readers or r.reader == PERSON)}
 
-    def observe(
-        self, source: str, record: Record, readings: Sequence[Reading], rulebook: Rulebook, doubts: Sequence[Doubt]
-    ) -> dict[str, Any]:
+    def observe(self, seen: Sighting, book: Book) -> dict[str, Any]:
         """Store a snapshot, bring later verdicts up to date, and give the fields of its `Result`."""
-        run_at = self._usecase.run_time(record)
-        run_key, record_json, book = time_key(run_at), dump(record), digest(settings_of(rulebook))
-        rows = self.up_to(run_key)
-        old = rows.pop(0) if rows and rows[0].run_key == run_key else None
+        record, run_key = seen.record, time_key(self._usecase.run_time(seen.record))
+        record_json, notices = dump(record), []
+        previous, old, has_later = self._around(run_key)
         before = READINGS.validate_json(old.readings) if old else []
-        readings = self.corrected(_best(readings, before))
-        notices = []
+        readings = self.corrected(_best(seen.readings, before))
+        if old and old.receipt == seen.receipt:
+            return _with_news(old.fields(self._usecase), NEWS.validate_json(old.news))
         if old and old.record == record_json:
-            if old.rulebook != book:
-                message = (
-                    "This run keeps the rulebook that it was judged under. `kitcore history --recompute` changes that."
-                )
+            if old.rulebook != book.hash:
+                message = "This run keeps the rulebook that judged it. `kitcore history --recompute` changes that."
                 notices.append(Notice(code="rulebook_changed", message=message))
             if list(map(_gist, readings)) == list(map(_gist, before)):
-                return self._delivered(old.fields(self._usecase) | {"changed": False}, notices)
-            rulebook = self._rulebook(old.rulebook)
+                return _with_news(old.fields(self._usecase), News(False, [], notices))
+            book = self._book(old.rulebook)
         elif old:
-            notices.append(
-                Notice(code="replaced", message=f"This replaces another snapshot of the same run ({old.source}).")
-            )
+            message = f"This replaces another snapshot of the same run ({old.source})."
+            notices.append(Notice(code="replaced", message=message))
 
-        later = self.rows("AND run_key > ? ORDER BY run_key", run_key)
-        book = self.keep_rulebook(rulebook)
-        row = Row(*self._own, run_key, source, now().isoformat(), book, record_json, dump(readings), dump(doubts))
-        previous = rows[0] if rows else None
-        row, verdict, fields = self._judged(row._replace(latest=int(not later)), previous, record, readings, rulebook)
-        self._db.run(_UPSERT, row)
-        if previous and previous.latest:
-            self._db.run(
-                f"UPDATE observations SET latest = 0 WHERE {_OWN} AND run_key = ?", (*self._own, previous.run_key)
-            )
-
+        # A file's name may hold bytes that are not text.
+        origin = seen.source.encode(errors="backslashreplace").decode(), seen.receipt, now().isoformat()
+        row = Row(*self._own, run_key, *origin, book.hash, record_json, dump(readings), dump(seen.doubts))
+        row, fields = self._judged(row, previous, record, readings, book.rules, latest=not has_later)
+        later = self.rows("AND run_key > ? ORDER BY run_key", run_key) if has_later else []
         revised = (_revisions(old, row) if old else []) + self.replay(later, row)
         if later and not old:
-            notices.append(
-                Notice(code="back_filled", message=f"{len(later)} later run(s) were recomputed with this one.")
-            )
+            message = f"{len(later)} later run(s) were recomputed with this one."
+            notices.append(Notice(code="back_filled", message=message))
         if revised:
-            moved = "; ".join(
-                f"{_when(change.run_at)}{change.field} {change.old} -> {change.new}" for change in revised[:6]
-            )
-            notices.append(Notice(code="revised", message=f"Stored verdicts changed: {moved}."))
-        changed = bool(revised) or (bool(row.changed) and not old)
-        record = record.model_copy(update=verdict.decision.fills) if verdict.decision.fills else record
-        return self._delivered(
-            fields | {"record": record, "readings": readings, "revised": revised, "changed": changed}, notices
-        )
+            moved = "; ".join(f"{_when(c.run_at)}{c.field} {c.old} -> {c.new}" for c in revised[:6])
+            more = f", and {len(revised) - 6} more" if len(revised) > 6 else ""
+            notices.append(Notice(code="revised", message=f"Stored verdicts changed: {moved}{more}."))
+            notices += self.unreported(run_key)
+        news = News(bool(revised) or (bool(row.changed) and not old), revised, notices)
+        self._db.run(_UPSERT, (*row[:-1], dump(news)))
+        if previous and previous.latest:
+            self._db.run(_DEMOTE, (*self._own, previous.run_key))
+        record = record.model_copy(update=fields["fills"]) if fields["fills"] else record
+        return _with_news(fields | {"record": record, "readings": readings}, news)
 
-    def replay(self, rows: Sequence[Row], previous: Row | None, rulebook: Rulebook | None = None) -> list[Change]:
+    def _around(self, run_key: str) -> tuple[Row | None, Row | None, bool]:
+        """The run before this one, this run if it is stored, and whether any comes after."""
+        newest = next(iter(self.rows("ORDER BY run_key DESC LIMIT 1")), None)
+        if newest is None or newest.run_key < run_key:
+            return newest, None, False
+        rows = self.up_to(run_key)
+        old = rows.pop(0) if rows and rows[0].run_key == run_key else None
+        return rows[0] if rows else None, old, newest.run_key > run_key
+
+    def unreported(self, after: str = "") -> list[Notice]:
+        """Once-only actions that recomputing has put on runs whose results were handed over without them."""
+        done = {action for (action,) in self._db.run(f"SELECT action FROM reported WHERE {_OWN}", self._own)}
+        verdicts = (from_json(row.verdict) for row in self.rows("AND run_key > ? ORDER BY run_key", after))
+        return [
+            Notice(code="unreported", message=f"The {v['once']} of the run at {v['run_at']} has not been reported.")
+            for v in verdicts
+            if v["once"] and v["once"] not in done
+        ]
+
+    def replay(self, rows: Sequence[Row], previous: Row | None, book: Book | None = None) -> list[Change]:
         """Judge these rows again in order, each under its own rulebook unless one is given."""
         changes = []
         for old in rows:
-            readings = self.corrected(READINGS.validate_json(old.readings))
-            row = old._replace(
-                readings=dump(readings), rulebook=self.keep_rulebook(rulebook) if rulebook else old.rulebook
-            )
+            readings, used = self.corrected(READINGS.validate_json(old.readings)), book or self._book(old.rulebook)
+            row = old._replace(readings=dump(readings), rulebook=used.hash)
             record = self._usecase.record.model_validate_json(old.record)
-            previous, _, _ = self._judged(row, previous, record, readings, rulebook or self._rulebook(old.rulebook))
+            previous, _ = self._judged(row, previous, record, readings, used.rules, latest=bool(old.latest))
             if previous != old:
                 self._db.run(_UPSERT, previous)
                 changes += _revisions(old, previous)
         return changes
 
     def _judged(
-        self, row: Row, previous: Row | None, record: Record, readings: Sequence[Reading], rulebook: Rulebook
-    ) -> tuple[Row, Verdict, dict[str, Any]]:
+        self, row: Row, previous: Row | None, record: Record, readings: Sequence[Reading], rules: Rulebook, latest: bool
+    ) -> tuple[Row, dict[str, Any]]:
         usecase = self._usecase
         accepted = {c.accepted for c in self.corrections if c.accepted and c.record_hash == digest(row.record)}
         carried = previous.state(usecase) if previous else Carried()
-        verdict = judge(
-            usecase, record, readings, rulebook, carried, doubts=DOUBTS.validate_json(row.doubts), accepted=accepted
-        )
+        doubts = DOUBTS.validate_json(row.doubts)
+        verdict = judge(usecase, record, readings, rules, carried, doubts=doubts, accepted=accepted)
         decision, run_at = verdict.decision, usecase.run_time(record)
         fields = verdict.fields() | {"run_at": run_at, "once": decision.once, "fills": decision.fills, "changes": []}
         if previous:
             after = {"answer": from_json(dump(decision.answer)), "status": fields["status"]}
-            fields["changes"] = [
-                c for c in _moved(from_json(previous.verdict), after, run_at) if c.field not in usecase.drifting
-            ]
+            moved = _moved(from_json(previous.verdict), after, run_at)
+            fields["changes"] = [change for change in moved if change.field not in usecase.drifting]
         row = row._replace(
             verdict=dump(fields),
             carried=dump({"state": verdict.carried.state, "others": verdict.carried.others}),
@@ -162,34 +189,21 @@ class Timeline:
             urgency=fields["urgency"],
             changed=int(previous is None or bool(fields["changes"])),
             next_run=time_key(decision.next_run) or None,
+            latest=int(latest),
         )
-        return row, verdict, fields
+        return row, fields
 
-    def _delivered(self, fields: dict[str, Any], notices: list[Notice]) -> dict[str, Any]:
-        """Whether a once-only action was handed out before depends on arrival order, so it is no part of the verdict."""
-        if action := fields["once"]:
-            if earlier := self._db.run(
-                f"SELECT reported_at FROM reported WHERE {_OWN} AND action = ?", (*self._own, action)
-            ):
-                message = f"The {action} was already reported at {earlier[0][0]}; do not issue it again."
-                notices.append(Notice(code="already_reported", message=message))
-                fields["already_reported"] = True
-            else:
-                self._db.run("INSERT INTO reported VALUES (?, ?, ?, ?)", (*self._own, action, now().isoformat()))
-        return fields | {"warnings": [*fields["warnings"], *notices]}
+    def _book(self, key: str) -> Book:
+        if key not in self._books:
+            [(settings,)] = self._db.run("SELECT settings FROM rulebooks WHERE hash = ?", (key,))
+            # Keys added since the run was stored take their defaults.
+            name = self._usecase.name
+            self._books[key] = Book(rulebooks([self._usecase], {name: from_json(settings)})[name], key)
+        return self._books[key]
 
-    def keep_rulebook(self, rulebook: Rulebook) -> str:
-        settings = settings_of(rulebook)
-        self._db.run("INSERT INTO rulebooks VALUES (?, ?) ON CONFLICT DO NOTHING", (book := digest(settings), settings))
-        return book
 
-    def _rulebook(self, book: str) -> Rulebook:
-        [(settings,)] = self._db.run("SELECT settings FROM rulebooks WHERE hash = ?", (book,))
-        # Keys added since the run was stored take their defaults.
-        from .._registry import rulebooks
-
-        name = self._usecase.name
-        return rulebooks([self._usecase], {name: from_json(settings)})[name]
+def _with_news(fields: dict[str, Any], news: News) -> dict[str, Any]:
+    return fields | {"changed": news.changed, "revised": news.revised, "warnings": [*fields["warnings"], *news.notices]}
 
 
 def _best(fresh: Sequence[Reading], stored: Sequence[Reading]) -> list[Reading]:
