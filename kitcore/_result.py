@@ -96,6 +96,7 @@ class Result(BaseModel):
     changed: bool = True
     changes: list[Change] = []
     revised: list[Change] = []
+    once: str | None = None
     already_reported: bool = False
 
     def raise_for_status(self) -> Result:
