@@ -21,6 +21,7 @@ from ._settings import PathLike
 from ._usecase import AnyUseCase, Rulebook, UseCase, UseCaseRef
 
 ENTRY_POINTS = "kitcore.usecases"
+FROM_FILE = "kitcore_usecase_"
 
 
 @cache
@@ -73,7 +74,7 @@ def _instance(found: object) -> AnyUseCase:
 
 @cache
 def _from_file(path: Path) -> AnyUseCase:
-    name = f"kitcore_usecase_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+    name = f"{FROM_FILE}{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
     spec = importlib.util.spec_from_file_location(name, path)
     if spec is None or spec.loader is None or not path.is_file():
         raise ConfigError(f"{path} is not a Python file. `kitcore new NAME` writes one.")

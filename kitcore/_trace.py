@@ -76,6 +76,10 @@ class Span:
     def __exit__(self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None) -> None:
         self.end("ok" if kind is None else "error" if issubclass(kind, Exception) else "cancelled")
 
+    def adopt(self) -> None:
+        """Go on timing a span that began in another process, whose counter means nothing here."""
+        self._clock = time.perf_counter() - max(time.time() - self._start, 0)
+
     def end(self, outcome: str) -> None:
         if self._tally.tracer._log is not None:
             timing = {

@@ -14,7 +14,7 @@ import anyio.to_thread
 
 from kitcore._settings import Limits, Model, Options
 
-from .budget import Budget
+from .budget import Budget, shared
 from .cache import Cache
 from .runtime import litellm_in_use
 
@@ -35,5 +35,5 @@ async def open_models(
 
         cache = await anyio.to_thread.run_sync(Cache, options.get("cache"), dry_run is not None)
         exits.callback(cache.close)
-        budget = Budget(limits, cache)
+        budget = shared.get() or Budget(limits, cache)
         yield [ModelReader(Caller(model, limits, budget, cap.value), cache, cap, dry_run) for model in models]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextvars import ContextVar
 from decimal import Decimal
 
 import anyio
@@ -49,3 +50,7 @@ class Budget:
             self._spent += reserved if cost is None else cost
             self._settled.set()
             self._settled = anyio.Event()
+
+
+# A worker process sets this to a stand-in for the one budget that it shares with the others.
+shared: ContextVar[Budget | None] = ContextVar("kitcore_budget", default=None)

@@ -1,0 +1,47 @@
+"""Joins a Ray cluster, or starts one that stays on this machine."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from unittest import mock
+
+import ray
+
+from .._errors import ConfigError
+
+_QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
+
+
+@contextmanager
+def connected(address: str, cpus: int | None) -> Iterator[None]:
+    """Ray's processes end with the thread that started them, so this cannot be moved to a pool's thread."""
+    if ray.is_initialized():
+        yield
+        return
+    try:
+        try:
+            _start_local(cpus) if address == "local" else ray.init(address, **_QUIET)
+        except (OSError, ValueError, RuntimeError) as error:
+            raise ConfigError(f"Cannot use Ray at {address!r}: {error}") from None
+        yield
+    finally:
+        ray.shutdown()
+
+
+def _start_local(cpus: int | None) -> None:
+    """Ray has no public switches for most of this. If a release renames one, the patch raises and nothing starts."""
+    with (
+        # With clusters off, Ray binds to loopback, and does not ask the network for this machine's address.
+        mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),
+        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        # Even with the dashboard and usage reporting off, this server calls the clouds' metadata addresses.
+        mock.patch("ray._private.node.Node.start_api_server"),
+        # Under `uv run`, Ray would copy the working folder and install its packages again for the workers.
+        mock.patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
+    ):
+        # Finding a TPU would also call a metadata address.
+        ray.init("local", num_cpus=cpus, num_gpus=0, resources={"TPU": 0}, include_dashboard=False, **_QUIET)

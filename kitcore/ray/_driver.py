@@ -1,0 +1,198 @@
+"""The usual fan-out, with each stage run by a worker. Ray places the workers, restarts them and repeats lost calls."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import pickle
+import sys
+import zlib
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+import anyio
+import ray
+from ray import cloudpickle
+from ray.exceptions import RayError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from .. import _registry
+from .._batch import Batcher
+from .._errors import ConfigError, KitError
+from .._kit import DEFAULT_CONCURRENCY, Kit
+from .._pipeline import Source
+from .._result import Result
+from .._settings import Limits, Options, check, model_entries
+from .._usecase import AnyUseCase, UseCaseRef
+from ..store._database import is_url
+from ._budget import Purse
+from ._cluster import connected
+from ._worker import Packer, Parcel, Worker
+
+BATCH = 32
+RETRIES = 3
+INLINE_BYTES = 64_000
+T = TypeVar("T")
+
+
+class Driver:
+    def __init__(self, options: Options) -> None:
+        check(options)
+        if options.get("dry_run") is not None:
+            raise ConfigError("A dry run sends nothing, so it has no use for Ray. Drop one of the two.")
+        self._entries = model_entries(options)
+        chosen = [_reference(usecase) for usecase in _registry.chosen(options.get("usecase"))]
+        self._options: Options = {**options, "usecase": chosen, "model": self._entries}
+        self._options |= {"api_key": None, "api_base": None}  # each is now in its Model
+        self._concurrency = options.get("concurrency") or DEFAULT_CONCURRENCY
+        # This process's own Kit writes the trace and hands results over. It calls no model.
+        self._kit = Kit(**self._options | {"model": "none", "schema": None, "extract": None, "examples": None})
+        self._seats: list[dict[str, Batcher[Any, Any]]] = []
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._kept: list[object] = []
+        self.window = 0
+
+    @asynccontextmanager
+    async def running(self, address: str, workers: int | None) -> AsyncIterator[None]:
+        async with AsyncExitStack() as exits:
+            self._home = (await exits.enter_async_context(self._kit))._pipeline
+            self._packer = Packer(self._home)
+            exits.enter_context(connected(address, workers))
+            count = min(workers or max(int(ray.cluster_resources().get("CPU", 1)), 1), self._concurrency)
+            self.window = max(4 * self._concurrency, 4 * BATCH * count)
+            self._hire(count, exits)
+            exits.push_async_callback(self._end_tasks)
+            yield
+
+    def _hire(self, count: int, exits: AsyncExitStack) -> None:
+        options, limits = self._options, self._options.get("limits") or Limits()
+        beside_driver = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+        purse = None
+        if (limits.max_calls, limits.max_cost, limits.daily_calls) != (None, None, None):
+            cache = (path := options.get("cache")) and os.path.abspath(path)
+            actor: Any = ray.remote(Purse)
+            # No bound on its calls, or those waiting to reserve could shut out the one that settles.
+            own = {"num_cpus": 0, "max_concurrency": 2**20, "scheduling_strategy": beside_driver}
+            purse = f"kitcore-budget-{self._home.tracer.run_id}"
+            exits.callback(ray.kill, actor.options(name=purse, **own).remote(limits, cache))
+        # An SQLite file cannot be shared between machines.
+        files = options.get("cache") or ((state := options.get("state")) and not is_url(state))
+        placed = {"num_cpus": 0, "scheduling_strategy": beside_driver if files else "SPREAD"}
+        actor = ray.remote(Worker)
+        actor = actor.options(max_restarts=-1, max_task_retries=RETRIES, **placed)
+        # Fixed shares of the cap and the rates need no bookkeeping, and so survive any death.
+        rates = {name: getattr(limits, name) for name in ("requests_per_minute", "tokens_per_minute")}
+        for seat in range(count):
+            cap = len(range(seat, self._concurrency, count))
+            share = replace(limits, **{name: rate and rate / count for name, rate in rates.items()})
+            given = options | {"concurrency": cap, "limits": share, "trace": None}
+            traced = options.get("trace") is not None
+            worker = actor.remote(self._portable(given), os.getcwd(), self._home.tracer.run_id, traced, purse, seat)
+            exits.push_async_callback(_dismiss, worker)
+            # Calls to a model go one by one, so that a slow reply holds up no other.
+            reads = BATCH if all(isinstance(entry, str) for entry in self._entries) else 1
+            sizes = {"prepare": BATCH, "read": reads, "finish": BATCH}
+            self._seats.append(
+                {
+                    stage: Batcher(
+                        partial(self._call, worker, stage), most=most, at_once=self.window if most == 1 else 2
+                    )
+                    for stage, most in sizes.items()
+                }
+            )
+
+    def _portable(self, options: Options) -> object:
+        try:
+            data = cloudpickle.dumps(options)
+        except (TypeError, pickle.PicklingError) as error:
+            raise ConfigError(f"Ray must pickle the options, a Reader too, and cannot: {error}.") from None
+        if len(data) < INLINE_BYTES:
+            return data
+        # Ray would store a large argument itself, and drop it before a restarted worker asks for it again.
+        self._kept.append(ray.put(data))
+        return self._kept[-1]
+
+    async def _call(self, worker: Any, stage: str, items: list[Any]) -> list[Any]:
+        try:
+            outcomes, spans = await worker.run.remote(stage, items)
+        except RayError as error:
+            cause = str(error).strip().splitlines()[-1]
+            raise KitError(f"A Ray worker cannot go on: {cause} What was stored is kept; run again.") from None
+        for span in spans:
+            self._home.tracer.write(span)
+        return list(outcomes)
+
+    def _seat(self, parcel: Parcel) -> dict[str, Batcher[Any, Any]]:
+        """An entity always goes to the same worker."""
+        key = "/".join(parcel.entity) if parcel.entity else parcel.receipt
+        return self._seats[zlib.crc32(key.encode(errors="replace")) % len(self._seats)]
+
+    async def prepare(self, sources: AsyncIterator[Source]) -> AsyncIterator[tuple[Source, list[Parcel]]]:
+        """Workers parse ahead, and their jobs come out in the order of the sources."""
+        ahead: asyncio.Queue[tuple[Source, asyncio.Task[list[Parcel]]] | None] = asyncio.Queue(self.window // 2)
+
+        async def send() -> None:
+            try:
+                number = 0
+                async for source in sources:
+                    seat = self._seats[number // BATCH % len(self._seats)]
+                    number += 1
+                    await ahead.put((source, self._spawn(seat["prepare"]((number, source)))))
+            except Exception:
+                await ahead.put(None)
+                raise
+            await ahead.put(None)
+
+        sending = self._spawn(send())
+        while item := await ahead.get():
+            yield item[0], await item[1]
+        await sending
+
+    def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """A generator cannot hold a task group, so `running` ends these tasks."""
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._forget)
+        return task
+
+    def _forget(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled():
+            task.exception()  # the first error stops the run, and asyncio would log the rest
+
+    async def _end_tasks(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        with anyio.CancelScope(shield=True):
+            await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def read(self, job: Parcel) -> bytes:
+        data: bytes = await self._seat(job)["read"](job.job)
+        job.job = b""
+        return data
+
+    async def finish(self, job: Parcel, read: bytes) -> Result:
+        if job.entity and self._options.get("state") is None:
+            # A history that is only in memory would die with its worker, so it is kept here.
+            whole, readings = self._packer.unpack(read)
+            result, job.once = await self._home.finish(whole, readings), whole.once
+        else:
+            result, job.once = await self._seat(job)["finish"](read)
+        return result
+
+    async def hand_over(self, job: Parcel, result: Result) -> Result:
+        return await self._home.ledger.hand_over(result, job.once, job.receipt)
+
+
+def _reference(usecase: AnyUseCase) -> UseCaseRef:
+    """A use case that came from a file goes as that file, since a worker cannot import its module by name."""
+    module = sys.modules[type(usecase).__module__]
+    return module.__file__ or usecase if module.__name__.startswith(_registry.FROM_FILE) else usecase
+
+
+async def _dismiss(worker: Any) -> None:
+    with anyio.move_on_after(5, shield=True), suppress(RayError):
+        await worker.close.remote()
+    ray.kill(worker)

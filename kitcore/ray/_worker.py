@@ -1,0 +1,135 @@
+"""One process's `Kit`, working on jobs that travel as bytes."""
+
+from __future__ import annotations
+
+import asyncio
+import io
+import os
+import pickle
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from ray import cloudpickle
+
+from .._errors import KitError
+from .._fanout import prepare
+from .._kit import Kit
+from .._pipeline import Job, Pipeline, Source
+from .._result import Result
+from .._trace import Tracer
+from ._budget import share
+
+Spans = list[dict[str, Any]]
+
+
+@dataclass(slots=True)
+class Parcel:
+    """A job, with as much outside its bytes as the driver needs to order and route it."""
+
+    job: bytes
+    entity: tuple[str, str] | None
+    run_at: datetime | None
+    receipt: str
+    once: str | None = None
+
+
+class _Relay(Tracer):
+    """Keeps spans for the driver, which alone writes the trace."""
+
+    def __init__(self, run_id: str, on: bool) -> None:
+        super().__init__(None, run_id)
+        self._log = self if on else None
+        self.spans: Spans = []
+
+    def write(self, fields: dict[str, Any]) -> None:
+        self.spans.append(fields)
+
+
+class Packer:
+    """Pickles jobs. The tracer, use cases and questions stay behind, and the other process puts in its own."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._fixtures: dict[str, object] = {"tracer": pipeline.tracer}
+        for usecase in pipeline.usecases:
+            self._fixtures[f"{usecase.name}/"] = usecase
+            self._fixtures |= {f"{usecase.name}/{question.name}": question for question in usecase.questions}
+        self._names = {id(fixture): name for name, fixture in self._fixtures.items()}
+
+    def pack(self, job: Job, read: object = None) -> bytes:
+        _Pickler(file := io.BytesIO(), self._names).dump((job, read))
+        return file.getvalue()
+
+    def unpack(self, data: bytes) -> tuple[Job, Any]:
+        job, read = _Unpickler(io.BytesIO(data), self._fixtures).load()
+        job.span.adopt()
+        return job, read
+
+
+class _Pickler(cloudpickle.CloudPickler):
+    def __init__(self, file: io.BytesIO, names: Mapping[int, str]) -> None:
+        super().__init__(file)
+        self._names = names
+
+    def persistent_id(self, value: object) -> str | None:
+        return self._names.get(id(value))
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, file: io.BytesIO, fixtures: Mapping[str, object]) -> None:
+        super().__init__(file)
+        self._fixtures = fixtures
+
+    def persistent_load(self, name: str) -> object:
+        return self._fixtures[name]
+
+
+class Worker:
+    """A Ray actor. It holds nothing that a run needs, so Ray may restart it and repeat any call."""
+
+    def __init__(self, options: bytes, folder: str, run_id: str, traced: bool, purse: str | None, seat: int) -> None:
+        with suppress(OSError):  # relative paths then mean what they do to the driver
+            os.chdir(folder)
+        self._options, self._relay, self._purse, self._seat = options, _Relay(run_id, traced), purse, seat
+        self._kit: Kit | None = None
+        self._opening = asyncio.Lock()
+
+    async def _open(self) -> None:
+        async with self._opening:
+            if self._kit is None:
+                await share(self._purse, self._seat)
+                self._kit = await Kit(**pickle.loads(self._options)).__aenter__()
+                self._pipeline = self._kit._pipeline
+                self._pipeline.tracer = self._relay
+                self._packer = Packer(self._pipeline)
+
+    async def run(self, stage: str, items: Sequence[Any]) -> tuple[list[Any], Spans]:
+        """Each item's outcome at this stage, or its error, and the spans that have ended since the last reply."""
+        try:
+            await self._open()
+        except KitError as error:
+            return [error] * len(items), []
+        step: Callable[[Any], Any] = getattr(self, f"_{stage}")
+        outcomes = await asyncio.gather(*map(step, items), return_exceptions=True)
+        spans = self._relay.spans[:]
+        del self._relay.spans[: len(spans)]
+        return outcomes, spans
+
+    async def _prepare(self, item: tuple[int, Source]) -> list[Parcel]:
+        jobs = await prepare(self._pipeline, item[1], item[0])
+        return [Parcel(self._packer.pack(job), job.entity, job.run_at, job.receipt) for job in jobs]
+
+    async def _read(self, data: bytes) -> bytes:
+        job, _ = self._packer.unpack(data)
+        job.span = job.tally.span("document")  # its wait for its turn is not latency
+        return self._packer.pack(job, await self._pipeline.read(job))
+
+    async def _finish(self, data: bytes) -> tuple[Result, str | None]:
+        job, read = self._packer.unpack(data)
+        return await self._pipeline.finish(job, read), job.once
+
+    async def close(self) -> None:
+        if self._kit is not None:
+            await self._kit.__aexit__()
