@@ -68,11 +68,11 @@ def looks_like_a_table(text: str) -> bool:
         names = [cell for cell in row if cell]
         # In a sentence a space follows the comma.
         wanted = 4 if any(name.startswith(" ") for name in names) else 2
-        if len(names) >= wanted and all(_COLUMN_NAME.fullmatch(name.strip()) for name in names[:4]):
+        if len(names) >= wanted and all(_COLUMN_NAME.fullmatch(name.strip()) for name in names[:2]):
             below = [len(each) for each in rows[index + 1 :]]
             if len(names) == 2:
                 return index == 0 and set(below) == {2}
-            return len(row) in below[:3] and 2 * sum(width > 2 for width in below) > len(below)
+            return len(row) in below[:3] and 2 * sum(width > 1 for width in below) > len(below)
     return False
 
 

@@ -114,10 +114,13 @@ class Columns:
         name = squash(title[:_LONGEST_NAME].rpartition("/")[2].removesuffix(".csv"))
         return next((owner for owner, part in self.parts.items() if re.fullmatch(part.prefix, name)), None)
 
-    def _plan(self, labels: tuple[str, ...], mapped: tuple[tuple[str, str], ...], hint: str | None) -> Plan:
+    def _plan(
+        self, labels: tuple[str, ...], mapped: tuple[tuple[str, str], ...], hint: str | None, named: bool
+    ) -> Plan:
+        """`hint` is the part that the table is said to hold. `named` is whether a line above it names its record."""
         claims = [(claim, index) for index, label in enumerate(labels) for claim in self._claimed(label, mapped)]
         strong = sorted(pair for pair in claims if not pair[0].weak)
-        weak = sorted(pair for pair in claims if pair[0].weak)
+        weak = sorted(pair for pair in claims if pair[0].weak and not (named and pair[0][1:3] == (OWN, self._key)))
         main = not self._anchors or any(not c.owner and c.name in self._anchors for c, _ in strong)
         plan, taken = Plan(labels, main), set[int]()
 
@@ -128,7 +131,7 @@ class Columns:
 
         give(pair for pair in strong if not pair[0].owner and (main or pair[0].name == self._key or pair[0].rank < 0))
         give(pair for pair in strong if pair[0].owner)
-        give(pair for pair in weak if pair[0].owner == hint and pair[0].name != self._key)
+        give(pair for pair in weak if pair[0].owner == hint and (self._key in plan.own or pair[0].name != self._key))
         give(pair for pair in weak if not pair[0].owner and (main or pair[0].name == self._key))
         # Of two parts that could have a column, the one beside it does.
         near = {(owner, n): list(found.values()) for owner, each in plan.parts.items() for n, found in each.items()}

@@ -83,7 +83,7 @@ class Sheets:
             # A JSON line is never a title or a total, and a broken row is reported whatever it is.
             open_to_doubt = not isinstance(cells, Broken) and not is_json
             if isinstance(cells, Header) or (open_to_doubt and self._heads(cells, plan)):
-                plan, above = self._columns.plan(tuple(cells), self._mapped, hint), {**stated}
+                plan, above = self._columns.plan(tuple(cells), self._mapped, hint, self._key in stated), {**stated}
                 typed = next((i for i in plan.others if _TYPE.fullmatch(squash(cells[i][:40]))), None)
                 self.headed, is_json = True, isinstance(cells, Header)
                 hint = hint if is_json else None
@@ -107,7 +107,7 @@ class Sheets:
         elif len(cells) > width and any(cells[width:]):
             fault = fault or "has more cells than its header; put quotes round a value that holds the delimiter"
         if typed is not None and (part := self._columns.part_named(cells[typed])):
-            plan = self._columns.plan(tuple(plan.labels), self._mapped, part)
+            plan = self._columns.plan(tuple(plan.labels), self._mapped, part, self._key in above)
         return Row(sheet, number, cells, plan, above, fault)
 
     def _heads(self, cells: Sequence[str], current: Plan | None) -> bool:

@@ -26,7 +26,7 @@ T = TypeVar("T")
 MOST_ROWS_OF_A_RECORD = 10_000
 MOST_CONTACT_VALUES = 200
 MOST_SHARED_ROWS = 5_000_000
-_SENTENCE = re.compile(r"(?:\S+\s+){3}\S")
+_SENTENCE = re.compile(r"(?:\S++\s++){3}\S")
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,8 @@ class Tables:
 class _File:
     def __init__(self, tables: Tables, doc: Document, rulebook: Rulebook) -> None:
         self.tables, self.doc, self.rulebook, self.spelling = tables, doc, rulebook, Spelling.of(doc, rulebook)
-        sheets = Sheets(doc, tables.columns, rulebook.columns, tables.by, 1 if len(tables.needs) == 1 else 2)
+        fewest = 1 if len(tables.needs) == 1 and not tables.when else 2
+        sheets = Sheets(doc, tables.columns, rulebook.columns, tables.by, fewest)
         self.rows = sheets.rows or ([Row("", 1, (), Plan((), main=True), sheets.cover)] if sheets.cover else [])
         self.plans = list({id(row.plan): row.plan for row in self.rows}.values())
         self.present = {name for plan in self.plans for name in plan.own}
@@ -97,7 +98,6 @@ class _File:
         self.warnings = [Notice(code="unread_sheet", message=unread)] if sheets.unread else []
         self.lost = any(map(tables.columns.part_named, sheets.unread))
         self.parts = {name for name, part in tables.parts.items() if self._has(name, next(iter(part.names)))}
-        self.lacks_prose = tables.prose and tables.prose not in self.parts.union(rulebook.columns)
         self.meaning = lru_cache(maxsize=4096)(self._meaning)
 
     def _has(self, part: str, name: str) -> bool:
@@ -120,7 +120,7 @@ class _File:
         records: dict[str, dict[Hashable, Group]] = {}
         ordered, rest = [], []
         for name, row in self._named():
-            if id(row.plan) not in leads:
+            if id(row.plan) not in leads or (name and self._is_adrift(row)):
                 rest.append((name, row))
                 continue
             if by in self.present and not name:
@@ -137,24 +137,42 @@ class _File:
             group.rows.append(row)
         work = 0
         for name, row in rest:
-            owners = records.get(name if name or by in row.plan.own or len(records) != 1 else next(iter(records)), {})
+            # In a file of one record, a second table need not name it.
+            implied = (
+                not name and by not in row.plan.own and len(records) == 1 and (row.plan.parts or row.plan.contacts)
+            )
+            owners = next(iter(records.values())) if implied else records.get(name, {}) if name else {}
             if (work := work + len(owners)) > MOST_SHARED_ROWS:
                 raise DocumentError("shares too many rows between the runs of one record; split it by run")
             found = self._narrowed(row, owners)
             for group in found:
                 group.rows.append(row)
             row.shared = len(found) > 1
-            if not found and (row.plan.parts or row.fault or row.plan.own.keys() - {by}):
+            if not found and id(row.plan) in leads:
+                ordered.append(Group(self, [row]))
+            elif not found and (row.plan.parts or row.fault or row.plan.own.keys() != {by}):
                 lack = f"{quoted(row.get(by))} matches no row of the main table" if name else "has no value"
                 ordered.append(Group(self, [replace(row, fault=row.fault or f"{by}: {lack}")]))
         return iter(ordered)
+
+    def _is_adrift(self, row: Row) -> bool:
+        """Whether the row may be one of several of its record, but does not say of which run."""
+        if not self.tables.needs or not any(any(row.entries(part)) for part in row.plan.parts):
+            return False
+        when = [row.get(name) for name in self.tables.when if name in row.plan.own]
+        if when and not any(row.get(name) for name in row.plan.own if name != self.tables.by):
+            return True
+        unclear = row.fault or any(
+            isinstance(self.meaning(*pair), str) for pair in zip(self.tables.when, when, strict=False)
+        )
+        return bool(unclear and row.plan.parts.keys() - {self.tables.prose})
 
     def _named(self) -> Iterator[tuple[str, Row]]:
         """Each row with its record's name. Under merged cells, or in a grouped report, it is that of the row above."""
         by, last = self.tables.by, None
         for row in self.rows:
             own = row.plan.own
-            nameless = by in own and not row.get(by) and len(own) > 1 and row.plan.parts
+            nameless = by in own and not row.get(by) and len(own) > 1 and row.plan.parts and not row.fault
             if nameless and last and last.plan.labels == row.plan.labels and not any(map(row.get, own)):
                 kept = {index: last.cells[index] for index in own.values()}
                 row.cells = [kept.get(index, cell) for index, cell in enumerate(row.cells)]
@@ -165,7 +183,9 @@ class _File:
         found = list(owners.items())
         for position, name in enumerate(self.tables.when):
             if (text := row.get(name)) and not row.fault:
-                value = self.meaning(name, text)
+                if isinstance(value := self.meaning(name, text), str) and self.tables.needs and owners:
+                    row.fault = f"{name}: {quoted(text)} is not a date"
+                    break
                 dated = [each for each in found if isinstance(each[0], tuple)]
                 found = [each for each in dated if each[0][position] in (value, None)] or [
                     each for each in dated if ":" not in text and _day(each[0][position]) == _day(value)
@@ -254,12 +274,15 @@ class Group:
         return item
 
     def _doubts(self) -> list[Doubt]:
-        file, reason = self._file, self._file.lost and self._file.warnings[0].message
-        if file.lacks_prose:
-            others = (pair for row in self.rows for pair in row.others() if not contact_column(pair[0]))
-            if label := next((label or "?" for label, text in others if _SENTENCE.match(text)), None):
-                reason = (
-                    f"No column of notes was found, but {quoted(label)} holds sentences. In the rulebook, set "
-                    f'columns.{file.tables.prose} to the column of notes, or to "" if there is none.'
-                )
+        """Notes that were passed over could change any answer."""
+        file, prose = self._file, self._file.tables.prose
+        reason = file.lost and file.warnings[0].message
+        if prose and prose not in file.rulebook.columns:
+            for label, text in (pair for row in self.rows for pair in row.others() if _SENTENCE.match(pair[1])):
+                owners = {claim.owner for claim in file.tables.columns.claims(label)}
+                if (prose in owners or prose not in file.parts) and not contact_column(label):
+                    reason = (
+                        f"The column {quoted(label)} holds sentences but was not read. In the rulebook, set "
+                        f'columns.{prose} to the column of notes, or to "" if there is none.'
+                    )
         return [Doubt(field="answer", code="unread_notes", reason=reason)] if reason else []

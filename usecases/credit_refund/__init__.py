@@ -1,10 +1,10 @@
 """What may be done with each credit on a student account?"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 
-from kitcore import Document, DocumentError, UseCase
+from kitcore import Document, DocumentError, Result, UseCase
 
 from . import parser, questions, rules, tables
 from .schema import Account, Answer, Rules
@@ -44,6 +44,11 @@ class CreditRefund(UseCase[Account, Answer]):
 
     def run_time(self, record: Account) -> datetime:
         return record.run_at
+
+    def picture(self, runs: Sequence[Result]) -> str | None:
+        from .picture import draw
+
+        return draw(runs)
 
 
 usecase = CreditRefund()

@@ -27,14 +27,13 @@ TABLES = Tables(
             ref="credit (line|no), ~ref, ~id, ~no",
             amount="~amount, ~value",
             status="~status, ~state, ~(is)? open",
-            posted="posted (date)?, posting date, date posted, ~date",
+            posted="posted (date)?, posting date, date posted",
             description="posting description, ~description, ~fund, ~source",
         ),
         "note": Part(
             "(account)? (notes?|comments?|remarks?|memos?)",
-            repeats=True,
-            text="~text, ~body, ~details?, ~description",
-            id="~id, ~no, ~ref",
+            text="text, body, ~details?, ~description",
+            id="~id, ~no, ~ref, ~note",
             recorded="recorded (date)?, date recorded, ~(recorded|date) time, ~timestamp, "
             "~(created|logged|entered) (date)?, ~date",
             time="~time",

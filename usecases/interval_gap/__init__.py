@@ -1,10 +1,10 @@
 """Which meter-days need a re-poll now?"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 
-from kitcore import Document, DocumentError, UseCase
+from kitcore import Document, DocumentError, Result, UseCase
 
 from . import columns, nem12, parser, questions, rules, tables
 from .schema import Answer, MeterDay, Rules, State
@@ -43,6 +43,11 @@ class IntervalGap(UseCase[MeterDay, Answer]):
 
     def run_time(self, record: MeterDay) -> datetime:
         return record.run_at
+
+    def picture(self, runs: Sequence[Result]) -> str | None:
+        from .picture import draw
+
+        return draw(runs)
 
 
 usecase = IntervalGap()

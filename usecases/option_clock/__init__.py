@@ -1,10 +1,10 @@
 """Is this film option still alive?"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, time
 from pathlib import Path
 
-from kitcore import Document, DocumentError, UseCase
+from kitcore import Document, DocumentError, Result, UseCase
 
 from . import parser, questions, rules, tables
 from .schema import Answer, Register, Rules
@@ -37,6 +37,11 @@ class OptionClock(UseCase[Register, Answer]):
 
     def run_time(self, record: Register) -> datetime:
         return datetime.combine(record.register_as_of, time())
+
+    def picture(self, runs: Sequence[Result]) -> str | None:
+        from .picture import draw
+
+        return draw(runs)
 
 
 usecase = OptionClock()

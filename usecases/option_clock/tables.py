@@ -37,9 +37,10 @@ TABLES = Tables(
         ),
         "extension": Part(
             "ext|extensions?|renewals?",
+            terms="",
             months="months, ~term months, ~length (months)?, ~terms?, ~period (months)?, ~duration (months)?",
             perfected_by="perfected by, perfection (method)?, ~method, ~type, ~by, ~requires, ~basis",
-            recorded="recorded (as)?, exercised (date)?, exercise date, ~status, ~taken, ~recorded (taken|exercised)",
+            recorded="recorded (as)?, exercised (date)?, exercise date, ~status, ~taken",
             payment="payment (line|details?|record|evidence|notes?|text)?",
             payment_ref="(payment|pay|fee) (ref|id|no)",
             payment_date="(payment|paid) date, date paid",
@@ -73,6 +74,10 @@ def register(group: Group) -> Register:
     for entry in group.each("extension"):
         if not all(_EMPTY.fullmatch(text) for name, text in entry.items() if name not in ("number", "remark")):
             # The bare column "Extension" holds a number in a table of extensions, and the terms elsewhere.
+            if "number" not in entry and entry.get("terms", "").isdecimal():
+                entry["number"] = entry.pop("terms")
+            elif "months" not in entry and "terms" in entry:
+                entry["months"] = entry["terms"]
             number = re.search(r"\d{1,3}", entry.get("number", ""))
             place = int(number[0]) if number else len(extensions) + 1
             found = place, _extension(fields, f"Extension {place}", entry, values.get("extension_months_each", ""))
@@ -86,6 +91,9 @@ def register(group: Group) -> Register:
     }
     if "clock_basis" not in values and not values.keys() & {"triggering_event", "trigger_status", "trigger_date"}:
         values["clock_basis"] = "grant_date"
+    said = values.get("triggering_event", "") + values.get("trigger_status", "")
+    if values.get("trigger_date") == "" and "trigger" in values.get("clock_basis", "").casefold():
+        values["trigger_date"] = "" if "occurred" in said.casefold() else "not occurred"
     # A count of extensions is no evidence of them, but without any it shows that something is left out.
     unread = {
         label: None

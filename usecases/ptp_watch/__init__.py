@@ -1,11 +1,11 @@
 """What does collections do about this promise today?"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from kitcore import Document, DocumentError, UseCase
+from kitcore import Document, DocumentError, Result, UseCase
 
 from . import parser, questions, rules, tables
 from .schema import Answer, Rules, Snapshot, State
@@ -45,6 +45,11 @@ class PtpWatch(UseCase[Snapshot, Answer]):
 
     def run_time(self, record: Snapshot) -> datetime:
         return record.run_at
+
+    def picture(self, runs: Sequence[Result]) -> str | None:
+        from .picture import draw
+
+        return draw(runs)
 
 
 usecase = PtpWatch()

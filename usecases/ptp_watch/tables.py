@@ -32,8 +32,8 @@ TABLES = Tables(
             "(collectors?|collections?|call|account|latest|last)? (notes?|comments?|remarks?|memos?|narrative)",
             repeats=True,
             text="~text, ~body, ~details?, ~description",
-            date="noted date, date noted, ~date, ~recorded (date)?, ~(created|logged|entered|call|contact) (date)?, "
-            "~timestamp, ~time",
+            date="noted date, date noted, ~date, ~recorded (date)?, ~(created|logged|entered) (date)?, "
+            "~(call|contact) date, ~timestamp, ~time",
         ),
         "activity": Part(
             "activity (log)?|log|ledger|events?|transactions?",

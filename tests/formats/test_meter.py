@@ -1,0 +1,177 @@
+"""NEM12 and long CSV."""
+
+import zipfile
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from tests.support.tables import Listener, as_csv, read_all, save
+
+HEADER = "100,NEM12,202603040600,SENDER,RECEIVER"
+VIENNA = {"timezone": "Europe/Vienna"}
+
+
+def channel(suffix="E1", minutes=30):
+    return f"200,TEST000001,E1B1,1,{suffix},N1,SERIAL,kWh,{minutes},"
+
+
+def day(date="20260302", quality="A,,", count=48, updated="20260303010000", value="0.5"):
+    return ",".join(["300", date, *[value] * count, quality, updated, ""])
+
+
+def nem12(*records):
+    return "\r\n".join([HEADER, channel(), *records, "900"])
+
+
+def counts(results):
+    return {r.id[11:]: (r.answer.missing_intervals, r.answer.unrecoverable) for r in results if r.answer}
+
+
+def codes(result):
+    return [warning.code for warning in result.warnings]
+
+
+@pytest.mark.parametrize(
+    ("records", "expected"),
+    [
+        ([day(value="0")], (0, 0)),
+        ([day(quality="V,,"), "400,1,47,A,,", "400,48,48,A,89,"], (0, 0)),
+        ([day(quality="N,,")], (48, 0)),
+        ([day(quality="E52,77,Forecast")], (48, 0)),
+        ([day(quality="F14,76,")], (48, 48)),
+        ([day(quality="S14,76,")], (48, 0)),
+        ([day(quality="S14,51,")], (48, 48)),
+        ([day(quality="V,,"), "400,1,10,F52,1,", "400,11,40,A,,", "400,41,48,S15,76,", "500,N,,2026,1"], (18, 10)),
+        ([day(quality="V,,", count=0)], (48, 0)),
+        ([day(value="")], (48, 0)),
+        ([day() + "," * 20], (0, 0)),
+        ([day(quality="V,,").replace("0.5,", "0.5,\r\n", 2), "400,1,40,A,,", "400,41,48,E52,,"], (8, 0)),
+    ],
+)
+async def test_quality_flags(records, expected):
+    (result,) = await read_all(nem12(*records))
+    assert (result.status, result.id) == ("ok", "TEST000001/E1/2026-03-02"), result.error
+    assert counts([result]) == {"E1/2026-03-02": expected}
+
+
+async def test_a_description_is_read_as_prose_and_the_codes_are_editable():
+    reading = {"question": "quarantine", "text": "burnt, then scrapped", "subject": None, "label": "UNRECOVERABLE"}
+    text = nem12(day(quality="V,,"), "400,1,5,S14,0,burnt, then scrapped", "400,6,48,S14,76,")
+    assert counts(await read_all(text, Listener([reading]))) == {"E1/2026-03-02": (48, 5)}
+    assert counts(await read_all(text, rulebook={"gone_for_good": [76]})) == {"E1/2026-03-02": (48, 43)}
+
+
+async def test_the_snapshot_is_as_of_or_else_the_header_time():
+    text = nem12(day(quality="N,,"))
+    (result,) = await read_all(text)
+    assert (result.run_at.isoformat(), result.answer.status) == ("2026-03-04T06:00:00+10:00", "BASELINE")
+    assert (await read_all(text, as_of="2026-03-07 23:59"))[0].answer.status == "BASELINE"
+    assert (await read_all(text, as_of="2026-03-08"))[0].answer.status == "SETTLED"
+
+
+async def test_absent_days_and_a_changed_interval_length_in_a_zip(tmp_path):
+    text = nem12(day("20260228"), channel(minutes=5), day("20260302", count=288), channel("B1"), day("20260302"))
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("NEM12#1#SENDER#RECEIVER", text)
+    assert counts(await read_all(tmp_path / "a.zip")) == {
+        "E1/2026-02-28": (0, 0),
+        "E1/2026-03-01": (48, 0),
+        "E1/2026-03-02": (0, 0),
+        "B1/2026-03-02": (0, 0),
+    }
+
+
+async def test_the_later_update_wins_in_a_file_with_no_header():
+    copies = [channel(), day(updated="20260304010000"), "900", "", channel(), day(quality="N,,"), "900"]
+    (result,) = await read_all("\n" + "\n".join(copies))
+    assert result.answer.status == "COMPLETE" and codes(result) == ["duplicate_day", "no_snapshot_time"]
+
+
+@pytest.mark.parametrize(
+    ("records", "cause"),
+    [
+        ([day(count=96)], "has 96 values"),
+        ([day(quality="V,,"), "400,1,47,A,,"], "covers interval 48"),
+        ([day(quality="V,,"), "400,1,30,A,,", "400,30,47,N,,"], "overlap"),
+        ([day(quality="V,,"), "400,1,49,A,,"], "cannot read"),
+        ([day(value="x")], "not a number"),
+        ([day("20260231", quality="V,,"), "400,1,48,N,,"], "not a date"),
+    ],
+)
+async def test_a_bad_day_fails_alone(records, cause):
+    results = await read_all(nem12(day("20260301"), *records))
+    assert counts(results) == {"E1/2026-03-01": (0, 0)}
+    assert results[1].source.endswith("#row 4") and cause in results[1].error
+
+
+async def test_days_under_a_damaged_200_record_are_not_given_to_the_channel_above():
+    results = await read_all(nem12(day("20260301"), "2O0,TEST000002,E1,1,E1,N1,S,kWh,30,", day()))
+    assert counts(results) == {"E1/2026-03-01": (0, 0)} and len(results) == 3
+
+
+def stamps(date, minutes=15, days=1):
+    zone = ZoneInfo("Europe/Vienna")
+    start = datetime.fromisoformat(date).replace(tzinfo=zone)
+    first, last = start.astimezone(UTC), (start + timedelta(days)).astimezone(UTC)
+    step = timedelta(minutes=minutes)
+    return [(first + step * n).astimezone(zone) for n in range((last - first) // step + 1)]
+
+
+FORMS = {
+    "local": lambda times: (["From", "kWh"], [f"{t:%d.%m.%Y %H:%M}" for t in times[:-1]], VIENNA),
+    "ends": lambda times: (["Interval end", "kWh"], [f"{t:%Y-%m-%d %H:%M}" for t in times[1:]], VIENNA),
+    "unnamed ends": lambda times: (["Timestamp", "kWh"], [t.isoformat() for t in times[1:]], {}),
+    "offsets": lambda times: (["Timestamp", "kWh"], [t.isoformat() for t in times[:-1]], {}),
+    "utc": lambda times: (["Timestamp", "kWh"], [t.astimezone(UTC).isoformat() for t in times[:-1]], VIENNA),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(("date", "count"), [("2026-03-29", 92), ("2026-06-14", 96), ("2026-10-25", 100)])
+async def test_days_on_which_the_clocks_change(tmp_path, form, date, count):
+    head, times, rulebook = FORMS[form](stamps(date))
+    for absent, status in ((0, "COMPLETE"), (3, "BASELINE")):
+        rows = [[time, "0,040"] for time in times[:40] + times[40 + absent :]]
+        (result,) = await read_all(save(tmp_path / "m.csv", as_csv([head, *rows], delimiter=";")), rulebook=rulebook)
+        assert (result.status, result.id) == ("ok", f"m.csv/1/{date}"), result.error
+        assert (result.record.expected, result.answer.missing_intervals, result.answer.status) == (
+            count,
+            absent,
+            status,
+        )
+
+
+@pytest.mark.parametrize("date", ["2026-03-29", "2026-10-25"])
+async def test_a_clock_change_with_no_zone_is_refused_and_a_column_can_give_it(date):
+    head, times, _ = FORMS["local"](stamps(date))
+    (result,) = await read_all(as_csv([head, *([time, "1"] for time in times)]))
+    assert "set timezone" in result.error
+    (result,) = await read_all(as_csv([[*head, "Time zone"], *([time, "1", "Europe/Vienna"] for time in times)]))
+    assert result.answer.status == "COMPLETE"
+
+
+@pytest.mark.parametrize(
+    ("head", "spelled"),
+    [(["Start"], "{:%F %R}"), (["Date", "Time"], "{0:%F},{0:%R}"), (["Date", "Period"], "{:%F},{}")],
+)
+async def test_many_meters_and_days_with_one_day_absent(head, spelled):
+    rows = [
+        [meter, *spelled.format(time, time.hour + 1).split(","), "0", "M" if (meter, time.hour) == ("M2", 7) else "A"]
+        for time in stamps("2026-06-01", 60, days=3)[:-1]
+        for meter in ("M1", "M2")
+        if (meter, time.day) != ("M1", 2)
+    ]
+    results = await read_all(as_csv([["Meter", *head, "Value", "Quality"], *rows]), as_of="2026-06-04")
+    assert {r.id: r.answer.missing_intervals for r in results} == {
+        **{f"M1/1/2026-06-0{n}": 24 * (n == 2) for n in (1, 2, 3)},
+        **{f"M2/1/2026-06-0{n}": 1 for n in (1, 2, 3)},
+    }
+
+
+@pytest.mark.parametrize("names", [["{}"], ["Interval {}"], ["V{}", "Q{}"], ["value_{}", "flag_{}"]])
+async def test_a_day_in_one_row_of_numbered_columns(names):
+    head = [name.format(n) for n in range(1, 49) for name in names]
+    cells = [cell for n in range(48) for cell in (["", "M"] if n < 2 else ["0", "A"])[: len(names)]]
+    (result,) = await read_all(as_csv([["NMI", "Date", *head], ["M1", "2026-06-01", *cells]]))
+    assert (result.record.expected, result.answer.missing_intervals) == (48, 2), result.error
