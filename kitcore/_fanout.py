@@ -195,13 +195,13 @@ async def fan_out(
             "read_many takes a folder's Path, or an iterable of paths, texts or records. For one, use read."
         )
     results = Results(stages, window)
-    failure: Exception | None = None
+    failure: BaseException | None = None
     with results._receive:
         async with anyio.create_task_group() as group:
             group.start_soon(results._feed, _jobs(preparer, sources))
             try:
                 yield results
-            except Exception as error:
+            except (Exception, KeyboardInterrupt, SystemExit) as error:
                 failure = error  # raised below, or the task group would wrap it in an ExceptionGroup
             finally:
                 group.cancel_scope.cancel()
