@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 
-from kitcore import Document, DocumentError, Result, UseCase
+from kitcore import Decision, Document, DocumentError, Labels, Passage, Result, UseCase
 
 from . import parser, questions, rules, tables
 from .schema import Account, Answer, Rules
@@ -29,9 +29,6 @@ class CreditRefund(UseCase[Account, Answer]):
     questions = (*questions.ABOUT_A_CREDIT, questions.STRAY)
     folder = Path(__file__).parent
 
-    ask = staticmethod(rules.ask)
-    decide = staticmethod(rules.decide)
-
     def recognises(self, doc: Document) -> bool:
         if doc.tables:
             return tables.TABLES.recognises(doc)
@@ -41,6 +38,12 @@ class CreditRefund(UseCase[Account, Answer]):
         if doc.tables:
             return tables.TABLES.parse(doc, rulebook, tables.account)
         return parser.parse(doc, rulebook)
+
+    def ask(self, record: Account) -> Iterable[Passage]:
+        return rules.ask(record)
+
+    def decide(self, record: Account, labels: Labels, rulebook: Rules, carried: None) -> Decision[Answer]:
+        return rules.decide(record, labels, rulebook, carried)
 
     def run_time(self, record: Account) -> datetime:
         return record.run_at

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 
-from kitcore import Document, DocumentError, Result, UseCase
+from kitcore import Decision, Document, DocumentError, Labels, Passage, Result, UseCase
 
 from . import columns, nem12, parser, questions, rules, tables
 from .schema import Answer, MeterDay, Rules, State
@@ -28,9 +28,6 @@ class IntervalGap(UseCase[MeterDay, Answer]):
     questions = (questions.QUARANTINE,)
     folder = Path(__file__).parent
 
-    ask = staticmethod(rules.ask)
-    decide = staticmethod(rules.decide)
-
     def recognises(self, doc: Document) -> bool:
         if doc.tables:
             return nem12.recognises(doc) or columns.recognises(doc)
@@ -38,8 +35,14 @@ class IntervalGap(UseCase[MeterDay, Answer]):
 
     def parse(self, doc: Document, rulebook: Rules) -> Iterable[MeterDay | DocumentError]:
         if doc.tables:
-            return (nem12 if nem12.recognises(doc) else tables).parse(doc, rulebook)
+            return nem12.parse(doc, rulebook) if nem12.recognises(doc) else tables.parse(doc, rulebook)
         return parser.parse(doc, rulebook)
+
+    def ask(self, record: MeterDay) -> Iterable[Passage]:
+        return rules.ask(record)
+
+    def decide(self, record: MeterDay, labels: Labels, rulebook: Rules, carried: State | None) -> Decision[Answer]:
+        return rules.decide(record, labels, rulebook, carried)
 
     def run_time(self, record: MeterDay) -> datetime:
         return record.run_at

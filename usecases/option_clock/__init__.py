@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, time
 from pathlib import Path
 
-from kitcore import Document, DocumentError, Result, UseCase
+from kitcore import Decision, Document, DocumentError, Labels, Passage, Result, UseCase
 
 from . import parser, questions, rules, tables
 from .schema import Answer, Register, Rules
@@ -22,9 +22,6 @@ class OptionClock(UseCase[Register, Answer]):
     folder = Path(__file__).parent
     drifting = frozenset({"days_left"})
 
-    ask = staticmethod(rules.ask)
-    decide = staticmethod(rules.decide)
-
     def recognises(self, doc: Document) -> bool:
         if doc.tables:
             return tables.TABLES.recognises(doc)
@@ -34,6 +31,12 @@ class OptionClock(UseCase[Register, Answer]):
         if doc.tables:
             return tables.TABLES.parse(doc, rulebook, tables.register)
         return parser.parse(doc, rulebook)
+
+    def ask(self, record: Register) -> Iterable[Passage]:
+        return rules.ask(record)
+
+    def decide(self, record: Register, labels: Labels, rulebook: Rules, carried: None) -> Decision[Answer]:
+        return rules.decide(record, labels, rulebook, carried)
 
     def run_time(self, record: Register) -> datetime:
         return datetime.combine(record.register_as_of, time())

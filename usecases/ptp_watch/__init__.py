@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from kitcore import Document, DocumentError, Result, UseCase
+from kitcore import Decision, Document, DocumentError, Labels, Passage, Result, UseCase
 
 from . import parser, questions, rules, tables
 from .schema import Answer, Rules, Snapshot, State
@@ -30,9 +30,6 @@ class PtpWatch(UseCase[Snapshot, Answer]):
     questions = (questions.COLLECTOR,)
     folder = Path(__file__).parent
 
-    ask = staticmethod(rules.ask)
-    decide = staticmethod(rules.decide)
-
     def recognises(self, doc: Document) -> bool:
         if doc.tables:
             return tables.TABLES.recognises(doc)
@@ -42,6 +39,12 @@ class PtpWatch(UseCase[Snapshot, Answer]):
         if doc.tables:
             return tables.TABLES.parse(doc, rulebook, partial(tables.snapshot, rulebook))
         return parser.parse(doc, rulebook)
+
+    def ask(self, record: Snapshot) -> Iterable[Passage]:
+        return rules.ask(record)
+
+    def decide(self, record: Snapshot, labels: Labels, rulebook: Rules, carried: State | None) -> Decision[Answer]:
+        return rules.decide(record, labels, rulebook, carried)
 
     def run_time(self, record: Snapshot) -> datetime:
         return record.run_at
