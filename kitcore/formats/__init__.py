@@ -27,7 +27,8 @@ def source_name(source: object, number: int) -> str:
     if isinstance(source, Document):
         return source.source
     if isinstance(source, os.PathLike):
-        return str(os.fspath(source))
+        # A name that is not valid text could not be written as JSON.
+        return str(os.fspath(source)).encode(errors="backslashreplace").decode()
     return f"<{'text' if isinstance(source, str) else 'record'} {number}>"
 
 
@@ -36,7 +37,7 @@ def walk(source: T) -> Iterator[T | Path]:
     if not isinstance(source, os.PathLike) or not os.path.isdir(source):
         yield source
         return
-    for folder, folders, names in os.walk(source):
+    for folder, folders, names in os.walk(Path(source)):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
             # "~$" marks the lock file of a workbook that is open in Office.
@@ -85,7 +86,11 @@ def _open(data: bytes, suffix: str) -> tuple[str, list[Table]]:
 
 
 def _text_or_table(text: str, suffix: str) -> tuple[str, list[Table]]:
-    if suffix in _TABLES or (suffix not in (".md", ".markdown") and _tables.looks_like_a_table(text)):
+    if (
+        suffix in _TABLES
+        or suffix == ".json"
+        or (suffix not in (".md", ".markdown") and _tables.looks_like_a_table(text))
+    ):
         return "", [_tables.from_text(text, suffix=suffix)]
     return text, []
 

@@ -9,6 +9,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from sys import intern
@@ -126,9 +127,17 @@ def _loosely(line: str, delimiter: str) -> Sequence[str]:
     return Broken(cells, "has a quotation mark that is not closed") if line.count('"') % 2 else cells
 
 
+def _json_lines(text: str) -> list[str]:
+    """One array of objects counts as a line for each."""
+    if text.lstrip().startswith("["):
+        with suppress(ValueError, RecursionError):
+            return list(map(json.dumps, json.loads(text)))
+    return re.split(r"\r\n?|\n", text)
+
+
 def _json_rows(text: str) -> Rows:
     names = None
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(_json_lines(text), 1):
         if not line.strip():
             continue
         try:
@@ -186,7 +195,7 @@ def from_workbook(data: bytes) -> list[Table]:
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which are not read
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
             for sheet in book.worksheets:
-                sheet.reset_dimensions()  # type: ignore[attr-defined]  # some programs state a wrong size
+                sheet.reset_dimensions()  # some programs state a wrong size
                 kept = []
                 for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
                     # Empty rows are free up to a sheet's own last row, since formatting alone can reach it.

@@ -21,6 +21,7 @@ _ORDINALS = {
     for number, words in enumerate("one first,two second,three third,four fourth,five fifth,six sixth".split(","), 1)
     for word in words.split()
 }
+_PERSON = re.compile(r"contact|attn|(?:first|last|given|family|sur|fore)[ _]?name", re.IGNORECASE)
 _LONGEST_NAME = 80
 
 
@@ -178,7 +179,7 @@ def _contacts(labels: Sequence[str], taken: set[int], plan: Plan) -> list[tuple[
         (index, kind == "name")
         for index, kind in kinds.items()
         if (kind == "detail" and not (index in taken and "mail" in labels[index].casefold()))
-        or (kind == "name" and index not in taken and (detailed or "contact" in labels[index].casefold()))
+        or (kind == "name" and index not in taken and (detailed or _PERSON.search(labels[index])))
     ]
 
 

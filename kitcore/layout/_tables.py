@@ -278,7 +278,7 @@ class Group:
         file, prose = self._file, self._file.tables.prose
         reason = file.lost and file.warnings[0].message
         if prose and prose not in file.rulebook.columns:
-            for label, text in (pair for row in self.rows for pair in row.others() if _SENTENCE.match(pair[1])):
+            for label in {label: None for row in self.rows for label, text in row.others() if _SENTENCE.match(text)}:
                 owners = {claim.owner for claim in file.tables.columns.claims(label)}
                 if (prose in owners or prose not in file.parts) and not contact_column(label):
                     reason = (

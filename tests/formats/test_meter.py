@@ -175,3 +175,9 @@ async def test_a_day_in_one_row_of_numbered_columns(names):
     cells = [cell for n in range(48) for cell in (["", "M"] if n < 2 else ["0", "A"])[: len(names)]]
     (result,) = await read_all(as_csv([["NMI", "Date", *head], ["M1", "2026-06-01", *cells]]))
     assert (result.record.expected, result.answer.missing_intervals) == (48, 2), result.error
+
+
+async def test_a_day_that_may_own_an_unreadable_row_gives_review():
+    rows = [["M1", f"2026-06-01 {hour:02}:00", "#DIV/0!" if hour == 9 else "1"] for hour in range(24)]
+    result, bad = await read_all(as_csv([["Meter", "Start", "kWh"], *rows]))
+    assert (result.status, result.review[0].code) == ("review", "unread_row") and bad.source.endswith("row 11")

@@ -53,6 +53,7 @@ def with_commas(row):
         ),
         ("a.csv", as_csv([["Run date:", "2026-08-10"], *([row[0], *row[2:]] for row in (HEAD, KEPT, BROKEN))])),
         ("a.jsonl", "\n\n".join(json.dumps(dict(zip(HEAD, row, strict=True))) for row in (KEPT, BROKEN))),
+        ("a.json", json.dumps([dict(zip(HEAD, row, strict=True)) for row in (KEPT, BROKEN)], indent=1)),
         ("a.xlsx", {"Book": [["Promises"], [], [None, *HEAD], [None, *KEPT], [None, *BROKEN]]}),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 9 else "",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta, timezone
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from kitcore import Document, DocumentError
@@ -121,6 +122,7 @@ def _quality_at(cells: Sequence[str]) -> int | None:
     return next((index for index in places if _QUALITY.fullmatch(cells[index])), None)
 
 
+@lru_cache(maxsize=4096)
 def _stamp(text: str) -> datetime | None:
     try:
         if re.fullmatch(r"(?:19|20)\d{6}(?:\d{4}|\d{6})?", text):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
 
-from kitcore import Alternative, Decision, Labels, Notice, Passage, Urgency
+from kitcore import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgency
 from kitcore.monitor import find_gap
 
 from .questions import QUARANTINE, Outlook
@@ -138,6 +138,8 @@ def decide(day: MeterDay, labels: Labels, rules: Rules, previous: State | None) 
     answer, cadence = decision.answer, timedelta(hours=rules.cadence_hours)
     decision.next_run = None if answer.status in (Status.SETTLED, Status.COMPLETE) else day.run_at + cadence
     decision.warnings += [Notice(code=code, message=message) for code, message in day.remarks]
+    if answer.missing_intervals and (unread := dict(day.remarks).get("unread_row")):
+        decision.doubts.append(Doubt(field="missing_intervals", reason=unread, code="unread_row"))
 
     def warn(code: str, message: str, *otherwise: Decision[Answer]) -> None:
         decision.warnings.append(Notice(code=code, message=message))
