@@ -16,7 +16,7 @@ from .. import _registry
 from .._errors import ConfigError
 from .._kit import read_many
 from .._result import Result
-from ._flags import ApiBase, KitFlags, LimitFlags, Models, UseCases, switch
+from ._flags import ApiBase, KitFlags, LimitFlags, Models, UseCases, flag, switch
 from ._output import Format, Output, OutputFlags, refuse_overwrite
 from ._preview import Preview
 from ._terminal import console
@@ -28,9 +28,15 @@ def read(
     shown: OutputFlags,
     limits: LimitFlags,
     dry_run: Annotated[bool, switch("--dry-run", "Print each request and its likely cost. Send nothing.")] = False,
+    ray: Annotated[str | None, flag("ADDRESS", "Read on this Ray cluster. `local` starts one on this machine.")] = None,
+    workers: Annotated[int | None, flag("N", "Ray workers. Default: the cluster's CPU count.")] = None,
 ) -> int:
     """Read documents, and list what to do, most urgent first."""
     options, settings = kit.options(limits), (kit.state, kit.cache, kit.rulebook, kit.examples)
+    if ray is not None:
+        options |= {"address": ray, "workers": workers}
+    elif workers is not None:
+        raise ConfigError("--workers is for Ray. Add --ray local, or use --concurrency.")
     if kit.trace:
         refuse_overwrite("--trace", kit.trace, (*paths, *settings))
     files = _files(paths, skip=(shown.out, kit.trace, kit.examples))
@@ -73,6 +79,10 @@ def _deliver(files: Iterable[Path], options: dict[str, Any], output: Output, emp
 
 def _open(files: Iterable[Path], options: dict[str, Any]) -> AbstractAsyncContextManager[AsyncIterator[Result]]:
     """The one place where a run's results come from."""
+    if "address" in options:
+        from .. import ray
+
+        return ray.read_many(files, **options)
     return read_many(files, **options)
 
 

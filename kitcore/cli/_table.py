@@ -35,6 +35,9 @@ def print_worklist(results: Iterable[Result]) -> None:
             rows.append([result])
         elif row:
             row.append(result)
+            # The later run takes this action as done, so it must not sink to that run's urgency.
+            if result.once and not result.already_reported:
+                rows.append([result.model_copy(update={"action": f"{result.action} (A later run is listed too.)"})])
         else:
             rows.append(latest.setdefault((result.usecase, result.id), [result]))
     rows.sort(key=lambda row: priority(row[0]))
