@@ -55,10 +55,10 @@ async def reader(corpus: Corpus, setup: Setup) -> dict[str, Outcome]:
 def outcomes_of(results: dict[str, kitcore.Result]) -> dict[str, Outcome]:
     return {
         name: Outcome(
-            result.answer and result.answer.model_dump(mode="json"),
+            result.answer.model_dump(mode="json") if result.answer else None,
             result.status,
             [doubt.field for doubt in result.review],
-            result.record and result.record.model_dump(mode="json"),
+            result.record.model_dump(mode="json") if result.record else None,
         )
         for name, result in results.items()
     }

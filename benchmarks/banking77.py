@@ -29,8 +29,9 @@ def examples(path: Path) -> list[tuple[str, str]]:
 
 def usecase(folder: Path) -> UseCase[Message, Routing]:
     train = examples(folder / "train.csv")
-    labels = {label: label.replace("_", " ") for _, label in train} | {"other": "none of these"}
-    intent = Question("intent", "What does this bank customer want?", labels=labels, neutral="other", examples=train)
+    labels = {label: label.replace("_", " ") for _, label in train}
+    fallback = min(labels, default="")  # no intent is neutral; a message left unread goes to review under this one
+    intent = Question("intent", "What does this bank customer want?", labels=labels, neutral=fallback, examples=train)
 
     class Banking77(UseCase[Message, Routing]):
         name, record, answer, questions = NAME, Message, Routing, (intent,)

@@ -6,7 +6,7 @@ from html import escape
 from typing import NamedTuple
 
 _WIDTH, _HEIGHT, _PLOT_W, _PLOT_H = 440, 260, 350, 180
-_FREE, _DECADES = 50, (0.01, 0.1, 1, 10)
+_FREE, _DECADES = 50, (0.01, 0.1, 1, 10, 100)
 # Okabe and Ito's colours, which stay apart for colour-blind readers. Shapes differ too.
 _COLOURS = ("#777777", "#009e73", "#0072b2", "#56b4e9", "#e69f00", "#d55e00", "#000000")
 _SHAPES = ("M-5-5h10v10h-10z", "M-6 0a6 6 0 1 0 12 0a6 6 0 1 0-12 0", "M0-7l7 7l-7 7l-7-7z", "M0-7l7 12h-14z")

@@ -64,7 +64,7 @@ def _cost(runs: Runs) -> str:
             " + ".join(tables.number(sums[f"{side}_tokens"]) for side in ("input", "output")),
         )
         table.append([name, *map(str, rates), tables.number(sums["calls"]), tokens, tables.dollars(cost)])
-        if name == "smollm2-default" and cost is not None:
+        if name == "smollm2-default" and cost is not None and not runs[name].record.settings.limit:
             verdict = (
                 f"The level is a tenth of the reference kits' ${REFERENCE_COST}. The default profile costs "
                 f"{cost / REFERENCE_COST:.1%} of it: {'met' if cost <= REFERENCE_COST / 10 else '**not met**'}."

@@ -60,8 +60,10 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _portable(path: Path | None) -> str | None:
-    path = path and path.resolve()
-    return path and (path.relative_to(ROOT) if path.is_relative_to(ROOT) else path).as_posix()
+    if path is None:
+        return None
+    path = path.resolve()
+    return (path.relative_to(ROOT) if path.is_relative_to(ROOT) else path).as_posix()
 
 
 def _settings(args: argparse.Namespace) -> Settings:

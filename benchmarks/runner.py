@@ -133,7 +133,9 @@ async def make(
                 figures=grade(settings, found),
                 usage=bill(trace),
             )
-            if not corpus.borrowed:
+            if corpus.borrowed:
+                run.record.settings = settings.model_copy(update={"corpus": "(not included)"})
+            else:
                 run.rows += found
                 run.traces |= {corpus.name: trace.read_bytes()} if trace.exists() else {}
         if wire.max_cost is not None:  # one cap for the whole run
