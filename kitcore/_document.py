@@ -61,8 +61,8 @@ class Document:
             for line in section.lines:
                 if pair := field(line):
                     found.add(pair[0])
-                elif len(line) < 40 and line[:1].isalpha():
-                    found.add(key(line))
+                elif len(text := line.strip()) < 40:
+                    found.add(key(text))
         return frozenset(found)
 
     def mask(self, text: str) -> str:
@@ -82,5 +82,5 @@ class Document:
         hidden = self._contacts.lines
         if not hidden:
             return self.text
-        kept = (line for i, line in enumerate(self.text.splitlines()) if i not in hidden)
-        return self._contacts.secrets(whole_page=False).mask(plain("\n".join(kept)), any_contact=False)
+        kept = (line for i, line in enumerate(plain(self.text).splitlines()) if i not in hidden)
+        return self._contacts.secrets(whole_page=False).mask("\n".join(kept), any_contact=False)

@@ -47,7 +47,6 @@ class Job:
     page: Document | None = None
     error: str | None = None
     doubts: list[Doubt] = field(default_factory=list)
-    once: str | None = None
 
     @property
     def receipt(self) -> str:
@@ -207,7 +206,7 @@ class Pipeline:
 
     async def hand_over(self, job: Job, result: Result) -> Result:
         """The last step before the caller has the result."""
-        return await self.ledger.hand_over(result, job.once, job.receipt)
+        return await self.ledger.hand_over(result, job.receipt)
 
     async def _decide(self, job: Job, readings: Sequence[Reading]) -> dict[str, Any]:
         assert job.usecase is not None and job.record is not None

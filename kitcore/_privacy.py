@@ -21,6 +21,8 @@ _PHONE = re.compile(
 )
 _NUMBER = re.compile(r"\d(?:[ ().-]{0,2}\d){5,24}")
 _WORD = re.compile(r"[^\W_]+")
+_LONGEST_PHRASE = 12
+_STREETS = {"st": "street", "rd": "road", "ave": "avenue", "ln": "lane", "blvd": "boulevard", "sq": "square"}
 _DATED = re.compile(r"\W*\d{1,4}[-/.]\d")
 # An office is not a person, and masking these words would change what a note says.
 _OFFICE = frozenset(
@@ -38,6 +40,13 @@ def _kind(label: str) -> str | None:
     return "detail" if _DETAIL.search(label) else "name" if _NAME.fullmatch(label) else None
 
 
+def is_contact(label: str, value: str) -> bool:
+    """Whether a labelled line holds a contact value, unlike a note's "by phone: they dispute it"."""
+    if _kind(label) == "detail":
+        return value.istitle() or "@" in value or any(map(str.isdigit, value[:8] + value[-8:]))
+    return _kind(label) == "name"
+
+
 def is_contact_label(label: str) -> bool:
     return _kind(label) is not None
 
@@ -51,28 +60,31 @@ class Secrets:
     """Values that must not be sent, and the masking of them."""
 
     def __init__(self) -> None:
-        self._phrases: dict[str, list[tuple[str, ...]]] = {}
-        self._numbers: list[str] = []
+        self._phrases: dict[str, set[tuple[str, ...]]] = {}
+        self._numbers: set[str] = set()
 
     def add(self, value: str, *, person: bool = False) -> None:
         """Also each part of it that would identify: a surname, a street, a number however it is spaced."""
         if person:
             for word in _WORD.findall(value.split("(")[0]):
-                if len(word) > 1 and not word.islower() and word.casefold() not in _OFFICE:
+                if len(word) > 1 and (value.islower() or not word.islower()) and word.casefold() not in _OFFICE:
                     self._phrase(word)
             return
         for part in {value, *value.split(",")}:
             digits = "".join(filter(str.isdigit, part))
             if len(digits) >= 6:
-                self._numbers.append(digits)
+                self._numbers.add(digits[-7:])
             if len(part.strip()) >= 5 and key(part) not in ("not on file", "unknown", "not given"):
                 self._phrase(part)
             if (street := part.lstrip("0123456789 ")) != part.lstrip() and " " in street:
                 self._phrase(street)
 
     def _phrase(self, text: str) -> None:
-        if words := tuple(_WORD.findall(text.casefold())):
-            self._phrases.setdefault(words[0], []).append(words)
+        words = _words(text)
+        # In overlapping pieces, so that a long value costs no more to look for than a short one.
+        for end in range(min(len(words), _LONGEST_PHRASE), len(words) + 1):
+            if piece := words[max(end - _LONGEST_PHRASE, 0) : end]:
+                self._phrases.setdefault(piece[0], set()).add(piece)
 
     def mask(self, text: str, *, any_contact: bool = True) -> str:
         """`any_contact` also masks e-mail addresses and phone numbers that no contact line gave."""
@@ -83,7 +95,7 @@ class Secrets:
             for start, end in self._matches(text):
                 if start >= position:
                     kept += [text[position:start], MASK]
-                    position = end
+                position = max(position, end)
             text = "".join([*kept, text[position:]])
         if self._numbers:
             text = _NUMBER.sub(lambda match: MASK if self._is_secret(match[0]) else match[0], text)
@@ -91,19 +103,23 @@ class Secrets:
 
     def _is_secret(self, number: str) -> bool:
         digits = "".join(filter(str.isdigit, number))
-        return any(secret[-7:] in digits for secret in self._numbers)
+        return any(digits[i : i + size] in self._numbers for size in (6, 7) for i in range(len(digits) - 5))
 
     def _matches(self, text: str) -> Iterator[tuple[int, int]]:
-        if self._phrases.keys().isdisjoint(_WORD.findall(text.casefold())):
+        words = _words(text)
+        if self._phrases.keys().isdisjoint(words):
             return
         found = list(_WORD.finditer(text))
-        words = [match[0].casefold() for match in found]
         for i, word in enumerate(words):
-            for phrase in sorted(self._phrases.get(word, ()), key=len, reverse=True):
-                everyday = len(phrase) == 1 and word in _EVERYDAY and found[i][0].islower()
-                if tuple(words[i : i + len(phrase)]) == phrase and not everyday:
-                    yield found[i].start(), found[i + len(phrase) - 1].end()
-                    break
+            if phrases := self._phrases.get(word):
+                shortest = 2 if word in _EVERYDAY and found[i][0].islower() else 1
+                sizes = range(min(_LONGEST_PHRASE, len(words) - i), shortest - 1, -1)
+                if size := next((size for size in sizes if words[i : i + size] in phrases), 0):
+                    yield found[i].start(), found[i + size - 1].end()
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(_STREETS.get(word, word) for word in map(str.casefold, _WORD.findall(text)))
 
 
 class Contacts:
@@ -123,19 +139,36 @@ class Contacts:
             shaped = "detail" in kinds and known >= 2 and 2 * known > len(kinds) and with_fields > 1
             self._scan(section, parsed, _contact_heading(section.title) or (shaped and bool(section.title)))
             if "detail" in kinds:
-                self._elsewhere += [pair for pair, kind in zip(labelled, kinds, strict=True) if kind]
+                self._elsewhere += [pair for pair in labelled if is_contact(*pair)]
 
     def _scan(self, section: Section, parsed: Sequence[tuple[str, str] | None], inside: bool) -> None:
         seen_field = False
+        # An address may run over several lines, which look like headings until another contact label follows.
+        details = {index for index, pair in enumerate(parsed, section.start) if pair and _kind(pair[0])}
         for index, (line, pair) in enumerate(zip(section.lines, parsed, strict=True), section.start):
-            if inside and (_DATED.match(line) or (seen_field and not (pair and pair[1]) and titled(line))):
+            heading = inside and seen_field and not (pair and pair[1]) and titled(line)
+            if (inside and _DATED.match(line)) or (heading and not self._within(section, index, details)):
                 inside = False  # the next section began without a marked heading
             if inside and line.strip():
                 self.lines.add(index)
                 self._in_sections.append(pair or ("name" if titled(line.strip()) else "", line.strip()))
                 seen_field = seen_field or pair is not None
-            elif len(line) < 40 and "ontact" in line.lower() and titled(line) and _contact_heading(line):
+            elif len(line) < 40 and "ontact" in line.lower() and titled(line.strip()) and _contact_heading(line):
+                self.lines.add(index)
                 inside, seen_field = True, False
+
+    @staticmethod
+    def _within(section: Section, index: int, details: set[int]) -> bool:
+        """Whether a line that could be a heading has only address lines between it and a contact label or the end."""
+        for ahead in range(index + 1, index + 4):
+            line = "".join(section.lines[ahead - section.start : ahead - section.start + 1]).strip()
+            if ahead in details or (
+                not line and not any(section.lines[ahead - section.start : ahead - section.start + 3])
+            ):
+                return True
+            if _DATED.match(line) or ":" in line or len(line.split()) > 4 or not line.istitle() | line.isupper():
+                return False
+        return False
 
     def secrets(self, *, whole_page: bool = True) -> Secrets:
         return collect([*self._in_sections, *(self._elsewhere if whole_page else ())])

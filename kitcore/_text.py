@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,9 +14,14 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("\u201c\u201d\u201e", '"')
     | dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-")
     | {"\u2014": "--", "\uff1a": ":", "\u2026": "..."}
+    | {"\ufb00": "ff", "\ufb01": "fi", "\ufb02": "fl", "\ufb03": "ffi", "\ufb04": "ffl"}
 )
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+# Two cells of a table row, or a label and value that a tab or a wide gap sets apart.
+_CELLS = re.compile(r"\s*+(?:\|([^|]*+)\|([^|]*+)\|?\s*+|([^|:]*+)\|([^|]*+)|([^:|\t]{1,60}?)(?:\t| {3})\s*+([^:].*))")
 _RULE = re.compile(r"[-=_~*\u2500\u2550]{2,}")
 _MARKED = re.compile(r"#{1,6}(?!#)\s*(?=\D)(.+)|\*\*([^*]+)\*\*:?|={2,} ([^=]+) ={2,}|\[([A-Za-z][^\]]+)\]")
+_TITLE = re.compile(r"(?:\d\d?[.)]? )?[^\W\d_]")
 _NOT_WORD = re.compile(r"[\W_]+")
 _LONGEST_LABEL = 60
 
@@ -30,7 +36,9 @@ class Section(NamedTuple):
 
 def plain(text: str) -> str:
     """Typographic spaces, quotes and dashes as their ASCII forms."""
-    return text if text.isascii() else text.translate(_PLAIN)
+    if "\x1b" in text:
+        text = _COLOUR.sub("", text)
+    return text if text.isascii() else unicodedata.normalize("NFC", text).translate(_PLAIN)
 
 
 @lru_cache(maxsize=2048)
@@ -44,14 +52,16 @@ def key(label: str) -> str:
 
 
 def field(line: str) -> tuple[str, str] | None:
-    """The key and value of a `Label: value` line, bulleted or in bold as may be."""
+    """The key and value of a `Label: value` line, bulleted or in bold as may be, or of a row of two cells."""
     label, colon, value = line.partition(":")
-    if not colon:
+    if ("|" in label or "\t" in label or "   " in label.strip()) and (cells := _CELLS.fullmatch(line)):
+        label, value = (cell.strip(" \t*`") for cell in cells.groups() if cell is not None)
+    elif not colon or (label[-1:].isdigit() and value[:1].isdigit()):
         return None
     label = label.strip(" \t-*\u2022>")
-    if not label[:1].isalpha() or len(label) > _LONGEST_LABEL or (label[-1].isdigit() and value[:1].isdigit()):
+    if not label[:1].isalpha() or len(label) > _LONGEST_LABEL:
         return None
-    return _key(label), value.removeprefix("**").strip()
+    return _key(label), value.strip().removeprefix("**").removesuffix("**").strip()
 
 
 def titled(line: str) -> bool:
@@ -60,25 +70,42 @@ def titled(line: str) -> bool:
     return 0 < len(words) <= 5 and line[0].isupper() and all(word.replace("-", "").isalpha() for word in words)
 
 
+def _is_rule(lines: list[str], index: int) -> bool:
+    return 0 <= index < len(lines) and bool(_RULE.fullmatch(lines[index].strip()))
+
+
+def _underlines(lines: list[str], index: int) -> bool:
+    """Whether this rule makes a heading of the line above it. It may only divide the page."""
+    above = lines[index - 1].strip()
+    if not _TITLE.match(above) or len(above) > _LONGEST_LABEL or ": " in above:
+        return False
+    ends_a_paragraph = index > 1 and lines[index - 2].strip() and not "".join(lines[index + 1 : index + 2]).strip()
+    return not ends_a_paragraph or above.istitle() or above.isupper() or _is_rule(lines, index - 2)
+
+
 def split_sections(lines: list[str]) -> list[Section]:
     """Cuts at underlined and Markdown headings. Lines keep their places, with rules blanked."""
     sections = [Section("", [])]
-    body = sections[0].lines
+    body, boxed = sections[0].lines, False
     for index, line in enumerate(lines):
         text = line.strip()
         if not text or text[0].isalnum():
             body.append(line)
         elif _RULE.fullmatch(text):
-            above = body[-1].strip() if body else ""
-            if above[:1].isalnum() and len(above) <= _LONGEST_LABEL and ": " not in above and not above[:4].isdigit():
-                body.pop()
-                body = []
-                sections.append(Section(above.rstrip(":"), body, index + 1))
+            topped = len(body) > 1 and _is_rule(lines, index - 2)
+            tops_the_next = boxed and not topped and _is_rule(lines, index + 2)
+            if body and body[-1] and not tops_the_next and _underlines(lines, index):
+                title, body, boxed = body.pop().strip().rstrip(":"), [], topped
+                sections.append(Section(title, body, index + 1))
             else:
                 body.append("")
         elif marked := _MARKED.fullmatch(text):
-            body = []
-            sections.append(Section(next(filter(None, marked.groups())).strip("#*: "), body, index + 1))
+            title = next(filter(None, marked.groups())).strip("#*: ")
+            if marked[2] and (": " in title or not title[:1].isupper()):
+                body.append(title)  # a value in bold
+            else:
+                body = []
+                sections.append(Section(title, body, index + 1))
         else:
             body.append(line)
     return sections

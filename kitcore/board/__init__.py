@@ -34,6 +34,7 @@ def serve(
     if threading.current_thread() is threading.main_thread():
         # Being stopped must unwind too, or the temporary store would stay on disk.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+    print("Opening the board...", file=sys.stderr)
     with listener, suppress(KeyboardInterrupt), open_app(paths, results, options) as app:
         print(f"The board is at http://127.0.0.1:{listener.getsockname()[1]}/ (Ctrl+C stops it).", flush=True)
         if not options.get("state"):

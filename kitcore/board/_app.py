@@ -81,8 +81,7 @@ class _Pages:
     """Starlette runs the plain methods in threads, so a long export holds up no other page."""
 
     def __init__(self, desk: Desk, results: Path) -> None:
-        self._desk, self._results, self._env = desk, results, environment()
-        self._env.globals["desk"] = desk
+        self._desk, self._results, self._env = desk, results, environment(desk)
 
     def _render(self, page: str, code: int = 200, **context: Any) -> Response:
         if "waiting" not in context:
@@ -152,7 +151,8 @@ class _Pages:
         shared, differing = _runs.differences(self._results, a, b)
         paging = _paging(request.query_params, len(differing))
         shown = differing[paging["first"] : paging["last"]]
-        return self._render("compare", runs=runs, a=a, b=b, shared=shared, differing=shown, paging=paging)
+        every = "every" in request.query_params
+        return self._render("compare", runs=runs, a=a, b=b, every=every, shared=shared, differing=shown, paging=paging)
 
     def trace(self, request: Request) -> Response:
         if (path := self._traces().get(name := request.query_params.get("name", ""))) is None:

@@ -13,10 +13,12 @@ from typing import Any, cast
 from .. import Document, DocumentError, History, Kit, Model, Passage, Reading, Result, _registry
 from .._cascade import reader_name
 from .._errors import ConfigError
-from .._settings import Options, PathLike, model_entries
+from .._question import PERSON
+from .._settings import LOCAL_READERS, Options, PathLike, model_entries
 from ..formats import load, walk
 
 LONGEST_PAGE = 200_000
+NOT_MODELS = frozenset({PERSON, *LOCAL_READERS})
 _FREE_OPTIONS = ("usecase", "rulebook", "as_of", "examples", "concurrency")
 RunKey = tuple[str | None, str | None, str]
 
@@ -26,10 +28,13 @@ def run_key(run: Result) -> RunKey:
 
 
 class _Stored:
-    """Answers with stored readings, so that opening the board replaces none of them with the embedded reader's."""
+    """Answers with models' stored readings, so that opening the board replaces none with the embedded reader's."""
+
+    name = "none"
 
     def __init__(self, runs: Iterable[Result]) -> None:
-        self._known = {(r.question, r.subject, r.text): r for run in runs for r in run.readings if r.settled}
+        paid = (r for run in runs for r in run.readings if r.reader not in NOT_MODELS)
+        self._known = {(r.question, r.subject, r.text): r for r in paid if r.settled}
 
     async def read(self, passages: Sequence[Passage]) -> list[Reading]:
         return [self._known.get((p.question.name, p.subject, p.text), Reading()) for p in passages]

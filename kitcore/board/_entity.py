@@ -8,12 +8,11 @@ from typing import Any
 from markupsafe import Markup
 from starlette.exceptions import HTTPException
 
-from .. import ConfigError, Document, Result
+from .. import ConfigError, Document, Reading, Result
 from .._question import PERSON
 from .._result import NO_USAGE
-from .._settings import LOCAL_READERS
 from . import _marks
-from ._desk import Desk, run_key
+from ._desk import NOT_MODELS, Desk, run_key
 from ._render import token, value, words
 
 Query = Mapping[str, str]
@@ -55,7 +54,7 @@ def document(desk: Desk, query: Query) -> dict[str, Any]:
     for item in corrections:  # a person's label hides who read the passage first
         readers.get((item.question or "", item.subject, item.text or ""), set()).add(item.old_reader or PERSON)
     sent = {
-        key: sorted({name for r in found for name in readers[r.question, r.subject, r.text]} - {PERSON, *LOCAL_READERS})
+        key: sorted({name for r in found for name in readers[r.question, r.subject, r.text]} - NOT_MODELS)
         for key, found in _marks.passages(run.readings).items()
     }
     mask = (doc or Document()).mask
@@ -70,7 +69,7 @@ def document(desk: Desk, query: Query) -> dict[str, Any]:
             if isinstance(fact, str) or not hasattr(fact, "__iter__")
         },
         "sent": sent,
-        "unsent": run_key(run) in desk.unsent,
+        "unsent": run_key(run) in desk.unsent and not any(sent.values()),
         "records": desk.file_of(run)[1],
         "corrections": corrections,
     }
@@ -99,13 +98,18 @@ def review(desk: Desk, query: Query) -> dict[str, Any]:
     place = next((i for i, each in queue.items() if run_key(each) == run_key(runs[-1])), None)
     at = at if place is None else place
     readings = {token(reading): (run, reading) for run in runs for reading in run.readings}.values()
+
+    def unnamed(pair: tuple[Result, Reading]) -> bool:
+        """Readings that a doubt names come first, since settling them may leave the rest harmless."""
+        return not any(pair[1].ref in d.reason and pair[1].question in d.reason for d in runs[-1].review)
+
     return _common(desk, runs, runs[-1]) | {
         "waiting": waiting,
         "queue": queue,
         "at": at,
         "place": place,
         "following": at if place is None else at + 1,
-        "unsure": [pair for pair in readings if not pair[1].settled],
+        "unsure": sorted((pair for pair in readings if not pair[1].settled), key=unnamed),
         "settled": [pair for pair in readings if pair[1].settled],
     }
 

@@ -27,6 +27,7 @@ class Block:
 
     pieces: list[Piece]
     readings: list[Reading] = field(default_factory=list)
+    folded: bool = False
 
 
 def passages(readings: Iterable[Reading]) -> dict[tuple[str, str], list[Reading]]:
@@ -61,7 +62,18 @@ def blocks(doc: Document | None, readings: Sequence[Reading]) -> tuple[list[Bloc
         page[-1].pieces.append(Piece(text[done:line_end]))
     page.append(Block([Piece(text[line_end:])]))
     apart = [Block([Piece(key[1], marked=True)], found) for key, found in grouped.items() if key not in spans]
-    return [block for block in page if any(piece.text for piece in block.pieces)], apart
+    return [
+        part for block in page for part in (_folded(block) if spans else [block]) if any(p.text for p in part.pieces)
+    ], apart
+
+
+def _folded(block: Block) -> list[Block]:
+    """A long stretch with no passage is folded, but for the lines that lead up to the next one."""
+    lines = block.pieces[0].text.splitlines(keepends=True)
+    if block.readings or len(lines) < 14:
+        return [block]
+    cut = next((i + 1 for i in range(len(lines) - 3, len(lines) - 9, -1) if not lines[i].strip()), len(lines) - 4)
+    return [Block([Piece("".join(lines[:cut]))], folded=True), Block([Piece("".join(lines[cut:]))])]
 
 
 def _shown(doc: Document) -> str:

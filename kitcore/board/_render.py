@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 from datetime import datetime
 from decimal import Decimal
-from typing import Any
+from enum import EnumType
+from typing import Any, cast
 from urllib.parse import urlencode
 
 import jinja2
@@ -13,7 +14,7 @@ from markupsafe import Markup, escape
 
 from .. import Reading, Result
 from .._privacy import MASK
-from ._desk import run_key
+from ._desk import Desk, run_key
 from ._runs import leaves
 
 
@@ -74,7 +75,14 @@ def _masks(text: str) -> Markup:
     return escape(text).replace(MASK, Markup('<span class="mask">withheld</span>'))
 
 
-def environment() -> jinja2.Environment:
+def environment(desk: Desk) -> jinja2.Environment:
+    kinds = (field.annotation for usecase in desk.usecases.values() for field in usecase.answer.model_fields.values())
+    labels = {str(member) for kind in kinds if isinstance(kind, EnumType) for member in cast(Any, kind)}
+
+    def worded(given: object) -> str:
+        """Only an answer's own labels are reworded. Other text may be a user's, and stays as it is."""
+        return words(given) if isinstance(given, str) and given in labels else value(given)
+
     env = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -83,6 +91,6 @@ def environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     filters: dict[str, Any] = {"number": _number, "dollars": _dollars, "duration": _duration, "masks": _masks}
-    env.filters |= filters | {"token": token, "words": words, "value": value, "when": when}
-    env.globals |= {"url": url, "link": link, "leaves": leaves, "run_key": run_key}
+    env.filters |= filters | {"token": token, "words": words, "value": worded, "when": when}
+    env.globals |= {"desk": desk, "url": url, "link": link, "leaves": leaves, "run_key": run_key}
     return env

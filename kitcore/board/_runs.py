@@ -55,14 +55,14 @@ class Difference(NamedTuple):
 
 
 def recorded(results: Path) -> tuple[dict[str, Run], list[str]]:
-    """The runs by name, and the names of those that cannot be read."""
+    """The runs by name, those of most use cases first, and the names of those that cannot be read."""
     runs, unreadable = {}, []
     for path in sorted(results.glob("runs/*/run.json")):
         try:
             runs[path.parent.name] = Run.model_validate_json(path.read_bytes())
         except (OSError, ValueError):
             unreadable.append(path.parent.name)
-    return runs, unreadable
+    return dict(sorted(runs.items(), key=lambda item: -len(item[1].usecases))), unreadable
 
 
 def recorded_traces(results: Path) -> dict[str, Path]:

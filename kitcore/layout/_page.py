@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
-from .._privacy import is_contact_label
+from .._privacy import is_contact
 from .._text import Section, field, key, titled
 from ._fields import Fields
 from ._values import Spelling
@@ -17,17 +18,28 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _NUMBERING = re.compile(r"^\d{1,2} (?=[a-z]{3})")
+_GAP = re.compile(r"\t|(?<![.?! ]) {2,}")
+# What follows the date or time of a true entry: a gap, a quotation, a flag or a code.
+_SET_OFF = re.compile(r'  |\t| "| Q\b| [A-Z]{4}')
+# A line that ends in one of these words is not finished.
+_DANGLING = frozenset("a an and at by for from in of on or the to until upon via with".split())
 
 
 class Page:
     """`headings` maps a section's name to a pattern for its heading, in lower case without punctuation.
 
     A known heading counts even when nothing marks it as one, as in text from a PDF. With `inline`, so does
-    `Heading: value`.
+    `Heading: value`, except under one of the headings named in `prose`, where it is part of a note.
     """
 
     def __init__(
-        self, doc: Document, rulebook: Rulebook, headings: Mapping[str, str] | None = None, *, inline: bool = False
+        self,
+        doc: Document,
+        rulebook: Rulebook,
+        headings: Mapping[str, str] | None = None,
+        *,
+        inline: bool = False,
+        prose: Collection[str] = (),
     ) -> None:
         self.spelling, self._columns = Spelling.of(doc, rulebook), rulebook.columns
         known = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in (headings or {}).items()) or "(?!)")
@@ -38,19 +50,24 @@ class Page:
             match = known.fullmatch(_NUMBERING.sub("", label))
             return match and match.lastgroup
 
+        body: list[str] = []
         for section in doc.sections:
-            body = self._open(name_of(key(section.title)), section.title)
+            name = name_of(key(section.title))
+            bare = self.sections and self.sections[-1][0] and not any(map(str.strip, body))
+            if inline and bare and not name and not any(map(str.strip, section.lines)):
+                body.append(section.title)  # a section's only value, in bold or above a dividing line
+                continue
+            body, in_prose = self._open(name, section.title), name in prose
             for line in section.lines:
-                text = line.strip()
-                if len(text) < 50 and text[:1].isalpha() and line[0] == text[0] and (name := name_of(key(text))):
-                    # A section's only value can read like a heading: "Clock Basis" over "grant date".
-                    if text[0].isupper() and self._may_end(body, inline):
-                        body = self._open(name, text)
-                        continue
-                elif inline and text[:1].isupper() and (pair := field(line)) and (name := name_of(pair[0])):
+                text, pair = line.strip(), field(line) if inline else None
+                # A section's only value can read like a heading: "Clock Basis" over "grant date".
+                if _could_head(text) and (name := name_of(key(text))) and self._may_end(body, inline):
+                    body, in_prose = self._open(name, text), name in prose
+                elif pair and not in_prose and text.lstrip("-*|\u2022 ")[:1].isupper() and (name := name_of(pair[0])):
                     body = self._open(name, pair[0])
-                    line = pair[1]
-                body.append(line)
+                    body.append(pair[1])
+                else:
+                    body.append(line)
 
     def _may_end(self, body: list[str], inline: bool) -> bool:
         return not inline or self.sections[-1][0] is None or any(map(str.strip, body))
@@ -69,16 +86,14 @@ class Page:
     def fields(self, *, skip: Iterable[str] = (), more: Iterable[tuple[str, str]] = ()) -> Fields:
         """The `Label: value` lines. Skip the sections of prose, so that a note cannot pass for a field."""
         lines = (line for name, section in self.sections if name not in skip for line in section.lines)
-        return self.labelled([*filter(None, map(_pair, lines)), *more])
+        return self.labelled([*filter(None, map(field, lines)), *more])
 
     def labelled(self, pairs: Iterable[tuple[str, str]]) -> Fields:
         return Fields(((key(label), value) for label, value in pairs), self.spelling, self._columns)
 
 
-def _pair(line: str) -> tuple[str, str] | None:
-    if "|" in line and len(cells := _cells(line)) == 2:
-        return cells[0], cells[1]
-    return field(line)
+def _could_head(text: str) -> bool:
+    return len(text) < 50 and text.lstrip("0123456789.) ")[:1].isupper() and text[-1] not in '.,;"'
 
 
 def _cells(line: str) -> list[str]:
@@ -86,36 +101,56 @@ def _cells(line: str) -> list[str]:
 
 
 def pipe_rows(lines: Iterable[str]) -> Iterator[list[str]]:
-    """The cells of each row of a Markdown or tab-separated table, header included."""
-    for line in lines:
-        if "|" in line and line.strip(" \t|:-+="):
-            yield _cells(line)
-        elif "\t" in line.strip():
-            yield [cell.strip() for cell in line.split("\t")]
+    """The cells of each row of a table, header included. Bars, tabs or wide gaps may part them."""
+    filled = [line for line in lines if line.strip(" \t|:-+=")]
+    if any("|" in line for line in filled):
+        yield from (_cells(line) for line in filled if "|" in line)
+        return
+    rows = ([cell.strip() for cell in _GAP.split(line.strip())] for line in filled)
+    # Justified prose has wide gaps too, but between single words and seldom beside a figure.
+    for number, row in enumerate(row for row in rows if len(row) > 1 and not row[-1].endswith(".")):
+        if not number or any(map(str.isdigit, "".join(row))):
+            yield row
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def entries(lines: Iterable[str], start: Callable[[str], tuple[T, str] | None]) -> Iterator[tuple[T | None, str]]:
     """A list whose entries may wrap. `start` gives the head and text of a line that opens one.
 
-    Text that belongs to no entry comes with the head `None`.
+    Text that belongs to no entry comes with the head `None`. Contact lines are left out.
     """
     head: T | None = None
     parts: list[str] = []
-    for line in lines:
-        text = line.strip()
-        opened = start(text.lstrip("-*\u2022 ")) if text else None
-        open_quote = bool(parts) and parts[0].startswith('"') and not parts[-1].endswith('"')
-        if opened and open_quote and text.endswith('"') and text.count('"') == 1:
-            opened = None  # a wrapped line that happens to begin like an entry
-        pair = field(line)
-        aside = not open_quote and ((titled(line) and line.istitle()) or (pair and is_contact_label(pair[0])))
-        closed = bool(parts) and len(parts[-1]) > 1 and parts[0].startswith('"') and not open_quote
-        if parts and (opened or not text or aside or (closed and not text[:1].islower())):
+    indent = 0
+    for line, following in itertools.pairwise([*lines, ""]):
+        text, last = line.strip(), parts[-1] if parts else ""
+        quoted = bool(parts) and parts[0].startswith('"')
+        open_quote = quoted and not last.endswith('"')
+        dangling = last.endswith(",") or last.rpartition(" ")[2] in _DANGLING
+        hanging = head is not None and _indent(line) > indent + 2
+        # A wrapped line may happen to begin with a date or a time, as an entry does.
+        runs_on = head is not None and text[:1].isdigit() and (hanging or dangling) and not _SET_OFF.search(text[:26])
+        wrapped = runs_on or (open_quote and text.count('"') == 1 and text.endswith('"'))
+        opened = start(text.lstrip("-*\u2022 ")) if text and not wrapped else None
+        loose = not (opened or open_quote or dangling or hanging)
+        pair = field(line) if loose and text.lstrip("-*| ")[:1].isupper() else None
+        contact = pair is not None and pair[0].count(" ") < 3 and is_contact(*pair)
+        # An unmarked heading that the use case does not know. It has text under it, unlike the end of a note.
+        below = following.strip()
+        heading = loose and titled(text) and bool(below) and not below[0].islower()
+        heading = heading and (text.istitle() or text.isupper() or not below[0].isdigit())
+        closed = quoted and not open_quote and len(last) > 1 and not text[:1].islower()
+        if parts and (opened or not text or contact or heading or closed):
             yield head, " ".join(parts).strip()
             head, parts = None, []
         if opened:
-            head, parts = opened[0], [opened[1].strip()]
-        elif text and not aside:
+            head, parts, indent = opened[0], [opened[1].strip()], _indent(line)
+        elif heading:
+            yield None, text
+        elif text and not contact:
             parts.append(text)
     if parts:
         yield head, " ".join(parts).strip()

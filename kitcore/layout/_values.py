@@ -30,7 +30,8 @@ _DATE = re.compile(
 )
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?!\d)")
 _TIME = re.compile(
-    r"(?:T|,? +(?:at +)?)(?P<h>\d\d?)(?:[:.h](?P<m>\d\d)(?::(?P<s>\d\d)(?:[.,](?P<f>\d{1,9}))?)?(?![\d,])|(?= ?[ap]\.?m\b))"
+    r"(?:T|,?\s++(?:(?:at|@|-+) +)?)(?P<h>\d\d?)"
+    r"(?:[:.h](?P<m>\d\d)(?::(?P<s>\d\d)(?:[.,](?P<f>\d{1,9}))?)?(?!,?\d)|(?= ?[ap]\.?m\b))"
     r"(?: ?(?P<half>[ap])\.?m\b\.?)?",
     re.IGNORECASE,
 )
@@ -40,35 +41,25 @@ _ZONE = re.compile(
 )
 # Only abbreviations with one meaning: CST, IST and BST each have several.
 _OFFSETS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AWST": 8}
-_OFFSETS |= {
-    "AEST": 10,
-    "AEDT": 11,
-    "NZST": 12,
-    "NZDT": 13,
-    "EST": -5,
-    "EDT": -4,
-    "MST": -7,
-    "MDT": -6,
-    "PST": -8,
-    "PDT": -7,
-}
+_OFFSETS |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
+_OFFSETS |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+# In lower case only the common codes, so that "1.5 mil" is not read as 1.5.
+_CURRENCY = r"(?:[A-Z]{3}|[A-Z]{0,2}[$€£¥]|(?i:usd|eur|gbp|aud|cad|nzd|chf|(?:us )?dollars|euros?|pounds))?"
 _MONEY = re.compile(
-    r"(?P<open>[(-]? ?)(?P<before>(?:[A-Za-z]{3}|[A-Z]{0,2}[$€£¥])?) ?(?P<minus>-?)"
+    rf"(?P<open>[(-]? ?)(?P<before>{_CURRENCY}) ?(?P<minus>-?)"
     r"(?P<number>\d(?:[\d.,']|[ ](?=\d{3}(?!\d)))*|[.,]\d+)"
-    r" ?(?P<after>(?:[A-Za-z]{3}\b|[$€£¥]|(?i:dollars|euros|pounds))?)(?P<close>[)-]?)(?:\s+\(.*\)|\s+--? .*)?"
+    rf" ?(?P<after>{_CURRENCY})(?P<close>[)-]?)(?:\s+\(.*\)|\s+--? .*)?"
 )
 _GROUPED = re.compile(r"\d+|[1-9]\d{0,2}(?:([.,' ])\d{3})(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3}")
 _POINT_DECIMAL = re.compile(r"(?<![\d.])\d+\.\d\d(?![\d.])")
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen".split()
 _NUMBER_WORDS += "sixteen seventeen eighteen nineteen twenty".split()
-_SPELLED = {word: n for n, word in enumerate(_NUMBER_WORDS)} | {
-    "twenty-four": 24,
-    "thirty": 30,
-    "thirty-six": 36,
-    "a": 1,
-}
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
+_SPELLED = {word: n for n, word in enumerate(_NUMBER_WORDS)} | {word: 10 * n for n, word in enumerate(_TENS, 2)}
+_SPELLED |= {f"{ten}-{_NUMBER_WORDS[n]}": _SPELLED[ten] + n for ten in _TENS for n in range(1, 10)} | {"a": 1}
 _TERM = re.compile(
-    r"(?<![\w.,-])(\d{1,3}(?:\.\d)?|[a-z]+(?:-(?:four|six))?)(?: \(\d+\))?[ -]?(?:calendar )?(month|mo\b|mos\b|mth|year|yr)"
+    rf"(?<![\w.,-])(\d{{1,3}}(?:\.\d\d?)?|(?:(?:{'|'.join(_TENS)})[- ])?[a-z]++)"
+    r"(?: \((\d{1,3})\))?[ -]?(?:calendar )?(months?|mos?\b|mths?|years?|yrs?)"
 )
 
 
@@ -191,6 +182,8 @@ def parse_moment(text: str, spelling: Spelling) -> datetime:
         raise ValueError(f"{quoted(text)} is not a date and time")
     if isinstance(moment := found[0], datetime):
         return moment
+    if re.search(r"\d:\d\d|\d ?[ap]\.?m\b|noon|midnight", found[1], re.IGNORECASE):
+        raise ValueError(f"{quoted(text)} is not a date and time; put the time right after the date")
     midnight = datetime(moment.year, moment.month, moment.day)
     return midnight.replace(tzinfo=_fixed(spelling.zone, midnight))
 
@@ -247,15 +240,20 @@ def parse_months(text: str) -> int:
     lowered = text.casefold()
     if re.fullmatch(r"\d{1,3}(?:\.0+)?", lowered.strip()):
         return parse_count(lowered)
-    terms: dict[int, set[Decimal]] = {}
-    lowered = re.sub(r"\(\D*\d+ (?:month|year)s?\)", "", lowered)  # "1 year (12 months)" says it twice
-    for number, unit in _TERM.findall(lowered):
-        if number[0].isdigit() or number in _SPELLED:
-            terms.setdefault(12 if unit[0] == "y" else 1, set()).add(Decimal(_SPELLED.get(number, number)))
-    total = sum(scale * max(values) for scale, values in terms.items())
-    unclear = any(len(values) > 1 for values in terms.values()) or re.search(
-        r"\d ?(?:day|week)|half", lowered.split(",")[0]
-    )
-    if not terms or unclear or total % 1:
+    terms: list[Decimal] = []
+    years_end = None
+    for match in _TERM.finditer(lowered):
+        said, years = match[1].replace(" ", "-"), match[3][0] == "y"
+        if not said[0].isdigit() and said not in _SPELLED:
+            continue
+        months = Decimal(_SPELLED.get(said, said)) * (12 if years else 1)
+        if years_end and not years and lowered[years_end : match.start()].strip(", ") in ("", "and", "&", "+"):
+            terms[-1] += months
+        else:
+            terms.append(months)  # "1 year (12 months)" says it twice, and both must agree
+        if match[2] and int(match[2]) != _SPELLED.get(said):
+            raise ValueError(f"{quoted(text)} gives one number in words and another in figures")
+        years_end = match.end() if years else None
+    if len(set(terms)) != 1 or terms[0] % 1 or re.search(r"\d ?(?:day|week)|half", lowered.split(",")[0]):
         raise ValueError(f"{quoted(text)} is not a whole number of months")
-    return int(total)
+    return int(terms[0])

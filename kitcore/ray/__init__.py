@@ -24,6 +24,8 @@ async def read_many(
     If this process is already connected to Ray, that cluster is used and left running.
     `workers` is by default the cluster's CPU count, and never more than `concurrency`.
     """
+    if not address:
+        raise ConfigError('The Ray address is empty. Give a cluster\'s, or "local".')
     if workers is not None and (not isinstance(workers, int) or workers < 1):
         raise ConfigError(f"workers must be a whole number of at least 1, not {workers!r}.")
     if find_spec("ray") is None:

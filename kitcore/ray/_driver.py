@@ -176,14 +176,12 @@ class Driver:
     async def finish(self, job: Parcel, read: bytes) -> Result:
         if job.entity and self._options.get("state") is None:
             # A history that is only in memory would die with its worker, so it is kept here.
-            whole, readings = self._packer.unpack(read)
-            result, job.once = await self._home.finish(whole, readings), whole.once
-        else:
-            result, job.once = await self._seat(job)["finish"](read)
+            return await self._home.finish(*self._packer.unpack(read))
+        result: Result = await self._seat(job)["finish"](read)
         return result
 
     async def hand_over(self, job: Parcel, result: Result) -> Result:
-        return await self._home.ledger.hand_over(result, job.once, job.receipt)
+        return await self._home.ledger.hand_over(result, job.receipt)
 
 
 def _reference(usecase: AnyUseCase) -> UseCaseRef:

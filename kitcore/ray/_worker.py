@@ -33,7 +33,6 @@ class Parcel:
     entity: tuple[str, str] | None
     run_at: datetime | None
     receipt: str
-    once: str | None = None
 
 
 class _Relay(Tracer):
@@ -126,9 +125,8 @@ class Worker:
         job.span = job.tally.span("document")  # its wait for its turn is not latency
         return self._packer.pack(job, await self._pipeline.read(job))
 
-    async def _finish(self, data: bytes) -> tuple[Result, str | None]:
-        job, read = self._packer.unpack(data)
-        return await self._pipeline.finish(job, read), job.once
+    async def _finish(self, data: bytes) -> Result:
+        return await self._pipeline.finish(*self._packer.unpack(data))
 
     async def close(self) -> None:
         if self._kit is not None:

@@ -6,9 +6,10 @@ import os
 from collections.abc import Callable, Collection, Sequence
 from contextlib import nullcontext
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast
 
 import anyio
+import anyio.lowlevel
 import anyio.to_thread
 
 from .._batch import Batcher
@@ -27,13 +28,14 @@ if TYPE_CHECKING:
 
 # Bounds how long one commit keeps other processes waiting.
 LARGEST_BATCH = 128
+T = TypeVar("T")
 
 
-class _Step(NamedTuple):
+class _Step(NamedTuple, Generic[T]):
     """Work on one entity's rows."""
 
     entity: str
-    run: Callable[[Database], Any]
+    run: Callable[[Database], T]
 
 
 class Ledger:
@@ -43,7 +45,7 @@ class Ledger:
         self._books: dict[str, Book] = {}
         self._commits, self._lookups = self._batcher(write=True), self._batcher(write=False)
 
-    def _batcher(self, *, write: bool) -> Batcher[_Step, Any]:
+    def _batcher(self, *, write: bool) -> Batcher[_Step[Any], Any]:
         # A limiter of its own keeps a host's busy thread pool from holding the store up.
         work, limiter = partial(self._together, write=write), anyio.CapacityLimiter(1)
         return Batcher(lambda steps: anyio.to_thread.run_sync(work, steps, limiter=limiter), most=LARGEST_BATCH)
@@ -82,18 +84,14 @@ class Ledger:
             # Kept in a commit of its own, so that batches of different entities share no row.
             book = self._books[usecase.name] = await self._write(_Step("", partial(Book.keep, rulebook)))
         seen = Sighting(job.source, job.receipt, record, readings, job.doubts)
-        fields: dict[str, Any] = await self._write(
-            _Step(record.id, lambda db: Timeline(db, usecase, record.id).observe(seen, book))
-        )
-        job.once = fields["once"]
-        return fields
+        return await self._write(_Step(record.id, lambda db: Timeline(db, usecase, record.id).observe(seen, book)))
 
-    async def hand_over(self, result: Result, once: str | None, receipt: str) -> Result:
+    async def hand_over(self, result: Result, receipt: str) -> Result:
         """Note that the caller is being given a once-only action, or tell them that somebody already was.
 
         This comes last of all, so an action that was stored and then lost with its process is still new next time.
         """
-        if not once:
+        if not (once := result.once):
             return result
         assert result.id is not None
         key = (result.id, result.usecase, once)
@@ -106,18 +104,21 @@ class Ledger:
         with anyio.CancelScope(shield=True):
             [(when, holder)] = await self._write(_Step(result.id, claim))
         if holder == receipt:
-            return result
+            return result if result.changed else result.model_copy(update={"changed": True})
         notice = Notice(code="already_reported", message=f"The {once} was reported at {when}; do not issue it again.")
         return result.model_copy(update={"already_reported": True, "warnings": [*result.warnings, notice]})
 
-    async def _write(self, step: _Step) -> Any:
+    async def _write(self, step: _Step[T]) -> T:
         if self._durable is not None and not self._dry:
-            return await self._commits(step)
+            await anyio.lowlevel.checkpoint_if_cancelled()
+            # Once in a batch it will be stored, so its caller must learn of that.
+            with anyio.CancelScope(shield=True):
+                return cast(T, await self._commits(step))
         db = self._memory = self._memory or connect(None)
         with db.transaction():
             return step.run(db)
 
-    def _together(self, steps: Sequence[_Step], *, write: bool) -> list[Any]:
+    def _together(self, steps: Sequence[_Step[Any]], *, write: bool) -> list[Any]:
         db = self._durable
         assert db is not None
         try:

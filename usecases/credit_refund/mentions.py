@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-_REFERENCE = re.compile(r"([A-Za-z]+)[-_ #]?(\d+)")
+_REFERENCE = re.compile(r"([A-Za-z]+)[-_ #]?(\d{1,18})")
 
 
 class Mention(NamedTuple):
@@ -23,7 +23,8 @@ def canonical(ref: str) -> str:
 def _pattern(prefix: str) -> re.Pattern[str]:
     # A bare number is a reference only where it follows one and keeps its leading zero.
     return re.compile(
-        rf"\b(?:{prefix}s?[-_. ]{{0,3}}#?|credit (?:#|no\.? ?|(?=0)))(\d+)((?:(?:/|, ?| ?& ?| and )-?0\d\b(?![-/:.]\d))*)\b",
+        rf"\b(?:{prefix}s?[-_. ]{{0,3}}#?|credit (?:#|no\.? ?|(?=0)))(\d{{1,18}})"
+        r"((?:(?:/|, ?| ?& ?| and )-?0\d\b(?![-/:.]\d))*)\b",
         re.I,
     )
 

@@ -6,8 +6,9 @@ from decimal import Decimal
 from typing import Any
 
 from kitcore import Document, DocumentError
-from kitcore.layout import Amount, Fields, Page, key, pipe_rows
+from kitcore.layout import Amount, Fields, Page, find_dates, key, pipe_rows
 
+from .mentions import mentions
 from .schema import Account, Credit, Note, Rules
 
 _HEADINGS = {
@@ -16,60 +17,86 @@ _HEADINGS = {
     "notes": r"(?:account )?notes",
     "note": r"(?:note )?n ?\d+|note \d+",
 }
-_NOTE_FIELD = re.compile(r"\W*(recorded(?: at| on)?|by|author|recorded by|note|text)\**\s*:\**\s*(.*)", re.IGNORECASE)
+_NOTE_FIELD = re.compile(
+    r"\W*(recorded(?: at| on)?|(?:[a-z]+ )?by|author|note|text)\**\s*+(?::|\|)\**\s*(.*)", re.IGNORECASE
+)
 _NOTE_ID = re.compile(r"\W*([A-Za-z]{0,4}-?\d{1,9})\W*")
-_NAMES = {"recorded at": "recorded", "recorded on": "recorded", "author": "by", "recorded by": "by", "text": "note"}
+_NAMES = {"at": "recorded", "on": "recorded", "author": "by", "text": "note"}
+_CREDIT_ROW = re.compile(r"\W*([A-Za-z]{1,6}-?\d{1,9})\b.*\d[.,]\d\d\b")
 _CREDIT_COLUMNS = {"credit", "credit reference", "credit ref", "credit id", "reference"}
 
 
 def parse(doc: Document, rulebook: Rules) -> Iterator[Account | DocumentError]:
     page = Page(doc, rulebook, _HEADINGS)
     credits: list[Fields] | None = None
+    notes: list[Fields] = []
     charges = None
+    unread: list[tuple[str | None, str]] = []
     # Tables and notes are known by their form too, so a renamed heading loses nothing.
     for name, section in page.sections:
-        if (
-            name != "note"
-            and (rows := list(pipe_rows(section.lines)))
-            and not any(map(_NOTE_FIELD.match, section.lines))
-        ):
-            table = [page.labelled(zip(rows[0], row, strict=False)) for row in rows[1:] if row != rows[0]]
-            if name == "credits" or not _CREDIT_COLUMNS.isdisjoint(map(key, rows[0])):
-                credits = [*(credits or ()), *table]
-            elif name == "charges" or "item" in map(key, rows[0]):
-                items = (row for row in table if not key(row.text("item")).startswith("total"))
-                charges = sum(
-                    (row.value(Amount, row.text("amount"), "Posted charges, amount") for row in items), Decimal(0)
-                )
+        labelled = name == "note" or any(map(_is_recorded, section.lines))
+        rows = [] if labelled else list(pipe_rows(section.lines))
+        columns = set(map(key, rows[0])) if rows else set()
+        body = [row for row in rows[1:] if row != rows[0] and not key(row[0]).startswith(("total", "subtotal"))]
+        items = [page.labelled(zip(rows[0], row, strict=False)) for row in body]
+        if items and items[0].has(Note, "recorded") and items[0].has(Note, "text") and name != "credits":
+            if {len(row) for row in rows} != {len(rows[0])} or not re.search(r"[|\t]", "".join(section.lines)):
+                raise DocumentError("Account notes: the table's cells cannot be told apart; part them with | or tabs")
+            notes += [page.labelled([("note id", row[0]), *zip(rows[0][1:], row[1:], strict=True)]) for row in body]
+        elif rows and (name == "credits" or not _CREDIT_COLUMNS.isdisjoint(columns)):
+            credits = [*(credits or ()), *items]
+            listed = {cell for row in rows for cell in row}
+            if lost := [
+                match[1] for match in map(_CREDIT_ROW.match, section.lines) if match and match[1] not in listed
+            ]:
+                raise DocumentError(f"Posted credits, {lost[0]}: its cells cannot be told apart")
+        elif rows and (name == "charges" or "item" in columns):
+            amounts = (row.value(Amount, row.text("amount"), "Posted charges, amount") for row in items)
+            charges = sum(amounts, Decimal(0))
+        else:
+            found, rest = _notes(name, section.title, section.lines)
+            notes += [page.labelled(note.items()) for note in found]
+            unread += [(name, line) for line in rest]
     if credits is None:
         if not re.match(r"\W*(?:none|no credits)\b", " ".join(page.lines("credits")), re.IGNORECASE):
             raise DocumentError("Posted credits: the table is missing")
         credits = []
-    notes = [page.labelled(note.items()) for note in _notes(page)]
-    yield build(page.fields(skip=("note", "notes")), doc, credits, notes, charges=charges)
+    account = build(page.fields(skip=("note", "notes")), doc, credits, notes, charges=charges)
+    # A note in some other form must not pass for an account on which nothing is stated.
+    for name, line in unread if account.credits else ():
+        suspect = (name == "notes" or not notes) and mentions(line, account.credits[0].ref)
+        if suspect and (not notes or any(find_dates(line, page.spelling))):
+            raise DocumentError(f"Account notes: {line[:60]!r} is not in a note with an id, 'recorded:' and 'note:'")
+    yield account
 
 
-def _notes(page: Page) -> Iterator[dict[str, str]]:
-    """Each note's id and labelled lines. A note's text may wrap and may run to several paragraphs."""
-    for name, section in page.sections:
-        note, last, found = {"note id": section.title.split()[-1] if section.title else ""}, "", False
-        for line in filter(None, map(str.strip, section.lines)):
-            match = _NOTE_FIELD.fullmatch(line)
-            label = match and _NAMES.get(match[1].casefold(), match[1].casefold())
-            if match and label and label not in note:
-                note[last := label] = match[2]
-            elif label == "recorded" or (not last and name in ("notes", None) and _NOTE_ID.fullmatch(line)):
-                if label == "recorded":
-                    raise DocumentError(f"Account notes: a note after {note['note id']} has no id")
-                note = {"note id": line.strip("#*:[] ")}
-            elif last == "note" and name != "note" and _NOTE_ID.fullmatch(line):
-                yield note
-                note, last, found = {"note id": line.strip("#*:[] ")}, "", True
-            elif last == "note" or (name == "note" and last and not match):
-                note["note"] = f"{note.get('note', '')} {line}".strip()
-                last = "note"
-        if name == "note" or "recorded" in note or (last and (found or name == "notes")):
-            yield note
+def _is_recorded(line: str) -> bool:
+    match = _NOTE_FIELD.match(line)
+    return bool(match and match[1].casefold().startswith("recorded") and "|" not in match[2].rstrip("| "))
+
+
+def _notes(name: str | None, title: str, lines: Sequence[str]) -> tuple[list[dict[str, str]], list[str]]:
+    """A section's notes, and its other lines. A note's text may wrap and may run to several paragraphs."""
+    notes: list[dict[str, list[str]]] = [{"note id": title.strip("*:").split()[-1:], "": []}]
+    for line in filter(None, map(str.strip, lines)):
+        note, match = notes[-1], _NOTE_FIELD.fullmatch(line)
+        label = match and _NAMES.get(word := match[1].casefold().split()[-1], word)
+        if match and label and label not in note:
+            note[label] = [match[2].removesuffix("|")]
+        elif label == "recorded":
+            raise DocumentError(f"Account notes: a note after {''.join(note['note id'])} has no id")
+        elif name in ("notes", None) and _NOTE_ID.fullmatch(line) and not line.endswith(".") and not line.isdigit():
+            notes.append({"note id": [line.strip("#*:[] ")], "": []})
+        else:
+            note.get("note", note[""]).append(line)
+    found, rest = [], []
+    for note in notes:
+        if name == "note" or "recorded" in note or (name == "notes" and "note" in note and note is not notes[0]):
+            # Without a `note:` label, the unlabelled lines are the note.
+            found.append({label or "comment": " ".join(parts).strip() for label, parts in note.items()})
+        else:
+            rest += [*note[""], *note.get("note", ())]
+    return found, rest
 
 
 def build(fields: Fields, doc: Document, credits: Sequence[Fields], notes: Sequence[Fields], **given: Any) -> Account:

@@ -23,7 +23,8 @@ _REASON = re.compile(
     r"(\d\d?):(\d\d)(?:\s*(?:-+|to)\s*(\d\d?):(\d\d))?[\s:|-]*(?:\(?([Qq])\)?(?=[\s:|-]|$))?[\s:|-]*(.*)"
 )
 _RUN_NUMBER = re.compile(r"\brun (?:no\.? |number |#)?(\d+)\b", re.IGNORECASE)
-_LAG = re.compile(r"(\d+(?:[.,]\d+)?) ?(h|m|d|$)", re.IGNORECASE)
+_EMPTY_CELL = re.compile(r"(?<=\|) *(?=\|)")
+_LAG = re.compile(r"(?<!\d)(\d++(?:[.,]\d++)?) ?(h|m|d|$)", re.IGNORECASE)
 Span = tuple[int, int]
 
 
@@ -39,9 +40,11 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[MeterDay | DocumentError]:
             for line in section.lines:
                 if header := _HEADER.fullmatch(line):
                     columns = header[1].count(":")
-                elif (row := _ROW.fullmatch(line)) and _CELLS.fullmatch(row[2] or ""):
+                elif (
+                    row := _ROW.fullmatch(_EMPTY_CELL.sub(" - ", line) if "|" in line else line)
+                ) and _CELLS.fullmatch(row[2] or ""):
                     rows.append((int(row[1]), _flags(row[1], row[2] or "")))
-                elif row and not _REASON.match(line.strip()) and re.match(r"\d+[.,]\d", row[2] or ""):
+                elif row and not _REASON.match(line.strip()) and re.match(r"-?\d+(?:[.,]\d| [AEMQ]\b)", row[2] or ""):
                     raise DocumentError(f"Interval Register, hour {row[1]}: cannot read {line.strip()[:60]!r}")
                 else:
                     prose.append(line)
@@ -54,13 +57,27 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[MeterDay | DocumentError]:
             raise DocumentError(f"{title}: is missing; write 'not on file' if it is not known")
     day = build(fields, flags="")
     columns = columns or (60 // day.interval_minutes if day.interval_minutes else max(len(flags) for _, flags in rows))
+    if columns > 60:
+        raise DocumentError(f"Interval Register: has {columns} cells an hour, and at most 60 fit")
     flags, minutes = _grid(rows, max(columns, 1), day.expected)
-    reasons = [
-        found
-        for span, text in entries(prose, reason_line)
-        if span and (found := reason(span, doc.mask(unquote(text)), minutes))
-    ]
+    reasons = [found for span, text in _reasons(prose) if (found := reason(span, doc.mask(unquote(text)), minutes))]
     yield day.model_copy(update={"flags": flags, "reasons": tuple(reasons)})
+
+
+def _reasons(prose: Sequence[str]) -> Iterator[tuple[Span, str]]:
+    """The list ends at an unmarked heading: a timed line after it, unless flagged Q, is somebody's note."""
+    begun = ended = False
+    for head, text in entries(prose, _flagged_line):
+        if head is None:
+            ended = begun
+        elif head[1] or not ended:
+            begun = True
+            yield head[0], text
+
+
+def _flagged_line(line: str) -> tuple[tuple[Span, bool], str] | None:
+    found, match = reason_line(line), _REASON.fullmatch(line.strip("| "))
+    return ((found[0], bool(match[5])), found[1]) if found and match else None
 
 
 def build(fields: Fields, **given: Any) -> MeterDay:
@@ -68,7 +85,7 @@ def build(fields: Fields, **given: Any) -> MeterDay:
         given["run_number"] = int(number[1])
     for name in ("service_point", "channel"):  # an explanation may follow the code
         if name not in given and (value := next(iter(fields.raw(MeterDay, name)), "")):
-            given[name] = re.split(r"\s+-+\s|--|\s*\(|,", value)[0].strip()
+            given[name] = re.split(r"\s-\s|--|\(|,", value)[0].strip()
     if "h" in (length := "".join(fields.raw(MeterDay, "interval_minutes")[:1])).casefold().partition("min")[0]:
         given["interval_minutes"] = _minutes(length, "Interval length", 60)
     lag = fields.text(

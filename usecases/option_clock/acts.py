@@ -15,13 +15,14 @@ _NONE = re.compile(
     r"(?: (?:recorded|on file|served|made|received))?(?: (?:against|for) (?:this|the) extension)?\.?",
     re.IGNORECASE,
 )
-_PAID = re.compile(rf"(?:ref\.? )?(?P<ref>[\w/#-]*\d[\w/-]*),? +paid(?: on)? +{_DATE}\.?", re.IGNORECASE)
+_PAID = re.compile(rf"(?:ref\.? )?(?=[\w/#-]*\d)(?P<ref>[\w/#-]++),? +paid(?: on)? +{_DATE}\.?", re.IGNORECASE)
 _SERVED = re.compile(rf"served (?:up)?on (?P<party>[^{_DATE};:]{{1,160}}?),?(?: on)? +{_DATE}\.?", re.IGNORECASE)
 _NAME = re.compile(r"(?:(?:[A-Z][\w.'-]*|&|of)(?: |$))+")
 _ROLE = re.compile(r"\b(?:agents?|agency|financiers?|escrow|counsel|solicitors?|lawyers?|attorneys?)\b", re.IGNORECASE)
 _MORE = re.compile(r"\b(?:and|also|both|copy|copied|cc|then|via|not|c/o|care of)\b", re.IGNORECASE)
 _AMOUNT = re.compile(
-    r"(?:[$€£]|\b(?:USD|GBP|EUR|AUD|CAD) ?)\d[\d,.]*k?|(?<![\w/#-])\d[\d,.]{0,20} ?(?:k\b|%|USD|GBP|EUR|AUD|CAD|dollars|pounds)"
+    r"(?:[$€£]|\b(?:USD|GBP|EUR|AUD|CAD) ?)\d[\d,.]*k?"
+    r"|(?<![\w/#-])\d[\d,.]{0,20} ?(?:k\b|%|USD|GBP|EUR|AUD|CAD|dollars|pounds)"
     r"|(?<![\w/#-])\d{1,3}(?:,\d{3})+(?:\.\d\d)?|(?<![\w/#-])\d+\.\d\d\b|\b\d\d?(?:st|nd|rd|th|-months?|:\d\d)\b",
     re.IGNORECASE,
 )
@@ -73,6 +74,8 @@ def payment(text: str) -> Line:
         elif digits >= 3:
             unclear_reference = True
     paid = _PAID.fullmatch(rest)
+    if paid and not paid["ref"].upper().startswith("INV"):
+        reference = True  # the regular form says which word is the reference
     regular = False if _NONE.fullmatch(rest) else True if paid else None
     return Line(regular, dates, reference, unclear_date or (not dates and _might_hold_a_date(rest)), unclear_reference)
 

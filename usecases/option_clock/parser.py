@@ -28,10 +28,14 @@ _HEADINGS = {
     "register_status": r"register status",
     "clerk_note": r"clerk(?: s|s)? (?:notes?|remarks?)",
 }
-_ENTRY = re.compile(r"(recorded|payment|notice|[a-z]+(?: [a-z]+)?)\**\s*:\**(?:\s+|$)(.*)", re.IGNORECASE)
+_ENTRY = re.compile(r"([a-z]+(?: [a-z]+)?)\**\s*:(?!//)\**\s*(.*)", re.IGNORECASE)
 _NOT_YET = re.compile(
-    r"\bnot[ _](?:yet )?(?:occurred|happened)|\boccurred\s*:\s*(?:no|not)\b|^\W*(?:pending|not yet)\b", re.I | re.M
+    r"\bnot[ _](?:yet )?(?:occurred|happened|taken place)|\byet to occur|\boccurred\s*:\s*(?:no|not|pending)\b"
+    r"|(?:^|[:,(-] ?)(?:pending|awaited|not yet)[.)]?$",
+    re.IGNORECASE | re.MULTILINE,
 )
+_OCCURRED = re.compile(r"\b(?:occurred|happened|took place)\b[:\s]*(?:on\s+)?(.*)", re.IGNORECASE)
+_STATUS = re.compile(r"\b(?:(?:not|no longer) \w+|live|active|in force|laps\w+|expired|inactive|dead|terminated)\b")
 _NO_VALUE = re.compile(
     r"\W*(?:$|none|nil|no |n/?a\b|not[ _](?:applicable|stated|recorded|on file)|unknown)", re.IGNORECASE
 )
@@ -39,23 +43,28 @@ _COUNTS = re.compile(r"perfected by|\d (?:to|until|through) \d|suspen|force maje
 
 
 def parse(doc: Document, rulebook: Rules) -> Iterator[Register | DocumentError]:
-    page = Page(doc, rulebook, _HEADINGS, inline=True)
+    page = Page(doc, rulebook, _HEADINGS, inline=True, prose=("history", "clerk_note"))
     bodies = [(name, section.title, [line.strip() for line in section.lines]) for name, section in page.sections]
     joined = {"option_granted", "triggering_event", "suspension"}
     fields = page.labelled(
-        (name, ("\n" if name in joined else " ").join(filter(None, lines[: _end(name, lines)])))
-        for name, _, lines in bodies
-        if name
+        (name or title, ("\n" if name in joined else " ").join(filter(None, lines[: _end(name, lines)])))
+        for name, title, lines in bodies
     )
     blocks = sorted(
         ((title, lines) for name, title, lines in bodies if name == "extension"), key=lambda block: _place(block[0])
     )
     extensions = [_extension(fields, title, lines) for title, lines in blocks if not _NO_VALUE.match(" ".join(lines))]
-    unread = [title or "(no heading)" for name, title, lines in bodies if not name and any(map(_bears_on_count, lines))]
+    # With unmarked headings, one that is not known ends up inside the section before it.
+    unread = [
+        title or "(no heading)"
+        for name, title, lines in bodies
+        if name not in ("extension", "suspension", "history", "clerk_note")
+        and any(map(_bears_on_count, lines if name else [title, *lines]))
+    ]
     yield build(fields, doc, extensions, unread)
 
 
-def _end(name: str, lines: Sequence[str]) -> int:
+def _end(name: str | None, lines: Sequence[str]) -> int:
     """A one-line value ends at the first blank line: what follows it is explanation."""
     if name not in ("id", "rights_holder", "grantee", "register_as_of", "register_status"):
         return len(lines)
@@ -80,12 +89,20 @@ def build(fields: Fields, doc: Document, extensions: Sequence[Extension], unread
         suspensions=[
             _suspension(fields, line) for line in _dated_lines(fields, fields.all("suspension", "suspensions"))
         ],
-        register_status=None if _NO_VALUE.match(status) else key(status).partition(" ")[0],
+        register_status=_status(status),
         unread=unread,
         extensions_perfected=None,
         **_trigger(fields),
         **({"register_as_of": doc.as_of.date()} if doc.as_of else {}),
     )
+
+
+def _status(text: str) -> str | None:
+    if stated := _STATUS.search(key(text)):
+        word = "live" if stated[0] in ("active", "in force") else stated[0]
+        if word.endswith(("live", "active")) or not _NO_VALUE.match(text):
+            return word
+    return None if _NO_VALUE.match(text) else key(text).partition(" ")[0]
 
 
 def _dates(fields: Fields, name: str, text: str) -> list[date]:
@@ -125,8 +142,10 @@ def _trigger(fields: Fields) -> dict[str, Any]:
     if dated := fields.text("trigger_date", "trigger occurred", "event date", "occurred"):
         text += f"\noccurred: {dated}" if any(map(str.isdigit, dated)) else f"\n{dated}"
     if _NOT_YET.search(text):
+        if re.search(r"^occurred:? *\d", text, re.IGNORECASE | re.MULTILINE):
+            raise DocumentError(f"{name}: says both that the event occurred and that it has not")
         return {"trigger_status": "not_occurred", "trigger_date": None}
-    said = [match[1] for match in re.finditer(r"\b(?:occurred|happened|took place)\b(.*)", text, re.IGNORECASE)]
+    said = _OCCURRED.findall(text)
     dates = set(_dates(fields, name, "\n".join(said)))
     if len(dates) > 1:
         raise DocumentError(f"{name}: holds more than one date")
@@ -180,13 +199,17 @@ def _extension(fields: Fields, title: str, lines: Sequence[str]) -> Extension:
     for head, text in entries(lines, _entry):
         if head and head.split()[0] in ("recorded", "payment", "notice"):
             last = head.split()[0]
-            said.setdefault(last, []).append(text if head == last else f"{head}: {text}")
+            said.setdefault(last, []).extend(["; ", text if head == last else f"{head}: {text}"])
         elif last is None:
-            said.setdefault(None, []).append(f"{head or ''} {text}")
+            said.setdefault(None, []).extend(["; ", f"{head or ''} {text}"])
         elif head and not re.search(r"note|remark|comment|status|clerk|fil", head):
-            said[last][-1] += f" {head}: {text}"  # a wrapped line with a colon in it
+            said[last].append(f" {head}: {text}")  # a wrapped line with a colon in it
+        elif not head and _bears_on_count(text):
+            raise DocumentError(
+                f"{title}: {text[:60]!r} needs a heading of its own, such as Extension Two or Suspension"
+            )
     terms, recorded, payment, notice = (
-        "; ".join(said.get(part, ())) for part in (None, "recorded", "payment", "notice")
+        "".join(said.get(part, [])[1:]) for part in (None, "recorded", "payment", "notice")
     )
     return extension(fields, title, terms, recorded, payment, notice)
 
@@ -211,11 +234,13 @@ def extension(fields: Fields, title: str, terms: str, recorded: str, payment: st
 
 def _settled(fields: Fields, name: str, text: str) -> str | None:
     """The line, with dates that need the rulebook's `date_order` written out. An impossible date is refused."""
-    for value, (start, end) in reversed(list(find_dates(text, fields.spelling))):
+    pieces, position = [], 0
+    for value, (start, end) in find_dates(text, fields.spelling):
         if text[start - 1 : start] in ("-", "/"):
             continue  # part of a reference
         if isinstance(value, ValueError) and "ambiguous" not in str(value):
             raise DocumentError(f"{name}: {value}")
         if isinstance(value, date) and fields.spelling.date_order:
-            text = f"{text[:start]}{value}{text[end:]}"
-    return text or None
+            pieces += [text[position:start], str(value)]
+            position = end
+    return "".join([*pieces, text[position:]]) or None

@@ -51,10 +51,10 @@ def mentions(text: str, holder: str) -> list[tuple[int, int]]:
     own, form = _split(holder)
     found = list(_WORD.finditer(text))
     words = [_SAME.get(word := match[0].casefold(), word) for match in found]
-    spans, start = [], 0
+    spans, start, parts = [], 0, {*own, *form}
     while start < len(words):
         end = start
-        while end < len(words) and words[end] in (*own, *form):
+        while end < len(words) and words[end] in parts:
             end += 1
         if end == start:
             start += 1
@@ -64,7 +64,7 @@ def mentions(text: str, holder: str) -> list[tuple[int, int]]:
             first += 1
         while last > first and words[last] in ("and", "of", "the"):
             last -= 1
-        distinctive = not _TRADE.issuperset(words[first : last + 1]) or tuple(words[first:][: len(own)]) == own
+        distinctive = not _TRADE.issuperset(words[first : last + 1]) or tuple(words[first : first + len(own)]) == own
         after = (
             words[last + 1]
             if last + 1 < len(words) and text[found[last].end() : found[last + 1].start()] == " "

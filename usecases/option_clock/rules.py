@@ -19,6 +19,7 @@ class _Act(NamedTuple):
     why: str
     on: date | None = None
     unsure: str | None = None
+    unclear_date: bool = False
 
 
 def ask(record: Register) -> Iterator[Passage]:
@@ -59,7 +60,9 @@ def _notice(text: str | None, ref: str, holder: str, labels: Labels) -> _Act:
         return _Act(False, "no notice was served on the rights holder")
     named = line.regular or labels.confirmed(NOTICE, ref, holder) or parties.mentions(text or "", holder)
     unsure = None if named or parties.BY_ROLE.search(text or "") else "Its notice line does not name the rights holder."
-    return _Act(True, "notice was served on the rights holder", max(line.dates, default=None), unsure)
+    return _Act(
+        True, "notice was served on the rights holder", max(line.dates, default=None), unsure, line.unclear_date
+    )
 
 
 def _act(extension: Extension, ref: str, holder: str, labels: Labels) -> _Act:
@@ -181,6 +184,11 @@ def _irregularities(
         yield "broken_chain", f"Extension {number} is perfected, but one before it is not."
     end = add_months(start, _months(record, earlier))
     end += timedelta(_suspended(record, rules, last=end))
+    if act.unclear_date:
+        yield (
+            "ambiguous_date",
+            f"Extension {number} may be late, but its date is ambiguous. Set date_order in the rulebook.",
+        )
     if act.on and act.on > end:
         yield (
             "late_act",

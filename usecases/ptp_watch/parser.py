@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from kitcore import Document, DocumentError
-from kitcore.layout import Fields, Page, Spelling, entries, read_value, split_moment, unquote
+from kitcore.layout import Date, Fields, Page, Spelling, entries, read_value, split_moment, unquote
 
 from .schema import Note, Rules, Snapshot
 
@@ -17,7 +17,10 @@ _HEADINGS = {
     "log": r"(?:account )?activity(?: log)?|ledger(?: log| activity)?",
     "notes": r"(?:(?:collector(?: s|s)?|collections?|call) )?(?:notes?|comments|remarks)",
 }
-_EVENT = re.compile(r"\W*(?:(?P<new_terms>(?i:re-?negotiated))\b|[A-Z][A-Z_]{3,}\b(?: {2}|\t| ?\||$)|PAYMENT\b)")
+_EVENT = re.compile(
+    r"\W*(?:(?P<new_terms>(?i:re-?negotiat(?:ed|ion)(?![\s:|-]*(?:request|refus|declin|ask|propos))))\b"
+    r"|[A-Z][A-Z_]{3,}\b(?: {2}|\t| ?\||$)|PAYMENT\b|(?i:payment)\W+(?:[A-Z]{3} )?\d)"
+)
 _NOTHING = re.compile(
     r"\W*(?:$|(?:none|nil|n/a)\W*$|(?:no|nothing) (?:\w+ ){0,2}(?:notes?|entries|recorded|logged)\b)", re.I
 )
@@ -34,30 +37,42 @@ def _dated(spelling: Spelling, name: str, line: str) -> Dated | None:
 def parse(doc: Document, rulebook: Rules) -> Iterator[Snapshot | DocumentError]:
     page = Page(doc, rulebook, _HEADINGS)
     notes: list[tuple[date | datetime | None, str]] = []
-    new_terms = []
+    undated, new_terms = [], []
+    headed = page.has("notes")
     # Entries are known by their form too, so a renamed heading loses nothing.
     for name, section in page.sections:
-        if name == "policy" or not (
-            name == "notes" or any(line.lstrip("-*[| \t")[:1].isalnum() for line in section.lines)
-        ):
-            continue
         title = "Collector Notes" if name == "notes" else section.title or "Activity Log"
-        for when, text in entries(section.lines, partial(_dated, page.spelling, title)):
+        latest = None
+        for when, text in entries(section.lines if name != "policy" else (), partial(_dated, page.spelling, title)):
             event = _EVENT.match(text) if name != "notes" else None
+            quoted = text.startswith('"')
             if when and event and event["new_terms"]:
                 new_terms.append(when)
-            elif (name == "notes" and (when or not (_NOTHING.match(text) or text.endswith(":")))) or (
-                when and not event and (text.startswith('"') or (name is None and not page.has("notes")))
-            ):
-                notes.append((when, unquote(text)))
-    if any(when for when, _ in notes):  # then undated, unquoted text is explanation
-        quoted = "\n".join(page.lines("notes"))
-        notes = [(when, text) for when, text in notes if when or f'"{text[:20]}' in quoted]
-    yield build(page.fields(skip=("policy", "notes", "log")), doc, rulebook, notes, new_terms)
+            elif when and not event and (name == "notes" or quoted or (name != "figures" and not headed)):
+                notes.append((latest := when, unquote(text)))
+            elif name == "notes" and not (_NOTHING.match(text) or text.endswith(":")):
+                if quoted or (latest and text.count(" ") > 2):  # perhaps a further paragraph of the note above
+                    notes.append((latest, unquote(text)))
+                else:
+                    undated.append((None, text))
+    # Beside dated or quoted notes, other text is explanation.
+    yield build(page.fields(skip=("policy", "notes", "log")), doc, rulebook, notes or undated, new_terms)
 
 
 def _day(when: date | datetime) -> date:
     return when.date() if isinstance(when, datetime) else when
+
+
+def _order(when: date | datetime) -> tuple[int, ...]:
+    return (when.utctimetuple() if isinstance(when, datetime) else when.timetuple())[:6]
+
+
+def _superseded(fields: Fields, snapshot: Snapshot, renegotiated_on: date) -> bool:
+    """Whether the page still shows the promise that an entry from before this run replaced."""
+    recorded = fields.text("promise recorded on", "promise recorded")
+    if any(map(str.isdigit, recorded)):
+        return bool(fields.value(Date, recorded, "Promise recorded on") < renegotiated_on)
+    return snapshot.generation == 1
 
 
 def build(
@@ -75,9 +90,12 @@ def build(
     today = snapshot.run_at.date()
     # The first run has no earlier one that could have seen an older entry.
     since = date.min if snapshot.run_number == 1 else today - timedelta(rulebook.cadence_days)
-    ordered = sorted(((when or today, text) for when, text in notes if text), key=lambda note: note[0].timetuple()[:6])
+    ordered = sorted(((when or today, text) for when, text in notes if text), key=lambda note: _order(note[0]))
     own = tuple(Note(on=_day(when), text=doc.mask(text)) for when, text in ordered if since < _day(when) <= today)
     recent = today - timedelta(rulebook.cadence_days)
-    renegotiated = snapshot.renegotiated or any(recent < _day(when) <= today for when in new_terms)
+    days = [day for day in map(_day, new_terms) if day <= today]
+    renegotiated = snapshot.renegotiated or (
+        bool(days) and (max(days) > recent or _superseded(fields, snapshot, max(days)))
+    )
     update = {"notes": own, "notes_of_other_runs": len(ordered) - len(own), "renegotiated": renegotiated}
     return snapshot.model_copy(update=update)

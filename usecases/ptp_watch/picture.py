@@ -30,7 +30,7 @@ def draw(runs: Sequence[Result]) -> str:
 
     rows = [_row(_words(rung), (mark(a) if a.escalation is rung else "" for a in answers)) for rung in reversed(Rung)]
     rows.append(_row("credited", (f"{each.credited:,}" for each in snapshots)))
-    head = "".join(f"<th>{each.run_at:%Y-%m-%d}</th>" for each in snapshots)
+    head = "".join(f"<th>{each.run_at:%d %b}</th>" for each in snapshots)
     promise = f"{snapshots[-1].promised_amount:,} promised by {snapshots[-1].promised_by}"
     return (
         f"<figcaption>The ladder, run by run <small>{promise}</small></figcaption>"

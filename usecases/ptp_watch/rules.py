@@ -23,7 +23,7 @@ _ADVICE = {
 
 def _passages(record: Snapshot) -> Iterator[Passage]:
     seen: Counter[str] = Counter()
-    for note in record.notes:
+    for note in sorted(record.notes, key=lambda note: note.on):
         seen[day := str(note.on)] += 1
         yield Passage(COLLECTOR, note.text, ref=day if seen[day] == 1 else f"{day}.{seen[day]}")
 

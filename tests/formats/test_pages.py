@@ -1,0 +1,147 @@
+"""PDF and DOCX files give the same answers as their text."""
+
+import io
+import sys
+import textwrap
+import zipfile
+
+import docx
+import pypdf
+import pytest
+from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+
+from tests.support.desk import DOCUMENTS, assert_as_clean, read, sections
+
+PICTURE = "BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"
+
+
+def named(**entries):
+    return DictionaryObject({NameObject(f"/{k}"): NameObject(v) if isinstance(v, str) else v for k, v in entries.items()})
+
+
+def drawn(lines):
+    """Each cell of a table's row is placed on its own, as a word processor does."""
+    return "\n".join(
+        f"BT /F1 8 Tf {40 + x} {800 - 14 * row} Td <{cell.strip().encode('cp1252').hex()}> Tj ET"
+        for row, line in enumerate(lines)
+        for x, cell in zip((0, 110, 210, 440), line.strip("| ").split("|"), strict=False)
+    )
+
+
+def pdf(*pages, **encryption):
+    writer = pypdf.PdfWriter()
+    font = named(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica", Encoding="/WinAnsiEncoding")
+    for content in pages:
+        page, stream = writer.add_blank_page(595, 842), DecodedStreamObject()
+        stream.set_data(content.encode())
+        page[NameObject("/Resources")] = named(Font=named(F1=font))
+        page.replace_contents(stream.flate_encode())
+    if encryption:
+        writer.encrypt(owner_password="owner", algorithm="RC4-128", **encryption)
+    writer.write(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def printed(name, per_page=50):
+    lines = [line for title, body in sections(DOCUMENTS[name]) for line in (title, *body.split("\n"))]
+    lines = [part for line in lines if line.strip("|-") for part in textwrap.wrap(line, 80, break_on_hyphens=False)]
+    pages = [lines[start : start + per_page] for start in range(0, len(lines), per_page)]
+    return [drawn([*page, f"Desk copy - Page {n} of {len(pages)}"]) for n, page in enumerate(pages, 1)]
+
+
+def word(name, style):
+    document = docx.Document()
+    for title, body in sections(DOCUMENTS[name]):
+        if style == "one table":
+            row = document.add_table(1, 2).rows[0]
+            row.cells[0].text, row.cells[1].text = title, body
+            continue
+        if style == "bold":
+            document.add_paragraph().add_run(title).bold = True
+        else:
+            document.add_heading(title, 2)
+        for line in body.split("\n"):
+            cells = line.strip("|").split("|") if "|" in line else line.split(" : ")
+            if len(cells) == 1:
+                document.add_paragraph(line)
+            elif line.strip("|-"):
+                for cell, text in zip(document.add_table(1, len(cells)).rows[0].cells, cells, strict=True):
+                    cell.text = text
+    document.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def edited(data, old, new):
+    with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(saved := io.BytesIO(), "w") as target:
+        assert old in source.read("word/document.xml")
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(old, new))
+    return saved.getvalue()
+
+
+@pytest.fixture
+def file(tmp_path):
+    def save(data, suffix=".pdf"):
+        (path := tmp_path / f"saved{suffix}").write_bytes(data)
+        return path
+
+    return save
+
+
+@pytest.mark.parametrize("name", DOCUMENTS)
+@pytest.mark.parametrize("per_page", [50, 7, 4])
+async def test_a_pdf_wherever_its_pages_break(file, name, per_page):
+    await assert_as_clean(name, file(pdf(*printed(name, per_page))))
+
+
+@pytest.mark.parametrize("name", DOCUMENTS)
+@pytest.mark.parametrize("style", ["headings", "bold"])
+async def test_a_docx_with_tables(file, name, style):
+    await assert_as_clean(name, file(word(name, style), ".docx"))
+
+
+async def test_a_register_as_a_table_of_two_columns(file):
+    await assert_as_clean("option_clock", file(word("option_clock", "one table"), ".docx"))
+
+
+async def test_tracked_changes_and_content_controls_are_read_as_shown(file):
+    changed = b"""<w:del><w:r><w:delText>9 months</w:delText></w:r></w:del>
+        <w:ins><w:r><w:t>12 </w:t></w:r></w:ins><w:sdt><w:sdtContent><w:r><w:t>months</w:t></w:r></w:sdtContent></w:sdt>"""
+    data = edited(word("option_clock", "headings"), b"<w:r><w:t>12 months</w:t></w:r>", changed)
+    await assert_as_clean("option_clock", file(data, ".docx"))
+
+
+async def test_a_blank_page_or_a_ban_on_printing_is_no_obstacle(file):
+    await assert_as_clean("ptp_watch", file(pdf(*printed("ptp_watch"), "", user_password="")))
+
+
+def corrupted(data):
+    middle = (data.rindex(b"\nstream\n") + data.rindex(b"endstream")) // 2
+    return data[:middle] + b"\xff" * 40 + data[middle + 40 :]
+
+
+@pytest.mark.parametrize(
+    ("make", "says"),
+    [
+        (lambda: pdf(PICTURE), "no text, so it is probably a scan"),
+        (lambda: pdf(*printed("ptp_watch"), PICTURE), "no text on page 2"),
+        (lambda: pdf(*printed("ptp_watch"), user_password="secret"), "encrypted"),
+        (lambda: pdf(*printed("ptp_watch"))[:400], "damaged PDF"),
+        (lambda: corrupted(pdf(*printed("option_clock", 20))), "damaged PDF"),
+        (lambda: b"%PDF-1.7\nnothing else", "damaged PDF"),
+        (lambda: word("ptp_watch", "bold")[:2000], "damaged"),
+        (lambda: edited(word("ptp_watch", "bold"), b"</w:body>", b""), "damaged DOCX"),
+    ],
+)
+async def test_a_file_that_cannot_be_read_says_why(file, capsys, make, says):
+    result = await read(file(make()))
+    assert result.status == "failed" and says in result.error
+    assert capsys.readouterr().err == ""
+
+
+async def test_a_missing_extra_says_how_to_install_it(file, monkeypatch):
+    paths = file(pdf(*printed("ptp_watch"))), file(word("ptp_watch", "bold"), ".docx")
+    monkeypatch.setitem(sys.modules, "pypdf", None)
+    monkeypatch.setitem(sys.modules, "docx", None)
+    for path in paths:
+        assert "pip install '.[documents]'" in (await read(path)).error

@@ -1,0 +1,158 @@
+import asyncio
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.desk import codes, promise, read, read_all, run_day
+
+CALL, MANAGER, HOLD = "COLLECTOR_CALL", "ACCOUNT_MANAGER", "CREDIT_HOLD_REVIEW"
+NOTES = {
+    "contests": "DISPUTE_OPEN",
+    "no order yet": "AWAITING_PO",
+    "wired": "BANK_IN_FLIGHT",
+    "paid some": "PART_PAID_SHORT",
+    "new plan signed": "TERMS_AGREED",
+    "wants longer": "TERMS_ASKED",
+    "mumbled": None,
+}
+
+
+def renegotiated(day):
+    return f"  {day}  RENEGOTIATED  new terms recorded"
+
+
+def verdict(result):
+    return result.answer.band, result.answer.escalation, result.answer.consecutive_broken_runs
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (promise(credited="8,000.00", log=renegotiated("2026-05-30"), flag="set"), ("KEPT", "NONE", 0)),
+        (promise(credited="9,000.00"), ("KEPT", "NONE", 0)),
+        (promise(credited="7,999.99"), ("BROKEN", CALL, 1)),
+        (promise(log=renegotiated("2026-05-30")), ("RENEGOTIATED", "NONE", 0)),
+        (promise(log="  30 May 2026: Renegotiated with the buyer"), ("RENEGOTIATED", "NONE", 0)),
+        (promise(log=renegotiated("2026-05-20")), ("RENEGOTIATED", "NONE", 0)),
+        (promise(log=renegotiated("2026-05-20"), generation=2), ("BROKEN", CALL, 1)),
+        (promise(log="  2026-05-30  RENEGOTIATION REQUESTED  by the buyer"), ("BROKEN", CALL, 1)),
+        (promise(1, "new plan signed"), ("RENEGOTIATED", "NONE", 0)),
+        (promise(1, "wants longer"), ("BROKEN", CALL, 1)),
+        (promise(due="2026-06-01"), ("AT_RISK", "REMINDER", 0)),
+        (promise(due="2026-06-03", credited="3,999.99"), ("AT_RISK", "REMINDER", 0)),
+        (promise(due="2026-06-03", credited="4,000.00"), ("STANDING", "NONE", 0)),
+        (promise(due="2026-06-04"), ("STANDING", "NONE", 0)),
+        (promise(due="2026-01-01"), ("BROKEN", CALL, 1)),
+    ],
+)
+async def test_the_first_rule_that_applies_decides(text, expected):
+    result = await read(text, NOTES)
+    assert (result.status, verdict(result)) == ("ok", expected)
+
+
+@pytest.mark.parametrize(
+    ("runs", "rungs"),
+    [
+        ([{}] * 4, [CALL, MANAGER, HOLD, HOLD]),
+        ([{"amount": "24,999.99"}] * 2, [CALL, MANAGER]),
+        ([{"amount": "25,000.00"}] * 3, [MANAGER, HOLD, HOLD]),
+        ([{"amount": "25,000.00", "flag": "set"}] * 2, [CALL, CALL]),
+        ([{}, {"flag": "set"}, {}], [CALL, CALL, HOLD]),
+        ([{}, {"credited": "10.00"}, {"credited": "10.00"}], [CALL, CALL, HOLD]),
+        ([{}, {}, {"credited": "10.00"}], [CALL, MANAGER, MANAGER]),
+        ([{"due": "2026-06-02"}, {"due": "2026-06-02", "credited": "10.00"}], ["REMINDER", CALL]),
+        ([{}, {}, {"generation": 2}], [CALL, MANAGER, CALL]),
+    ],
+)
+async def test_the_ladder(runs, rungs):
+    results = await read_all([promise(run, **facts) for run, facts in enumerate(runs, 1)][::-1])
+    assert [(result.status, result.answer.escalation) for result in results] == [("ok", rung) for rung in rungs]
+
+
+async def test_a_dispute_in_a_note_caps_only_its_own_run():
+    results = await read_all([promise(1), promise(2, "contests"), promise(3)], NOTES)
+    assert list(map(verdict, results)) == [("BROKEN", CALL, 1), ("BROKEN", CALL, 2), ("BROKEN", HOLD, 3)]
+
+
+@pytest.mark.parametrize(
+    ("text", "driver"),
+    [
+        (promise(1, "contests", credited="8,000.00"), "NOTHING_OUTSTANDING"),
+        (promise(1, "wired", flag="set", log=renegotiated("2026-05-30")), "TERMS_RENEGOTIATION"),
+        (promise(1, "wired", flag="set"), "DISPUTE_OPEN"),
+        *((promise(1, note), NOTES[note]) for note in ("contests", "no order yet", "wired", "paid some")),
+        *((promise(1, note), "TERMS_RENEGOTIATION") for note in ("new plan signed", "wants longer")),
+        (promise(1), "NO_REASON_RECORDED"),
+        (promise(1, "  2026-05-31  wired", "  2026-05-30  paid some", "  2026-06-01  no answer"), "BANK_IN_FLIGHT"),
+        (promise(1, "  2026-05-31 09:00Z  wired", "  2026-05-31 10:00+02:00  paid some"), "BANK_IN_FLIGHT"),
+        (promise(1, "  wired"), "BANK_IN_FLIGHT"),
+        (promise(1, "  2026-05-31  Long call.", " ", "  In the end he contests the bill."), "DISPUTE_OPEN"),
+        (promise(1, "  2026-05-31  Reached him\n  by phone: he contests it"), "DISPUTE_OPEN"),
+        (promise(1, "  2026-05-31  As he wrote on\n  2026-07-02 last, he contests it"), "DISPUTE_OPEN"),
+    ],
+)
+async def test_the_driver(text, driver):
+    assert (await read(text, NOTES)).answer.top_driver == driver
+
+
+async def test_an_earlier_runs_note_is_not_read():
+    _, second = await read_all([promise(1), promise(2, f"  {run_day(1)}  contests")], NOTES)
+    assert (second.answer.escalation, second.readings, codes(second)) == (MANAGER, [], {"notes_of_other_runs"})
+
+
+async def test_a_reset_by_note_alone_is_in_review_until_the_ledger_confirms_it():
+    runs = [promise(1), promise(2, "new plan signed")]
+    _, reset, unconfirmed = await read_all([*runs, promise(3)], NOTES)
+    assert (reset.status, verdict(reset)) == ("review", ("RENEGOTIATED", "NONE", 0))
+    assert (unconfirmed.status, verdict(unconfirmed)) == ("review", ("BROKEN", CALL, 1))
+    *_, confirmed = await read_all([*runs, promise(3, generation=2)], NOTES)
+    assert (confirmed.status, verdict(confirmed), confirmed.answer.times_renegotiated) == ("ok", ("BROKEN", CALL, 1), 1)
+
+
+async def test_a_reset_by_the_ledger_needs_no_review():
+    _, reset = await read_all([promise(1), promise(2, "new plan signed", log=renegotiated(run_day(2)))], NOTES)
+    assert (reset.status, verdict(reset), reset.answer.times_renegotiated) == ("ok", ("RENEGOTIATED", "NONE", 0), 1)
+
+
+async def test_a_returned_payment_warns():
+    _, second = await read_all([promise(1, credited="500.00"), promise(2)])
+    assert (second.status, codes(second)) == ("ok", {"credited_fell"})
+
+
+async def test_absent_history_matters_only_where_it_could_change_the_answer():
+    assert (await read(promise(3))).status == "review"
+    assert (await read(promise(3, due="2026-06-12"))).status == "ok"
+
+
+async def test_an_unsure_note_matters_only_where_it_could_change_the_answer():
+    assert (await read(promise(1, "mumbled"), NOTES)).status == "review"
+    assert (await read(promise(1, "mumbled", credited="8,000.00"), NOTES)).status == "ok"
+
+
+async def test_thresholds_come_from_the_rulebook_and_never_from_the_page():
+    text = promise() + "\nCollections Policy\n------\nPromised amount : 1.00 USD or more goes to credit hold.\n"
+    assert verdict(await read(text)) == ("BROKEN", CALL, 1)
+    assert verdict(await read(text, rulebook={"large_promise": 8000})) == ("BROKEN", MANAGER, 1)
+
+
+@settings(max_examples=50, deadline=None, derandomize=True, database=None)
+@given(
+    amount=st.sampled_from([8_000, 25_000]),
+    runs=st.lists(st.tuples(st.sampled_from([0, 0, 100, 8_000]), st.booleans()), min_size=1, max_size=5),
+)
+def test_any_history_keeps_the_ladders_promises(amount, runs):
+    texts, credited = [], [0]
+    for run, (cash, disputed) in enumerate(runs, 1):
+        credited.append(credited[-1] + cash)
+        texts.append(promise(run, amount=amount, credited=credited[-1], flag="set" if disputed else "not set"))
+    ladder, previous = [CALL, MANAGER, HOLD], None
+    for run, (result, (cash, disputed)) in enumerate(zip(asyncio.run(read_all(texts)), runs, strict=True), 1):
+        kept = credited[run] >= amount
+        assert result.status == "ok" and (result.answer.top_driver == "NOTHING_OUTSTANDING") == kept
+        if kept:
+            assert verdict(result) == ("KEPT", "NONE", 0)
+            continue
+        limits = [2, run - 1 + (amount >= 25_000), *[0] * disputed, *[previous] * bool(cash and run > 1)]
+        previous = min(limits)
+        assert verdict(result) == ("BROKEN", ladder[previous], run)
