@@ -20,7 +20,11 @@ Contact
 -------
 {CONTACT}
 """
-EXTENSION = {"months": "6 months", "perfected_by": "payment", "payment": "our transfer WT-80412 cleared on 3 August 2026"}
+EXTENSION = {
+    "months": "6 months",
+    "perfected_by": "payment",
+    "payment": "our transfer WT-80412 cleared on 3 August 2026",
+}
 COPY = {
     "property_title": "Café Winter",
     "rights_holder": "Larchmont Press Limited",

@@ -9,7 +9,14 @@ import pytest
 import kitcore
 from tests.support.desk import DOCUMENTS, LABELS, Told
 
-JUNK = [*"0 9 - : | # * \" ( ) \t \n . , ² ٣ İ ſ \u2028".split(" "), " ", "-----\n", "9" * 30, "2200-12-31", "1900-01-01"]
+JUNK = [
+    *'0 9 - : | # * " ( ) \t \n . , ² ٣ İ ſ \u2028'.split(" "),
+    " ",
+    "-----\n",
+    "9" * 30,
+    "2200-12-31",
+    "1900-01-01",
+]
 PUMPS = [" ", "1", "a ", "(", "-", "|", ".\n", "1,", "CR-01 ", "Aa\n", "a@", "2026-01-01 "]
 
 

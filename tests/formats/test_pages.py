@@ -16,7 +16,9 @@ PICTURE = "BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"
 
 
 def named(**entries):
-    return DictionaryObject({NameObject(f"/{k}"): NameObject(v) if isinstance(v, str) else v for k, v in entries.items()})
+    return DictionaryObject(
+        {NameObject(f"/{k}"): NameObject(v) if isinstance(v, str) else v for k, v in entries.items()}
+    )
 
 
 def drawn(lines):

@@ -113,7 +113,10 @@ async def test_amounts(typed, amount):
         ("twenty four months", 24),
         ("forty-eight months", 48),
         ("12 months / 1 year", 12),
-        *((typed, None) for typed in ("12 months or 2 years", "six (9) months", "12 months and 10 days", "a year and a half")),
+        *(
+            (typed, None)
+            for typed in ("12 months or 2 years", "six (9) months", "12 months and 10 days", "a year and a half")
+        ),
     ],
 )
 async def test_terms(typed, months):

@@ -196,5 +196,9 @@ async def test_a_cancelled_read_takes_no_other_with_it(state, turns):
 async def test_without_state_history_lasts_for_one_kit():
     async with kitcore.Kit(model="none") as kit:
         results = [await kit.read(meter(run, 4)) for run in (1, 2, 2)]
-    assert [(r.answer.raise_chase, r.already_reported) for r in results] == [(False, False), (True, False), (True, True)]
+    assert [(r.answer.raise_chase, r.already_reported) for r in results] == [
+        (False, False),
+        (True, False),
+        (True, True),
+    ]
     assert "missed_run" in codes(await kitcore.read(meter(3, 4), model="none"))

@@ -85,7 +85,9 @@ def run_day(run):
     return date(2026, 6, 1) + timedelta(weeks=run - 1)
 
 
-def promise(run=1, *notes, amount="8,000.00", credited="0.00", due="2026-05-28", flag="not set", generation=1, log=None):
+def promise(
+    run=1, *notes, amount="8,000.00", credited="0.00", due="2026-05-28", flag="not set", generation=1, log=None
+):
     day = run_day(run)
     return page(
         {
@@ -102,7 +104,9 @@ def promise(run=1, *notes, amount="8,000.00", credited="0.00", due="2026-05-28",
 def account(*notes, credits=(("CR-01", "900.00", "open"), ("CR-02", "3,100.00", "open")), charges="1,000.00"):
     """A note is its text, recorded on successive days, or (time, text)."""
     timed = [note if isinstance(note, tuple) else (f"2026-04-{n:02}T09:30Z", note) for n, note in enumerate(notes, 1)]
-    rows = "\n".join(f"| {ref} | {amount} | SPONSOR WIRE, REFUND TO PAYER | {state} |" for ref, amount, state in credits)
+    rows = "\n".join(
+        f"| {ref} | {amount} | SPONSOR WIRE, REFUND TO PAYER | {state} |" for ref, amount, state in credits
+    )
     return (
         "# Student account\n\nAccount reference: AR-550172\nRefund run staged: 2026-04-20T12:00Z\n"
         "Bursar named for this run: Q. Figmentson\nCountersignature threshold: USD 3,000.00\n\n"

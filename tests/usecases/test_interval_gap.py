@@ -112,6 +112,8 @@ def test_any_history_in_any_order_chases_at_most_once(days, random):
     earlier, chased = None, False
     for day, result in zip(days, asyncio.run(read_all(texts, REASONS)), strict=True):
         gaps = len(re.findall("[MQ]", day))
-        status = "COMPLETE" if not gaps else "BASELINE" if earlier is None else "HEALING" if gaps < earlier else "STALLED"
+        status = (
+            "COMPLETE" if not gaps else "BASELINE" if earlier is None else "HEALING" if gaps < earlier else "STALLED"
+        )
         assert verdict(result) == (status, gaps, day[:3].count("Q"), status == "STALLED" and not chased)
         earlier, chased = gaps, chased or status == "STALLED"

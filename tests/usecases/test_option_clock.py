@@ -119,7 +119,9 @@ async def test_months_are_added_in_one_step_and_clamped(granted, term, more, exp
     assert str(result.answer.expiry_date) == expiry
 
 
-@pytest.mark.parametrize(("left", "status"), [(-1, "lapsed"), (0, "lapsed"), (1, "lapsing"), (45, "lapsing"), (46, "live")])
+@pytest.mark.parametrize(
+    ("left", "status"), [(-1, "lapsed"), (0, "lapsed"), (1, "lapsing"), (45, "lapsing"), (46, "live")]
+)
 async def test_status_boundaries(left, status):
     answer = (await read(register(as_of=date(2026, 3, 10) - timedelta(left)))).answer
     assert (answer.status, answer.days_left, answer.escalate_now) == (status, left, status != "live")
