@@ -7,10 +7,6 @@ from pathlib import Path
 
 import anyio
 from dotenv import find_dotenv, load_dotenv
-from rich import box
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
-from rich.table import Table
 
 import corpora
 import kitcore
@@ -20,6 +16,7 @@ from .corpus import ROOT, Corpus, bundled
 from .floors import FLOORS
 from .records import Part, Run, Settings
 from .runner import MODEL_ARMS, REFERENCE_CARD, Wire, answers, corpora_of, make
+from .screen import Screen
 
 REPLAYED = ("smollm2-small", 3)
 
@@ -87,28 +84,10 @@ def _settings(args: argparse.Namespace) -> Settings:
     return settings.model_copy(update={"profile": args.profile, "tape": _portable(tape)})
 
 
-class Screen:
-    def __init__(self) -> None:
-        # Names come from users' files, so nothing printed is read as markup.
-        self._out = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 200)
-        self.progress = Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True))
-
-    def say(self, text: str) -> None:
-        self._out.print(text, soft_wrap=True)
-
-    def table(self, title: str, rows: tables.Table) -> None:
-        table = Table(box=box.SIMPLE_HEAD, title=title, title_justify="left", title_style="bold", pad_edge=False)
-        for number, heading in enumerate(rows[0]):
-            table.add_column(heading, justify="right" if number else "left", overflow="fold")
-        for row in rows[1:]:
-            table.add_row(*row)
-        if rows[1:]:
-            self._out.print(table)
-
-    async def make(self, name: str, settings: Settings, chosen: list[Corpus], wire: Wire) -> Run:
-        total = None if settings.probe == "injection" else sum(len(corpus.gold) for corpus in chosen)
-        task = self.progress.add_task(name, total=total)
-        return await make(name, settings, chosen, wire, lambda: self.progress.advance(task))
+async def _watched(name: str, settings: Settings, chosen: list[Corpus], wire: Wire, screen: Screen) -> Run:
+    total = None if settings.probe == "injection" else sum(len(corpus.gold) for corpus in chosen)
+    task = screen.progress.add_task(name, total=total)
+    return await make(name, settings, chosen, wire, lambda: screen.progress.advance(task))
 
 
 async def _preflight(settings: Settings, screen: Screen) -> bool:
@@ -140,7 +119,7 @@ async def _beside(
         sample = whole.settings.model_copy(update={"limit": limit, "usecases": settings.usecases})
         try:
             chosen = [corpus for corpus in await corpora_of(sample) if corpus.name in whole.usecases]
-            found[f"{name} (replayed)"] = await screen.make(f"{name} (replayed)", sample, chosen, Wire())
+            found[f"{name} (replayed)"] = await _watched(f"{name} (replayed)", sample, chosen, Wire(), screen)
         except kitcore.KitError as error:
             screen.say(f"The replay of {name} was left out: {error}")
     return found
@@ -168,7 +147,7 @@ async def _run(args: argparse.Namespace, settings: Settings, screen: Screen) -> 
         (ROOT / settings.tape).parent.mkdir(parents=True, exist_ok=True)
     with screen.progress:
         wire = Wire(True, args.api_base, args.concurrency, args.max_cost)
-        run = await screen.make(args.record or "reading", settings, chosen, wire)
+        run = await _watched(args.record or "reading", settings, chosen, wire, screen)
         saved = args.record and records.save(run, args.results)
         others = {} if args.probe == "injection" else await _beside(settings, chosen, args.results, screen)
     shown = {

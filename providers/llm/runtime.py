@@ -8,6 +8,7 @@ import logging
 import os
 import sys
 import threading
+import warnings
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -33,6 +34,8 @@ def _load() -> Any:
             os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
         litellm: Any = importlib.import_module("litellm")
         litellm.suppress_debug_info = True  # a banner on standard output
+        # pydantic says this of litellm's own types, on the first reply.
+        warnings.filterwarnings("ignore", r"Item '\w+' on TypedDict class '(ChatCompletion|_Refusal)\w+' is using the")
         # Each failure of ours is reported in its result; instructor would also print it.
         logging.getLogger("instructor.v2.retry").addFilter(lambda _: current.get(None) is None)
         importlib.import_module(".reader", __package__)
