@@ -35,7 +35,9 @@ async def soak(provider: Provider, protocol: str, kind: str, count: int) -> tupl
     faults = [chance.choice(MIXED) if n in faulty else "none" for n in range(count)]
     labels = [chance.choice(["refund", "replace"]) for _ in range(count)]
     documents = (
-        tickets.document(kind, marker(tag=f"{tag}{n}", fault=faults[n], times=1, label=labels[n], tokens=1000 + n))
+        tickets.document(
+            kind, marker(tag=f"{tag}{n}", fault=faults[n], times=1, label=labels[n], tokens=1000 + n, delay=0.2)
+        )
         for n in range(count)
     )
     # Wider than beside the peers, since a reply waits its turn among 64 on one event loop.

@@ -62,6 +62,8 @@ class SQLite:
 
     def _prepare(self, path: Path | None) -> None:
         with self._translated():
+            if path and path.stat().st_size == 1:  # SQLite would take it for an empty database
+                raise StoreError(f"Cannot use {self.where}. {_ADVICE['SQLITE_NOTADB']}.")
             pending = self._pending()
             if path and path.stat().st_size < CHECKED_BYTES and self.run("PRAGMA quick_check(1)") != [("ok",)]:
                 raise StoreError(f"Cannot use {self.where}. {_ADVICE['SQLITE_CORRUPT']}.")

@@ -140,7 +140,9 @@ def entries(lines: Iterable[str], start: Callable[[str], tuple[T, str] | None]) 
         contact = pair is not None and pair[0].count(" ") < 3 and is_contact(*pair)
         # An unmarked heading that the use case does not know. It has text under it, unlike the end of a note.
         below = following.strip()
-        heading = loose and titled(text) and bool(below) and not below[0].islower()
+        # Wrapping would not have ended a line where the next word still fitted.
+        cut_short = text.istitle() and len(text) + len(below.partition(" ")[0]) < len(last) * 0.75
+        heading = loose and titled(text) and bool(below) and (cut_short or not below[0].islower())
         heading = heading and (text.istitle() or text.isupper() or not below[0].isdigit())
         closed = quoted and not open_quote and len(last) > 1 and not text[:1].islower()
         if parts and (opened or not text or contact or heading or closed):

@@ -10,7 +10,7 @@ import kitcore
 from tests.support.desk import DOCUMENTS, LABELS, Told
 
 JUNK = [
-    *'0 9 - : | # * " ( ) \t \n . , ² ٣ İ ſ \u2028'.split(" "),
+    *'0 9 - : | # * " ( ) \t \n . , ² ٣ İ \u017f \u2028'.split(" "),
     " ",
     "-----\n",
     "9" * 30,

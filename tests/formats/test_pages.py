@@ -108,7 +108,8 @@ async def test_a_register_as_a_table_of_two_columns(file):
 
 async def test_tracked_changes_and_content_controls_are_read_as_shown(file):
     changed = b"""<w:del><w:r><w:delText>9 months</w:delText></w:r></w:del>
-        <w:ins><w:r><w:t>12 </w:t></w:r></w:ins><w:sdt><w:sdtContent><w:r><w:t>months</w:t></w:r></w:sdtContent></w:sdt>"""
+        <w:ins><w:r><w:t>12 </w:t></w:r></w:ins>
+        <w:sdt><w:sdtContent><w:r><w:t>months</w:t></w:r></w:sdtContent></w:sdt>"""
     data = edited(word("option_clock", "headings"), b"<w:r><w:t>12 months</w:t></w:r>", changed)
     await assert_as_clean("option_clock", file(data, ".docx"))
 

@@ -93,7 +93,8 @@ def promise(
         {
             "Arrangement": f"Arrangement : PTP-7\nScheduled run : {day} 07:00 UTC (run {run})\n"
             f"Promise generation : {generation}\nPromised amount : {amount} USD\nPromised by : {due}",
-            "Cash Position": f"Credited against the promise : {credited} USD\nDispute flag on the billing ledger: {flag}",
+            "Cash Position": f"Credited against the promise : {credited} USD\n"
+            f"Dispute flag on the billing ledger: {flag}",
             "Activity Log": log or "  no entries",
             "Account Contact": CONTACT,
             "Collector Notes": "\n".join(note if note[0] == " " else f'  {day}  "{note}"' for note in notes),

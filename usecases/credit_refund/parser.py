@@ -1,5 +1,6 @@
 """Reads a student account."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
@@ -33,28 +34,26 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[Account | DocumentError]:
     charges = None
     unread: list[tuple[str | None, str]] = []
     # Tables and notes are known by their form too, so a renamed heading loses nothing.
-    for name, section in page.sections:
-        labelled = name == "note" or any(map(_is_recorded, section.lines))
-        rows = [] if labelled else list(pipe_rows(section.lines))
+    for name, title, lines in _blocks(page):
+        labelled = name == "note" or any(map(_is_recorded, lines))
+        rows = [] if labelled else list(pipe_rows(lines))
         columns = set(map(key, rows[0])) if rows else set()
         body = [row for row in rows[1:] if row != rows[0] and not key(row[0]).startswith(("total", "subtotal"))]
         items = [page.labelled(zip(rows[0], row, strict=False)) for row in body]
         if items and items[0].has(Note, "recorded") and items[0].has(Note, "text") and name != "credits":
-            if {len(row) for row in rows} != {len(rows[0])} or not re.search(r"[|\t]", "".join(section.lines)):
+            if {len(row) for row in rows} != {len(rows[0])} or not re.search(r"[|\t]", "".join(lines)):
                 raise DocumentError("Account notes: the table's cells cannot be told apart; part them with | or tabs")
             notes += [page.labelled([("note id", row[0]), *zip(rows[0][1:], row[1:], strict=True)]) for row in body]
         elif rows and (name == "credits" or not _CREDIT_COLUMNS.isdisjoint(columns)):
             credits = [*(credits or ()), *items]
             listed = {cell for row in rows for cell in row}
-            if lost := [
-                match[1] for match in map(_CREDIT_ROW.match, section.lines) if match and match[1] not in listed
-            ]:
+            if lost := [match[1] for match in map(_CREDIT_ROW.match, lines) if match and match[1] not in listed]:
                 raise DocumentError(f"Posted credits, {lost[0]}: its cells cannot be told apart")
         elif rows and (name == "charges" or "item" in columns):
             amounts = (row.value(Amount, row.text("amount"), "Posted charges, amount") for row in items)
             charges = sum(amounts, Decimal(0))
         else:
-            found, rest = _notes(name, section.title, section.lines)
+            found, rest = _notes(name, title, lines)
             notes += [page.labelled(note.items()) for note in found]
             unread += [(name, line) for line in rest]
     if credits is None:
@@ -68,6 +67,19 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[Account | DocumentError]:
         if suspect and (not notes or any(find_dates(line, page.spelling))):
             raise DocumentError(f"Account notes: {line[:60]!r} is not in a note with an id, 'recorded:' and 'note:'")
     yield account
+
+
+def _blocks(page: Page) -> Iterator[tuple[str | None, str, list[str]]]:
+    """The sections, cut again where a second table starts with no known heading above it."""
+    for name, section in page.sections:
+        lines, start, header = section.lines, 0, None
+        for index, (line, below) in enumerate(itertools.pairwise(lines)):
+            if name != "note" and "|" in line and "|" in below and not below.strip(" |:-") and "-" in below:
+                if header not in (None, key(line)) and not any(map(str.isdigit, line)):
+                    yield name, section.title, lines[start:index]
+                    name, start, header = None, index, None
+                header = header or key(line)
+        yield name, section.title, lines[start:]
 
 
 def _is_recorded(line: str) -> bool:

@@ -100,7 +100,7 @@ def decide(record: Account, labels: Labels, rules: Rules, carried: None) -> Deci
         )
     if counted.tied:
         # Position says nothing of order, so notes of the same moment are also tried the other way round.
-        turned = {c.ref: sorted(counted.about[c.ref][::-1], key=lambda note: note.recorded) for c in credits}
+        turned = {c.ref: sorted(counted.about[c.ref], key=lambda n: n.recorded, reverse=True)[::-1] for c in credits}
         other = {c.ref: _line(c, turned[c.ref], labels, lines[c.ref].needs_countersignature)[0] for c in credits}
         if other != lines:
             warn("same_moment", message := "Two notes about one credit were recorded at the same moment.")

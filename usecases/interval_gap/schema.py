@@ -46,7 +46,7 @@ class MeterDay(Record):
     )
     close: Annotated[Moment | None, Label("Settlement close", "settlement closes", "close of settlement")] = None
     lag_hours: float | None = Field(None, ge=0, le=10_000)
-    # One letter an interval: A actual, E substituted earlier, M not received, Q quarantined, F final substitute, - no cell.
+    # A letter an interval: A actual, E substituted earlier, M not received, Q quarantined, F final, - no cell.
     flags: str = Field(pattern=r"^[AEMQF-]*$", max_length=3000)
     reasons: tuple[Reason, ...] = ()
     # What the file's reader noticed, as (warning code, message).
