@@ -1,0 +1,104 @@
+"""The same pipeline on two Ray workers."""
+
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+import pytest
+
+import kitcore
+import kitcore.ray
+from benchmarks.fake import marker, tickets
+from kitcore import traces
+from tests.support.store import DATA, FILES, postgres_schema, read_all, stored
+
+ray = pytest.importorskip("ray", reason="the extra `ray` is not installed")
+psutil = pytest.importorskip("psutil")  # Ray puts its own copy on the path
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    from kitcore.ray._cluster import connected
+
+    with connected("local", 2):
+        yield
+
+
+@pytest.fixture(params=["memory", "sqlite", "postgres"])
+def state(request, tmp_path):
+    if request.param == "postgres":
+        with postgres_schema() as url:
+            yield url
+    else:
+        yield tmp_path / "ray.db" if request.param == "sqlite" else None
+
+
+@pytest.fixture(scope="module")
+def alone(tmp_path_factory):
+    """What one process makes of the corpora."""
+    path = tmp_path_factory.mktemp("alone") / "desk.db"
+    return verdicts(asyncio.run(read_all(DATA, path, model="embedded"))), stored(path)
+
+
+def verdicts(results):
+    fields = {"source", "id", "status", "answer", "review", "readings", "already_reported"}
+    return sorted(result.model_dump_json(include=fields) for result in results)
+
+
+def workers():
+    return [child for child in psutil.Process().children(recursive=True) if "ray::Worker" in "".join(child.cmdline())]
+
+
+@pytest.mark.parametrize("kill_at", [None, 130], ids=["whole", "a worker killed"])
+async def test_two_workers_give_the_answers_of_one_process(cluster, alone, state, kill_at, tmp_path):
+    results, trace = [], tmp_path / "trace.jsonl"
+    async with kitcore.ray.read_many(DATA, workers=2, state=state, trace=trace, model="embedded") as stream:
+        async for result in stream:
+            results.append(result)
+            if len(results) == kill_at:
+                victim, _ = workers()
+                victim.send_signal(signal.SIGKILL)
+        assert len(workers()) == 2
+    assert verdicts(results) == alone[0]
+    assert state is None or stored(state) == alone[1]
+    summary = traces.summarise(trace)
+    assert (summary.runs, summary.documents) == (1, 384)
+
+
+async def test_the_cap_and_the_budget_hold_across_workers(cluster, provider):
+    tag, results = uuid.uuid4().hex, []
+    documents = [tickets.document("schema", marker(tag=f"{tag}{n}", delay=0.3)) for n in range(60)]
+    options = {"schema": tickets.Ticket, "model": provider.model(), "limits": kitcore.Limits(max_calls=25)}
+    with pytest.raises(kitcore.BudgetError):
+        async with kitcore.ray.read_many(documents, workers=2, concurrency=5, **options) as stream:
+            async for result in stream:
+                results.append(result)
+    log = provider.log(tag)
+    assert len(log) == sum(result.usage.calls for result in results) == 25
+    assert 1 < max(entry["open"] for entry in log) <= 5
+
+
+def test_a_local_cluster_listens_on_loopback_alone(cluster):
+    children = psutil.Process().children(recursive=True)
+    sockets = [each for child in children for each in child.net_connections("tcp") if each.status == "LISTEN"]
+    assert {each.laddr.ip.removeprefix("::ffff:") for each in sockets} == {"127.0.0.1"}
+    [server] = [child for child in children if child.name() == "raylet"]
+    assert server.environ()["RAY_USAGE_STATS_ENABLED"] == "0"
+
+
+def test_the_command_starts_and_stops_a_cluster():
+    command = [sys.executable, "-m", "kitcore", "read", *FILES[:3], "--ray", "local", "--format", "jsonl"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert [Path(json.loads(line)["source"]) for line in done.stdout.splitlines()] == FILES[:3]
+
+
+@pytest.mark.parametrize("options", [{"address": ""}, {"workers": 0}, {"dry_run": print}, {"stat": os.devnull}])
+async def test_misuse_is_refused_before_ray_starts(options):
+    with pytest.raises(kitcore.ConfigError):
+        async with kitcore.ray.read_many([], **options):
+            pass
