@@ -51,7 +51,9 @@ def verdicts(results):
 
 
 def workers():
-    return [child for child in psutil.Process().children(recursive=True) if "ray::Worker" in "".join(child.cmdline())]
+    children = {child.pid for child in psutil.Process().children(recursive=True)}
+    everything = psutil.process_iter(["cmdline"])
+    return [each for each in everything if each.pid in children and "ray::Worker" in str(each.info["cmdline"])]
 
 
 @pytest.mark.parametrize("kill_at", [None, 130], ids=["whole", "a worker killed"])
@@ -84,10 +86,10 @@ async def test_the_cap_and_the_budget_hold_across_workers(cluster, provider):
 
 
 def test_a_local_cluster_listens_on_loopback_alone(cluster):
-    children = psutil.Process().children(recursive=True)
-    sockets = [each for child in children for each in child.net_connections("tcp") if each.status == "LISTEN"]
-    assert {each.laddr.ip.removeprefix("::ffff:") for each in sockets} == {"127.0.0.1"}
-    [server] = [child for child in children if child.name() == "raylet"]
+    children = {child.pid for child in psutil.Process().children(recursive=True)}
+    sockets = [each for each in psutil.net_connections("tcp") if each.pid in children and each.status == "LISTEN"]
+    assert {each.laddr.ip.removeprefix("::ffff:") for each in sockets} - {"::1"} == {"127.0.0.1"}
+    [server] = [child for child in psutil.Process().children() if child.name() == "raylet"]
     assert server.environ()["RAY_USAGE_STATS_ENABLED"] == "0"
 
 

@@ -8,6 +8,7 @@ import os
 import pickle
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -23,6 +24,8 @@ from .._trace import Tracer
 from ._budget import share
 
 Spans = list[dict[str, Any]]
+# A call's spans go back with its own reply, so a call that Ray repeats leaves them in the trace once.
+_spans: ContextVar[Spans] = ContextVar("kitcore_spans")
 
 
 @dataclass(slots=True)
@@ -41,10 +44,9 @@ class _Relay(Tracer):
     def __init__(self, run_id: str, on: bool) -> None:
         super().__init__(None, run_id)
         self._log = self if on else None
-        self.spans: Spans = []
 
     def write(self, fields: dict[str, Any]) -> None:
-        self.spans.append(fields)
+        _spans.get().append(fields)
 
 
 class Packer:
@@ -105,16 +107,15 @@ class Worker:
                 self._packer = Packer(self._pipeline)
 
     async def run(self, stage: str, items: Sequence[Any]) -> tuple[list[Any], Spans]:
-        """Each item's outcome at this stage, or its error, and the spans that have ended since the last reply."""
+        """Each item's outcome at this stage, or its error, and their spans."""
         try:
             await self._open()
         except KitError as error:
             return [error] * len(items), []
         step: Callable[[Any], Any] = getattr(self, f"_{stage}")
-        outcomes = await asyncio.gather(*map(step, items), return_exceptions=True)
-        spans = self._relay.spans[:]
-        del self._relay.spans[: len(spans)]
-        return outcomes, spans
+        spans: Spans = []
+        _spans.set(spans)
+        return await asyncio.gather(*map(step, items), return_exceptions=True), spans
 
     async def _prepare(self, item: tuple[int, Source]) -> list[Parcel]:
         jobs = await prepare(self._pipeline, item[1], item[0])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zlib
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import connected_components
 from scipy.special import log_softmax
+from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 from .features import features, letter_runs
@@ -20,6 +21,8 @@ from .model import Classifier, Vocabulary
 FOLDS = 5
 # With this many examples, a feature that only one of them has is noise.
 PLENTY = 500
+# Two examples are twins if the features that at most RARE examples have are this alike, by cosine.
+RARE, TWINS = 10, 0.4
 Floats = NDArray[np.float64]
 
 
@@ -42,10 +45,7 @@ def fit(texts: Sequence[str], answers: Sequence[str]) -> Classifier:
     matrix.sum_duplicates()
 
     weights, bias = _line(matrix, truth, len(labels))
-    # Equal texts share a fold, or they would vouch for each other.
-    sharpness = _sharpness(
-        matrix, truth, np.array([zlib.crc32(text.encode(errors="replace")) % FOLDS for text in texts])
-    )
+    sharpness = _sharpness(matrix, truth, _folds(matrix[:, counts <= RARE]))
     step = max(float(np.abs(weights).max(initial=0)), 1e-9) / 127
     # How familiar each example's words would be, had it been left out.
     shares = [np.mean([groups[1][word] > 1 for word in each.words] or [0]) for each in found]
@@ -68,6 +68,13 @@ def _line(matrix: Any, truth: NDArray[np.intp], size: int) -> tuple[Floats, Floa
         sides = np.array([-1, 1]) if len(present) == 2 else 1
         weights[:, present], bias[present] = model.coef_.T * sides, model.intercept_ * sides
     return weights, bias
+
+
+def _folds(rare: Any) -> NDArray[np.intp]:
+    """Twins share a fold. Apart, they would vouch for each other, or with opposite labels mislead each other."""
+    unit = normalize(rare) if rare.shape[1] else rare
+    _, families = connected_components(unit @ unit.T > TWINS, directed=False)
+    return np.asarray(families % FOLDS, np.intp)
 
 
 def _sharpness(matrix: Any, truth: NDArray[np.intp], folds: NDArray[np.intp]) -> float:
