@@ -42,7 +42,8 @@ async def soak(provider: Provider, protocol: str, kind: str, count: int) -> tupl
     )
     # Wider than beside the peers, since a reply waits its turn among 64 on one event loop.
     limits = kitcore.Limits(first_event=10, idle=10, deadline=20)
-    options = tickets.KINDS[kind] | {"model": provider.model(protocol), "limits": limits, "concurrency": CONCURRENCY}
+    options = tickets.KINDS[kind].copy()
+    options |= {"model": provider.model(protocol), "limits": limits, "concurrency": CONCURRENCY}
     seen, wrong, unanswered, started = Counter[int](), 0, set(), time.perf_counter()
     with TemporaryDirectory() as folder:
         trace = Path(folder, "trace.jsonl")

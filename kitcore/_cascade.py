@@ -71,7 +71,7 @@ class _Stage:
         if before is None or before.label is None:
             error = reading.error or (before.error if before else None)
             return placed(reading, passage, reader=name, sure=False, error=error)
-        if not reading.settled:
+        if not reading.sure or reading.label is None:
             return placed(before, passage, error=reading.error)
         # A weak model settles a doubt only by agreeing with the earlier reader's best guess.
         if reading.label == before.label:

@@ -45,13 +45,14 @@ async def extract(
     reader = pipeline.page_reader
     assert reader is not None
     usecase = usecase or await _choose(reader, pipeline.usecases, doc)
-    copy = await reader.fill(_form(usecase.record), doc.sendable)
+    kind: type[BaseModel] = usecase.record
+    copy = await reader.fill(_form(kind), doc.sendable)
     page = _Page(doc.sendable, Spelling.of(doc, pipeline.rulebooks[usecase.name]))
-    values = page.read(usecase.record, copy, "")
-    for name, want in wanted(usecase.record).items():
+    values = page.read(kind, copy, "")
+    for name, want in wanted(kind).items():
         # `as_of=` sets the day to count against, and stands in for a run time that the page lacks.
         if doc.as_of and "as of" in want.keys:
-            is_day = _bare(usecase.record.model_fields[name].annotation) is date
+            is_day = _bare(kind.model_fields[name].annotation) is date
             values[name] = doc.as_of.date() if is_day else values.get(name, doc.as_of)
         elif name not in values and want.required and name == "id" and usecase.state is None:
             values[name] = doc.source
@@ -169,7 +170,7 @@ class _Page:
         if kind is date:
             return any(value == day for day, _ in self._dates) or _words(text) in self._words
         if kind in (int, float, Decimal):
-            return _words(text) in self._without_dates or value in self._amounts()
+            return _words(text) in self._without_dates or any(value == amount for amount in self._amounts())
         return _words(text) in self._words
 
     @cached_property

@@ -47,9 +47,10 @@ def profile_of(model: Model) -> Profile:
     last = dict(model.profile) if isinstance(model.profile, Mapping) else {"profile": model.profile}
     settings: dict[str, Any] = {}
     try:
-        entries = [*_bundled()["models"], *own.get("models", ())]
+        entries: list[dict[str, Any]] = [*_bundled()["models"], *own.get("models", ())]
         matching = [entry for entry in entries if re.search(entry["match"], model.name, re.IGNORECASE)]
-        for entry in (*matching, last, {"prices": model.prices}):
+        matching += [last, {"prices": model.prices}]
+        for entry in matching:
             if name := entry.get("profile"):
                 settings |= _named(name, own.get("profiles", {}))
             settings |= {key: value for key, value in entry.items() if value is not None}

@@ -21,7 +21,7 @@ class OpenAI:
         self._tool = body["tools"][0]["function"]["name"] if body.get("tools") and not say.plain else None
         self._finish = {"stop": "tool_calls" if self._tool else "stop", "refusal": "stop"}.get(say.finish, say.finish)
         self._refusal = {"refusal": "I cannot help with that."} if say.finish == "refusal" else {}
-        cache = {
+        cache: dict[str, Json] = {
             "openai": {"prompt_tokens_details": {"cached_tokens": CACHED}},
             "deepseek": {"prompt_cache_hit_tokens": CACHED, "prompt_cache_miss_tokens": tokens - CACHED},
         }

@@ -103,8 +103,8 @@ async def _reply(request: web.Request, body: Json, orders: dict[str, str], entry
     if not stream:
         if act.loop:  # unstreamed, a loop shows only when it reaches the token cap
             text = "".join(act.loop) * 20
-            said = {"reasoning": act.reasoning + text} if act.reasoning else {"text": act.text + text}
-            protocol = kind(body, Say(**said, plain=act.plain, finish="length"), tokens, orders)
+            said = ("", act.reasoning + text) if act.reasoning else (act.text + text, "")
+            protocol = kind(body, Say(*said, plain=act.plain, finish="length"), tokens, orders)
         entry["tokens"] = tokens * protocol.counted
         return web.json_response(protocol.whole())
     await response.prepare(request)

@@ -94,7 +94,7 @@ class _Pages:
         return self._render("error", code, message=message, waiting=0)
 
     def _filters(self, query: Mapping[str, str], show: str) -> dict[str, Any]:
-        shown = {
+        shown: dict[str, dict[str, Any]] = {
             "review": {"status": "review"},
             "changed": {"changed": True},
             "overdue": {"overdue_at": self._desk.as_of},

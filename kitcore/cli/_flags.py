@@ -80,7 +80,8 @@ def _given(flags: object) -> dict[str, Any]:
 def grouped(command: Callable[..., int | None]) -> Callable[..., int | None]:
     """Shows typer each dataclass parameter as its fields, so that commands can share a group of flags."""
     own = inspect.signature(command).parameters
-    groups = {name: inspect.signature(p.annotation).parameters for name, p in own.items() if is_dataclass(p.annotation)}
+    kinds = {name: p.annotation for name, p in own.items()}
+    groups = {name: inspect.signature(kinds[name]).parameters for name in own if is_dataclass(kinds[name])}
 
     @wraps(command)
     def run(**flags: Any) -> int | None:

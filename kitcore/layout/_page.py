@@ -83,7 +83,7 @@ class Page:
         """The lines of every section of that name, with a blank one between sections."""
         return [line for found, section in self.sections if found == name for line in (*section.lines, "")]
 
-    def fields(self, *, skip: Iterable[str] = (), more: Iterable[tuple[str, str]] = ()) -> Fields:
+    def fields(self, *, skip: Collection[str] = (), more: Iterable[tuple[str, str]] = ()) -> Fields:
         """The `Label: value` lines. Skip the sections of prose, so that a note cannot pass for a field."""
         lines = (line for name, section in self.sections if name not in skip for line in section.lines)
         return self.labelled([*filter(None, map(field, lines)), *more])

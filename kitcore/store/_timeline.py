@@ -177,7 +177,8 @@ class Timeline:
         doubts = DOUBTS.validate_json(row.doubts)
         verdict = judge(usecase, record, readings, rules, carried, doubts=doubts, accepted=accepted)
         decision, run_at = verdict.decision, usecase.run_time(record)
-        fields = verdict.fields() | {"run_at": run_at, "once": decision.once, "fills": decision.fills, "changes": []}
+        fields = verdict.fields()
+        fields |= {"run_at": run_at, "once": decision.once, "fills": decision.fills, "changes": []}
         if previous:
             after = {"answer": from_json(dump(decision.answer)), "status": fields["status"]}
             moved = _moved(from_json(previous.verdict), after, run_at)

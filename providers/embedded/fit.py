@@ -48,7 +48,7 @@ def fit(texts: Sequence[str], answers: Sequence[str]) -> Classifier:
     sharpness = _sharpness(matrix, truth, _folds(matrix[:, counts <= RARE]))
     step = max(float(np.abs(weights).max(initial=0)), 1e-9) / 127
     # How familiar each example's words would be, had it been left out.
-    shares = [np.mean([groups[1][word] > 1 for word in each.words] or [0]) for each in found]
+    shares = [np.mean([groups[1][word] > 1 for word in each.words] or [False]) for each in found]
     return Classifier(
         labels=labels,
         vocabulary=vocabulary,

@@ -48,7 +48,7 @@ async def _complete(*, send: Send, **prepared: Any) -> ChatCompletion:
     )
 
 
-_CLIENTS = {
+_CLIENTS: dict[Mode, Any] = {
     mode: instructor.from_litellm(_complete, instructor.Mode[mode.upper()], async_client=True)
     for mode in get_args(Mode)
 }

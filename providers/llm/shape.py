@@ -82,7 +82,7 @@ def _inlined(
     def inline(child: Any) -> Any:
         return _inlined(child, definitions, open_, recursive) if isinstance(child, dict) else child
 
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in node.items():
         if key in ("properties", "patternProperties"):
             flat[key] = {name: inline(child) for name, child in value.items()}

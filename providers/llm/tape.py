@@ -35,7 +35,7 @@ class Tape:
         if model.replay and model.record:
             raise ConfigError("Give replay= or record=, not both. record= also answers from what it has recorded.")
         self._path, self._recording = Path(model.replay or model.record or ""), bool(model.record)
-        self._header = {"v": VERSION, "model": model.name}
+        self._header: dict[str, Any] = {"v": VERSION, "model": model.name}
         self._entries: dict[str, dict[str, Any]] = {}
         try:
             text = "" if self._recording and not self._path.exists() else self._path.read_text(encoding="utf-8")
