@@ -13,6 +13,7 @@ from .._judge import Carried, differences, judge
 from .._question import PERSON, Reading
 from .._registry import rulebooks
 from .._result import Change, Doubt, Notice
+from .._settings import LOCAL_READERS
 from .._usecase import AnyUseCase, Record, Rulebook
 from ._database import Database
 from ._rows import COLUMNS, DOUBTS, NEWS, READINGS, Correction, News, Row, digest, dump, now, time_key
@@ -213,19 +214,24 @@ def _best(fresh: Sequence[Reading], stored: Sequence[Reading]) -> list[Reading]:
         return list(fresh)
     known = {passage_key(reading): reading for reading in stored}
 
-    def worth(reading: Reading) -> tuple[bool, bool]:
-        return reading.settled, reading.label is not None
+    def worth(reading: Reading, rival: Reading) -> tuple[bool, ...]:
+        # Of two that agree, a model's is kept, so that it is not paid for again.
+        return reading.settled, reading.label is not None, reading.label == rival.label and _by_model(reading)
 
     return [
         old.model_copy(update={"ref": new.ref})
-        if (old := known.get(passage_key(new))) and worth(old) > worth(new)
+        if (old := known.get(passage_key(new))) and worth(old, new) > worth(new, old)
         else new
         for new in fresh
     ]
 
 
+def _by_model(reading: Reading) -> bool:
+    return reading.settled and reading.reader not in LOCAL_READERS
+
+
 def _gist(reading: Reading) -> tuple[object, ...]:
-    return *passage_key(reading), reading.ref, reading.label, reading.settled, reading.candidates
+    return *passage_key(reading), reading.ref, reading.label, reading.settled, reading.candidates, _by_model(reading)
 
 
 def _moved(old: dict[str, Any], new: dict[str, Any], run_at: datetime | None) -> list[Change]:

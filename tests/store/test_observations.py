@@ -202,3 +202,15 @@ async def test_without_state_history_lasts_for_one_kit():
         (True, True),
     ]
     assert "missed_run" in codes(await kitcore.read(meter(3, 4), model="none"))
+
+
+async def test_a_model_that_agrees_with_the_embedded_reader_is_paid_once(state):
+    class Paid(Gold):
+        paid = True
+
+    record, model = promise(1, "DISPUTE_OPEN: they are disputing the invoice."), Paid()
+    results = [await read(record, state, model=reader) for reader in ("embedded", model, "embedded", model)]
+    assert [(result.status, result.readings[0].reader) for result in results] == [("ok", "embedded")] + [
+        ("ok", "Paid")
+    ] * 3
+    assert len(model.asked) == 1
