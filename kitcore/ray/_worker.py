@@ -60,7 +60,7 @@ class Packer:
         self._names = {id(fixture): name for name, fixture in self._fixtures.items()}
 
     def pack(self, job: Job, read: object = None) -> bytes:
-        _Pickler(file := io.BytesIO(), self._names).dump((job, read))
+        _Pickler(file := io.BytesIO(), self._names).dump((job, read))  # type: ignore[no-untyped-call]
         return file.getvalue()
 
     def unpack(self, data: bytes) -> tuple[Job, Any]:
@@ -71,7 +71,7 @@ class Packer:
 
 class _Pickler(cloudpickle.CloudPickler):
     def __init__(self, file: io.BytesIO, names: Mapping[int, str]) -> None:
-        super().__init__(file)
+        super().__init__(file)  # type: ignore[no-untyped-call]
         self._names = names
 
     def persistent_id(self, value: object) -> str | None:
