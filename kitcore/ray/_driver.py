@@ -106,7 +106,7 @@ class Driver:
 
     def _portable(self, options: Options) -> object:
         try:
-            data = cloudpickle.dumps(options)
+            data = cloudpickle.dumps(options)  # type: ignore[no-untyped-call]
         except (TypeError, pickle.PicklingError) as error:
             raise ConfigError(f"Ray must pickle the options, a Reader too, and cannot: {error}.") from None
         if len(data) < INLINE_BYTES:
