@@ -11,6 +11,7 @@ from .._privacy import MASK
 from .._text import key
 from ._cells import Broken, Header
 from ._columns import Claim, Columns, Plan, contact_column, squash
+from ._values import Spelling, find_dates
 
 _DATA = re.compile(r"\t\W?\d{1,4}(?:[-/.,]\d|\d{3})")
 _DIGIT = re.compile(r"\d")
@@ -156,6 +157,8 @@ def _is_total(cells: Sequence[str], plan: Plan, name: str) -> bool:
     first = next(filter(None, cells))
     if first[0] not in "TtSsGg" or not _TOTAL.fullmatch(first):
         return False
+    if not first.casefold().rstrip("s: ").endswith("total") and any(find_dates(" ".join(cells), Spelling())):
+        return False  # a name, such as Total Fitness
     return (name in plan.own or "" in cells) and cells[plan.own.get(name, 0) :][:1] in ((first,), ("",))
 
 

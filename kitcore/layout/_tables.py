@@ -27,6 +27,7 @@ MOST_ROWS_OF_A_RECORD = 10_000
 MOST_CONTACT_VALUES = 200
 MOST_SHARED_ROWS = 5_000_000
 _SENTENCE = re.compile(r"(?:\S++\s++){3}\S")
+_SAYS_NO = re.compile(r"-*|0|n/?a|no?|none|false|not set", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Tables:
     Rows with the same `by` and `when` fields are one record. A row of a second table that lacks `when` belongs to
     each record with its `by`. A file must have a column for each of `needs`, and is recognised by two of `marks`.
     `prose` names the part that holds notes, so that notes under an unknown name are not passed over in silence.
+    `signs` does the same for optional fields: each has a pattern to look for in an unknown column's `name: value`.
     """
 
     model: type[BaseModel]
@@ -47,6 +49,7 @@ class Tables:
     needs: Sequence[str] = ()
     marks: Sequence[str] = ()
     prose: str | None = None
+    signs: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def columns(self) -> Columns:
@@ -98,10 +101,23 @@ class _File:
         self.warnings = [Notice(code="unread_sheet", message=unread)] if sheets.unread else []
         self.lost = any(map(tables.columns.part_named, sheets.unread))
         self.parts = {name for name, part in tables.parts.items() if self._has(name, next(iter(part.names)))}
+        labels = {key(label) for plan in self.plans for label in plan.labels}
+        self.settled = {name for name, column in rulebook.columns.items() if not column or key(column) in labels}
+        self.misnamed = [name for name in rulebook.columns if name not in self.settled and self._lacks(name)]
+        self.signs = {
+            name: sign for name, sign in tables.signs.items() if name not in self.settled and self._lacks(name)
+        }
         self.meaning = lru_cache(maxsize=4096)(self._meaning)
 
     def _has(self, part: str, name: str) -> bool:
         return any(name in found for plan in self.plans for found in plan.parts.get(part, {}).values())
+
+    def _lacks(self, name: str) -> bool:
+        """Whether this is one of the use case's fields, and no column holds it."""
+        claims = self.tables.columns.claims(name)
+        return bool(claims) and not any(
+            self._has(c.owner, c.name) if c.owner else c.name in self.present for c in claims
+        )
 
     def _meaning(self, name: str, text: str) -> Any:
         """What two spellings of one value have in common."""
@@ -274,10 +290,10 @@ class Group:
         return item
 
     def _doubts(self) -> list[Doubt]:
-        """Notes that were passed over could change any answer."""
+        """Notes and columns that were passed over could change any answer."""
         file, prose = self._file, self._file.tables.prose
         reason = file.lost and file.warnings[0].message
-        if prose and prose not in file.rulebook.columns:
+        if prose and prose not in file.settled:
             for label in {label: None for row in self.rows for label, text in row.others() if _SENTENCE.match(text)}:
                 owners = {claim.owner for claim in file.tables.columns.claims(label)}
                 if (prose in owners or prose not in file.parts) and not contact_column(label):
@@ -285,4 +301,16 @@ class Group:
                         f"The column {quoted(label)} holds sentences but was not read. In the rulebook, set "
                         f'columns.{prose} to the column of notes, or to "" if there is none.'
                     )
-        return [Doubt(field="answer", code="unread_notes", reason=reason)] if reason else []
+        unread = {
+            name: f"There is no column {quoted(file.rulebook.columns[name])}, which the rulebook gives for {name}."
+            for name in file.misnamed
+        }
+        for name, sign in file.signs.items():
+            for label, text in dict.fromkeys(pair for row in self.rows for pair in row.others()):
+                if not _SAYS_NO.fullmatch(text) and re.search(sign, f"{key(label)}: {text[:80]}", re.IGNORECASE):
+                    unread[name] = (
+                        f"The column {quoted(label)} was not read. In the rulebook, set "
+                        f'columns.{name} to it if it holds that field, or else to "".'
+                    )
+        doubts = [Doubt(field="answer", code="unread_notes", reason=reason)] if reason else []
+        return doubts + [Doubt(field="answer", code="unread_column", reason=each) for each in unread.values()]

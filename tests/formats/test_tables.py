@@ -303,3 +303,43 @@ async def test_prose_with_commas_is_not_taken_for_a_table(text):
             yield Claim(id=doc.text, excess=1, lodged="2026-01-01")
 
     assert (await kitcore.read(text, usecase=Page, model="none")).id == text
+
+
+async def test_a_name_that_starts_with_total_is_a_record():
+    results = await read_all(as_csv([HEAD, ["Total Fitness", *KEPT[1:]], ["Total", "2026-08-10", "1200.50"]]))
+    assert [result.id for result in results] == ["Total Fitness"]
+
+
+@pytest.mark.parametrize(
+    ("table", "label", "value", "name"),
+    [
+        ([HEAD[:5], BROKEN[:5]], "Under query", "yes", "dispute_flag"),
+        ([HEAD[:5], BROKEN[:5]], "Stage", "Renegotiated", "renegotiated"),
+        ([row[:4] for row in CREDITS], "Closed", "yes", "credit_status"),
+        ([[*CREDITS[0], "Note"], [*CREDITS[1], ""]], "Last modified", "2026-03-20", "note_recorded"),
+    ],
+)
+async def test_an_unknown_column_that_looks_like_a_field_gives_review(table, label, value, name):
+    text = as_csv([[*table[0], label], [*table[1], value]])
+    (result,) = await read_all(text)
+    assert result.status == "review" and f"columns.{name}" in result.review[0].reason
+    for column in (label, "") if value == "yes" and name == "dispute_flag" else ("",):
+        assert (await read_all(text, rulebook={"columns": {name: column}}))[0].status == "ok"
+    assert (await read_all(text.replace(value, "no")))[0].status == "ok"
+
+
+@pytest.mark.parametrize(("width", "status"), [(5, "review"), (6, "ok")])
+async def test_a_mapped_column_that_is_absent_gives_review_unless_another_has_its_field(width, status):
+    (result,) = await read_all(as_csv([HEAD[:width], KEPT[:width]]), rulebook={"columns": {"dispute_flag": "Streit"}})
+    assert result.status == status
+
+
+async def test_a_term_is_in_the_unit_of_its_column():
+    more = ["Ext 1 (years)", "Ext 1 perfected by", "Ext 1 payment", "Ext 2 (years)"]
+    row = [*GRANT[:4], "2", "1", "payment", "PAY-19 paid 2026-08-01", "0"]
+    (result,) = await read_all(as_csv([[*OPTION[:4], "Term (years)", *more], row]))
+    assert (result.status, result.answer.expiry_date) == ("ok", date(2028, 1, 10))
+    (result,) = await read_all(as_csv([[*OPTION[:4], "Initial term (days)"], GRANT]))
+    assert "'12 days' is not a whole number of months" in result.error
+    (result,) = await read_all(as_csv([[*OPTION, "Unit"], [*GRANT, "years"]]))
+    assert result.status == "review"

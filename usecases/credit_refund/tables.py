@@ -45,6 +45,10 @@ TABLES = Tables(
     needs=("run_at",),
     marks=("id", "threshold", "credit_ref", "note_id"),
     prose="note",
+    signs={
+        "credit_status": r"^(?:is )?(?:closed|settled|refunded)\b|: (?:closed|settled|refunded)$",
+        "note_recorded": r"\b(?:modified|updated|added|written|when)\b.*: \d",
+    },
 )
 _OPEN = {"true": "open", "yes": "open", "y": "open", "1": "open", "false": "closed", "no": "closed", "n": "closed"}
 

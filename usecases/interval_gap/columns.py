@@ -50,6 +50,7 @@ TABLES = Tables(
     },
     by="service_point",
     when=("channel", "flow_date", "run_at"),
+    signs={"interval_flag": r": (?:[MQFS]|[EFS]\d\d|missing|quarantined|substituted?|invalid)$"},
 )
 _WORDS = {
     "A": "a actual ok valid validated measured good",

@@ -63,11 +63,14 @@ TABLES = Tables(
     marks=("rights_holder", "grant_date", "clock_basis", "initial_term_months", "grantee", "extension_perfected_by"),
 )
 _BEARS_ON_COUNT = re.compile(r"\bext|renew|suspen|majeure|payment|notice|trigger", re.IGNORECASE)
+_OTHER_UNIT = re.compile(r"(?<![a-z])(?:year|yr|week|day)s?(?![a-z])", re.IGNORECASE)
 _COUNTED = re.compile(r"extensions[\W_]*(?:recorded|perfected|taken|count|available|allowed)", re.IGNORECASE)
 _EMPTY = re.compile(r"-*|0|n/?a|no|none(?: recorded)?|false|not \w+", re.IGNORECASE)
 
 
 def register(group: Group) -> Register:
+    for row in group.rows:
+        row.cells = [*map(_with_unit, row.plan.labels, row.cells)]
     values = group.values()
     fields = group.fields(values)
     extensions: dict[object, tuple[int, Extension]] = {}
@@ -99,10 +102,18 @@ def register(group: Group) -> Register:
         label: None
         for row in group.rows
         for label, text in row.others()
-        if _BEARS_ON_COUNT.search(label) and not _EMPTY.fullmatch(text) and not (extensions and _COUNTED.match(label))
+        if (_BEARS_ON_COUNT.search(label) or _OTHER_UNIT.fullmatch(text))
+        and not _EMPTY.fullmatch(text)
+        and not (extensions and _COUNTED.match(label))
     }
     ordered = [extension for _, extension in sorted(extensions.values(), key=lambda each: each[0])]
     return parser.build(group.fields(values), group.doc, ordered, list(unread))
+
+
+def _with_unit(label: str, text: str) -> str:
+    """A bare number counts months, unless its column names another unit."""
+    unit = re.fullmatch(r"[1-9]\d{0,2}(?:\.\d+)?|0\.\d*[1-9]", text) and _OTHER_UNIT.search(label)
+    return f"{text} {unit[0]}" if unit and "month" not in label.casefold() else text
 
 
 def _span(entry: Mapping[str, str]) -> str:

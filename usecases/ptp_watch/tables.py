@@ -25,7 +25,7 @@ TABLES = Tables(
         "credited": "(amount|total|cash) (credited|paid|received), (credited|paid|received)(amount|to date|so far)?, "
         "payments received",
         "outstanding": "outstanding (amount|date promise)",
-        "dispute_flag": "(in|open|is|has|ledger|billing|invoice|under)* disputed? (flag|open|status)?",
+        "dispute_flag": "(in|open|is|has|ledger|billing|invoice|under)* disputed? (flag|open|status|yn)?",
     },
     parts={
         "note": Part(
@@ -47,10 +47,11 @@ TABLES = Tables(
     needs=("id", "run_at", "promised_amount", "promised_by", "credited"),
     marks=("id", "promised_amount", "promised_by", "credited", "generation"),
     prose="note",
+    signs={"dispute_flag": r"disput|\bquer(?:y|ied)|contested", "renegotiated": r"re[- ]?negotiat"},
 )
 _NEXT_ENTRY = re.compile(r" ?[|;] ?(?=\[?\d{1,4}[-/.]\d\d?[-/.]\d)")
 _NOTHING = re.compile(r"\W*(?:none|nil|n/a|no (?:notes?|entries))?\W*", re.IGNORECASE)
-_NEW_TERMS = re.compile(r"\W*re-?negotiat(?:ed|ion\W*$)", re.IGNORECASE)
+_NEW_TERMS = re.compile(r"\W*(?:terms )?re-?negotiat(?:ed|ion\W*$)", re.IGNORECASE)
 When = date | datetime | None
 
 
