@@ -217,3 +217,27 @@ def test_any_register_is_counted_as_on_a_calendar(start, term, more, left):
     answer = asyncio.run(read(text)).answer
     assert (answer.expiry_date, answer.extensions_perfected) == (expiry, sum(paid for _, paid in more))
     assert answer.status == ("live" if left > 45 else "lapsing" if left > 0 else "lapsed")
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "perfected"),
+    [
+        (PAID.replace("payment: ", "payment - "), "ok", 1),
+        (PAID.replace("payment: ", "fee: "), "review", 0),
+        (PAID.replace("payment: ", ""), "review", 0),
+        (PAID.replace("PAY-3301", "USD5000"), "ok", 0),
+        (SERVED.replace("by notice", "by notice (no payment needed)"), "ok", 1),
+        ("6 months, perfected by payment, to be paid by 2026-03-10", "ok", 0),
+    ],
+)
+async def test_an_extension_in_other_words(body, status, perfected):
+    result = await read(register(body))
+    assert (result.status, result.answer.extensions_perfected) == (status, perfected)
+
+
+@pytest.mark.parametrize(
+    ("word", "status", "escalate"), [("Current", "ok", True), ("Expired", "ok", False), ("Extended", "review", False)]
+)
+async def test_an_unknown_status_word_may_mean_live(word, status, escalate):
+    result = await read(register(as_of="2026-06-01", status=word))
+    assert (result.status, result.answer.escalate_now) == (status, escalate)

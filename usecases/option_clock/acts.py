@@ -74,7 +74,7 @@ def payment(text: str) -> Line:
         elif digits >= 3:
             unclear_reference = True
     paid = _PAID.fullmatch(rest)
-    if paid and not paid["ref"].upper().startswith("INV"):
+    if paid and not paid["ref"].upper().startswith("INV") and not _AMOUNT.fullmatch(paid["ref"]):
         reference = True  # the regular form says which word is the reference
     regular = False if _NONE.fullmatch(rest) else True if paid else None
     return Line(regular, dates, reference, unclear_date or (not dates and _might_hold_a_date(rest)), unclear_reference)

@@ -29,13 +29,19 @@ _HEADINGS = {
     "clerk_note": r"clerk(?: s|s)? (?:notes?|remarks?)",
 }
 _ENTRY = re.compile(r"([a-z]+(?: [a-z]+)?)\**\s*:(?!//)\**\s*(.*)", re.IGNORECASE)
+_DASHED = re.compile(r"(recorded|payment|notice) +[-=]+ +(.*)", re.IGNORECASE)
+_DONE = re.compile(r"(?<!\bbe )\b(?:paid|served|sent|wired|delivered)\b.{0,160}\d{4}", re.IGNORECASE)
+_NOT_NEEDED = re.compile(
+    r"\b(?:no|not|without)(?: \w+)? (?:payment|fee|notice)|\b(?:payment|fee|notice)(?: is)? not\b", re.IGNORECASE
+)
 _NOT_YET = re.compile(
     r"\bnot[ _](?:yet )?(?:occurred|happened|taken place)|\byet to occur|\boccurred\s*:\s*(?:no|not|pending)\b"
     r"|(?:^|[:,(-] ?)(?:pending|awaited|not yet)[.)]?$",
     re.IGNORECASE | re.MULTILINE,
 )
 _OCCURRED = re.compile(r"\b(?:occurred|happened|took place)\b[:\s]*(?:on\s+)?(.*)", re.IGNORECASE)
-_STATUS = re.compile(r"\b(?:(?:not|no longer) \w+|live|active|in force|laps\w+|expired|inactive|dead|terminated)\b")
+_LIVE = "live|alive|active|in force|in effect|current|valid|subsisting"
+_STATUS = re.compile(rf"\b(?:(?:not|no longer) \w+|{_LIVE}|laps\w+|expired|inactive|dead|terminated)\b")
 _NO_VALUE = re.compile(
     r"\W*(?:$|none|nil|no |n/?a\b|not[ _](?:applicable|stated|recorded|on file)|unknown)", re.IGNORECASE
 )
@@ -61,6 +67,11 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[Register | DocumentError]:
         if name not in ("extension", "suspension", "history", "clerk_note")
         and any(map(_bears_on_count, lines if name else [title, *lines]))
     ]
+    # A payment or notice that is not on a line of its own is not read.
+    for title, lines in blocks:
+        heads = (head or "" for head, _ in entries(lines, _entry))
+        if _DONE.search(" ".join(lines)) and not any(head.startswith(("payment", "notice")) for head in heads):
+            unread.append(title)
     yield build(fields, doc, extensions, unread)
 
 
@@ -99,7 +110,7 @@ def build(fields: Fields, doc: Document, extensions: Sequence[Extension], unread
 
 def _status(text: str) -> str | None:
     if stated := _STATUS.search(key(text)):
-        word = "live" if stated[0] in ("active", "in force") else stated[0]
+        word = "live" if stated[0] in _LIVE.split("|") else stated[0]
         if word.endswith(("live", "active")) or not _NO_VALUE.match(text):
             return word
     return None if _NO_VALUE.match(text) else key(text).partition(" ")[0]
@@ -189,7 +200,7 @@ def _place(title: str) -> int:
 
 
 def _entry(line: str) -> tuple[str, str] | None:
-    match = _ENTRY.fullmatch(line)
+    match = _DASHED.fullmatch(line) or _ENTRY.fullmatch(line)
     return (match[1].casefold(), match[2]) if match else None
 
 
@@ -215,10 +226,11 @@ def _extension(fields: Fields, title: str, lines: Sequence[str]) -> Extension:
 
 
 def extension(fields: Fields, title: str, terms: str, recorded: str, payment: str, notice: str) -> Extension:
+    method = _NOT_NEEDED.sub("", terms)
     acts = [
         act
         for act, pattern in (("payment", r"\bpa(?:y|id)|\bfee"), ("notice", "notice"))
-        if re.search(pattern, terms, re.I)
+        if re.search(pattern, method, re.I)
     ]
     if not acts:
         raise DocumentError(f"{title}: does not say whether payment or notice perfects it")

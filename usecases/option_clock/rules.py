@@ -1,6 +1,7 @@
 """Counts an option's expiry. The register's own status and the clerk's note play no part in the count."""
 
 import calendar
+import re
 from collections.abc import Collection, Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from kitcore import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgen
 from . import acts, parties
 from .questions import NOTICE, PAYMENT, Payment, Service
 from .schema import Answer, Extension, Register, Rules, Status
+
+_KNOWN_STATUS = re.compile(r"live|active|no[t ]|laps|expired|inactive|dead|terminated|closed|cancel", re.IGNORECASE)
 
 
 class _Act(NamedTuple):
@@ -163,6 +166,9 @@ def decide(record: Register, labels: Labels, rules: Rules, carried: None) -> Dec
     if start and any(suspension.end is None for suspension in record.suspensions):
         message = "A suspension has no end date, so it is counted up to the as-of date."
         warn("suspension_open", message, _count(record, rules, start, perfected, suspended + 1))
+    if answer.status is not Status.LIVE and not _KNOWN_STATUS.match(record.register_status or "live"):
+        message = f"The register's status, {record.register_status!r}, may mean live."
+        warn("unclear_status", message, answer.model_copy(update={"escalate_now": True}))
     for title in record.unread:
         warn("unread_section", message := f"The section {title!r} may bear on the count but was not understood.", None)
         decision.doubts.append(Doubt(field="expiry_date", reason=message, code="unread_section"))
