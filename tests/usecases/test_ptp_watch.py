@@ -156,3 +156,23 @@ def test_any_history_keeps_the_ladders_promises(amount, runs):
         limits = [2, run - 1 + (amount >= 25_000), *[0] * disputed, *[previous] * bool(cash and run > 1)]
         previous = min(limits)
         assert verdict(result) == ("BROKEN", ladder[previous], run)
+
+
+@pytest.mark.parametrize(
+    ("entry", "band"),
+    [
+        ("RENEGOTIATED 2026-05-30 new plan", "RENEGOTIATED"),
+        ("1. 2026-05-30 RENEGOTIATED", "RENEGOTIATED"),
+        ("2026-05-30 14:05  j.doe  RENEGOTIATED  new plan", "RENEGOTIATED"),
+        ("2026-05-30  Terms renegotiated", "RENEGOTIATED"),
+        ("2026-05-30  NOT RENEGOTIATED", "BROKEN"),
+        ("2026-05-30  CALL  wants it RENEGOTIATED", "BROKEN"),
+    ],
+)
+async def test_a_log_entry_in_another_order(entry, band):
+    assert (await read(promise(log=f"  {entry}"))).answer.band == band
+
+
+async def test_a_run_minutes_after_the_last_does_not_escalate_unseen():
+    _, again = await read_all([promise(), promise().replace("07:00", "07:05")])
+    assert (again.status, verdict(again), codes(again)) == ("review", ("BROKEN", MANAGER, 2), {"repeated_run"})

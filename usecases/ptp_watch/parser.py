@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime, timedelta
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from kitcore import Document, DocumentError
-from kitcore.layout import Date, Fields, Page, Spelling, entries, read_value, split_moment, unquote
+from kitcore.layout import Date, Fields, Page, Spelling, entries, find_dates, read_value, split_moment, unquote
 
 from .schema import Note, Rules, Snapshot
 
@@ -21,6 +22,8 @@ _EVENT = re.compile(
     r"\W*(?:(?P<new_terms>(?i:re-?negotiat(?:ed|ion)(?![\s:|-]*(?:request|refus|declin|ask|propos))))\b"
     r"|[A-Z][A-Z_]{3,}\b(?: {2}|\t| ?\||$)|PAYMENT\b|(?i:payment)\W+(?:[A-Z]{3} )?\d)"
 )
+# In the log, the word may come before the date, or after a number or one other word, such as who logged it.
+_LOGGED = re.compile(r"[\W\d]*+(?:(?!(?i:not?|never)\b)[\w.]++[\W\d]++)?(?:RENEGOTIATED|(?i:terms re-?negotiated))\b")
 _NOTHING = re.compile(
     r"\W*(?:$|(?:none|nil|n/a)\W*$|(?:no|nothing) (?:\w+ ){0,2}(?:notes?|entries|recorded|logged)\b)", re.I
 )
@@ -37,12 +40,17 @@ def _dated(spelling: Spelling, name: str, line: str) -> Dated | None:
 def parse(doc: Document, rulebook: Rules) -> Iterator[Snapshot | DocumentError]:
     page = Page(doc, rulebook, _HEADINGS)
     notes: list[tuple[date | datetime | None, str]] = []
-    undated, new_terms = [], []
+    undated = []
+    new_terms: list[date | datetime] = []
     headed = page.has("notes")
     # Entries are known by their form too, so a renamed heading loses nothing.
     for name, section in page.sections:
         title = "Collector Notes" if name == "notes" else section.title or "Activity Log"
         latest = None
+        for line in section.lines if name == "log" else ():
+            for day, (start, end) in islice(find_dates(line, page.spelling), 1):
+                if isinstance(day, date) and _LOGGED.match(line[:start] + line[end:]):
+                    new_terms.append(day)
         for when, text in entries(section.lines if name != "policy" else (), partial(_dated, page.spelling, title)):
             event = _EVENT.match(text) if name != "notes" else None
             quoted = text.startswith('"')

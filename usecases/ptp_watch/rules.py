@@ -6,7 +6,7 @@ from datetime import timedelta
 from decimal import Decimal
 
 from kitcore import Alternative, Decision, Labels, Notice, Passage, Urgency
-from kitcore.monitor import find_gap
+from kitcore.monitor import find_gap, instant
 
 from .questions import COLLECTOR, Reason
 from .schema import Answer, Band, Driver, Rules, Rung, Snapshot, State
@@ -142,6 +142,10 @@ def decide(record: Snapshot, labels: Labels, rules: Rules, previous: State | Non
     if gap := find_gap(previous, record.run_at, record.run_number, cadence):
         pasts = _unseen_pasts(record, rules, previous, gap.unseen)
         warn(gap.warning.code, gap.warning.message, *(_judge(record, reasons, rules, past) for past in pasts))
+    if previous and previous.broken_runs and instant(record.run_at) - instant(previous.run_at) < cadence / 8:
+        message = f"It comes so soon after the run of {previous.run_at:%Y-%m-%d %H:%M} that it may be the same run."
+        once = previous.model_copy(update={"broken_runs": previous.broken_runs - 1})
+        warn("repeated_run", message, _judge(record, reasons, rules, once))
     agreed = [ref for ref, reason in zip(refs, reasons, strict=True) if reason is Reason.TERMS_AGREED]
     wipes = previous is not None and previous.broken_runs > 0 and _same_promise(record, previous)
     if agreed and wipes and not any(labels.confirmed(COLLECTOR, ref) for ref in agreed):
