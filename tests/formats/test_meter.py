@@ -181,3 +181,26 @@ async def test_a_day_that_may_own_an_unreadable_row_gives_review():
     rows = [["M1", f"2026-06-01 {hour:02}:00", "#DIV/0!" if hour == 9 else "1"] for hour in range(24)]
     result, bad = await read_all(as_csv([["Meter", "Start", "kWh"], *rows]))
     assert (result.status, result.review[0].code) == ("review", "unread_row") and bad.source.endswith("row 11")
+
+
+async def test_flags_under_an_unknown_name_give_review():
+    rows = [["M1", f"2026-06-01 {hour:02}:00", "0", "M" if hour < 3 else "A"] for hour in range(24)]
+    text = as_csv([["Meter", "Start", "kWh", "Validity"], *rows])
+    assert (await read_all(text))[0].review[0].code == "unread_column"
+    (result,) = await read_all(text, rulebook={"columns": {"interval_flag": "Validity"}})
+    assert (result.status, result.answer.missing_intervals) == ("ok", 3)
+
+
+async def test_channels_told_apart_only_by_an_unknown_column_give_review():
+    rows = [["M1", f"2026-06-01 {h:02}:00", "1", way] for way, hours in (("in", 24), ("out", 20)) for h in range(hours)]
+    text = as_csv([["Meter", "Start", "kWh", "Direction"], *rows])
+    assert (await read_all(text))[0].review[0].code == "mixed_channels"
+    results = await read_all(text, rulebook={"columns": {"channel": "Direction"}})
+    assert [(result.status, result.answer.missing_intervals) for result in results] == [("ok", 0), ("ok", 4)]
+
+
+async def test_a_day_of_numbered_periods_that_stops_early_is_not_taken_as_complete():
+    rows = [["M1", f"2026-06-0{day}", n + 1, "1"] for day, count in enumerate((48, 24, 40), 1) for n in range(count)]
+    results = sorted(await read_all(as_csv([["Meter", "Date", "Period", "kWh"], *rows])), key=lambda result: result.id)
+    assert [result.status for result in results] == ["ok", "review", "ok"]
+    assert results[2].answer.missing_intervals == 8

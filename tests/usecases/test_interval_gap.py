@@ -1,5 +1,6 @@
 import asyncio
 import re
+from datetime import timedelta
 
 import pytest
 from hypothesis import given, settings
@@ -117,3 +118,10 @@ def test_any_history_in_any_order_chases_at_most_once(days, random):
         )
         assert verdict(result) == (status, gaps, day[:3].count("Q"), status == "STALLED" and not chased)
         earlier, chased = gaps, chased or status == "STALLED"
+
+
+@pytest.mark.parametrize(("days", "clock", "status"), [(0, "", "review"), (0, " 00:00", "ok"), (1, "", "ok")])
+async def test_a_close_with_no_time_may_still_be_ahead_on_its_own_day(days, clock, status):
+    day = (await read(meter())).run_at.date() - timedelta(days)
+    result = await read(meter(1, "M", close=f"{day}{clock}"))
+    assert (result.status, result.answer.status) == (status, "SETTLED")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from datetime import time
 from typing import Any
 
 from kitcore import Document, DocumentError
@@ -93,7 +94,12 @@ def build(fields: Fields, **given: Any) -> MeterDay:
     )
     if any(map(str.isdigit, lag)):
         given["lag_hours"] = _minutes(lag, "Re-poll recovery lag", 60) / 60
-    return fields.fill(MeterDay, **{"id": "", "reasons": (), "remarks": (), "lag_hours": None} | given)
+    day = fields.fill(MeterDay, **{"id": "", "reasons": (), "remarks": (), "lag_hours": None} | given)
+    on_the_day = day.close and day.close.date() == day.run_at.date() and day.close.time() == time.min
+    if on_the_day and not re.search(r"\d[:h]\d\d|[ap]\.?m\b", "".join(fields.raw(MeterDay, "close")), re.IGNORECASE):
+        remark = ("unclear_close", "The close is on the snapshot's day but has no time, so the window may be open.")
+        return day.model_copy(update={"remarks": (remark,)})
+    return day
 
 
 def _minutes(text: str, name: str, default_unit: int) -> float:

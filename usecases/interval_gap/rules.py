@@ -138,8 +138,11 @@ def decide(day: MeterDay, labels: Labels, rules: Rules, previous: State | None) 
     answer, cadence = decision.answer, timedelta(hours=rules.cadence_hours)
     decision.next_run = None if answer.status in (Status.SETTLED, Status.COMPLETE) else day.run_at + cadence
     decision.warnings += [Notice(code=code, message=message) for code, message in day.remarks]
-    if answer.missing_intervals and (unread := dict(day.remarks).get("unread_row")):
-        decision.doubts.append(Doubt(field="missing_intervals", reason=unread, code="unread_row"))
+    for code, message in day.remarks:
+        if code in ("mixed_channels", "unclear_length") or (code == "unread_row" and answer.missing_intervals):
+            decision.doubts.append(Doubt(field="missing_intervals", reason=message, code=code))
+        elif code == "unclear_close" and day.expected:
+            decision.doubts.append(Doubt(field="status", reason=message, code=code))
 
     def warn(code: str, message: str, *otherwise: Decision[Answer]) -> None:
         decision.warnings.append(Notice(code=code, message=message))

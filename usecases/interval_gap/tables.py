@@ -41,6 +41,9 @@ def parse(doc: Document, rules: Rules) -> Iterator[MeterDay | DocumentError]:
         series.setdefault(name, {}).update(dict.fromkeys(channel.rows, channel))
     last, absences = max((day for days in series.values() for day in days), default=date.min), Absences()
     for days in series.values():
+        finest = min((channel.length for channel in days.values() if channel.length), default=None)
+        for channel in days.values():
+            channel.finest = finest
         yield from (channel.result(day, day, last) for day, channel in days.items() if channel.rows[day])
         # A file that states each day's close is a list of days to watch, and need not have them all.
         for before, absent in absences.between(day for day, channel in days.items() if not channel.is_listed):
@@ -68,6 +71,8 @@ class _Channel:
         self.reads: dict[date, list[_Read]] = {}
         self.rows: dict[date, list[Row]] = {}
         self.length: int | None = None
+        # The shortest interval of the same channel, whose other days may lie in other groups.
+        self.finest: int | None = None
         self.remarks: list[tuple[str, str]] = []
         self.is_listed = "close" in group.rows[0].plan.own
 
@@ -96,7 +101,7 @@ class _Channel:
                     return
                 self.remarks[:] = [("unread_row", f"In this channel, {row.place} could not be read.")]
         stamps = [read.at for read in reads if isinstance(read.at, datetime)]
-        self.length = spacing(stamps)
+        self.length = spacing(stamps) or _fitting(reads)
         # A plain "timestamp" is the interval's end if the data stops at midnight and does not start at it.
         walls = [stamp.replace(tzinfo=None) for stamp in stamps]
         ends = bool(walls) and _minute(min(walls)) == self.length and _minute(max(walls)) == 0
@@ -188,9 +193,12 @@ class _Channel:
                 )
         draft = parser.build(fields, flags="", **given)
         length = draft.interval_minutes or self._length(reads_like, stamps, draft.expected)
+        if not draft.interval_minutes and not draft.expected and length > (self.finest or length):
+            message = f"Its intervals were taken as {length} minutes, but other days have {self.finest}."
+            remarks.append(("unclear_length", message))
         day = Day(draft.flow_date, length, self.zone if stamps else zone, stamps)
         flags, places = _flags(day, reads, group, remarks)
-        update = {"flags": flags, "interval_minutes": length, "remarks": tuple(remarks)}
+        update = {"flags": flags, "interval_minutes": length, "remarks": (*draft.remarks, *remarks)}
         update["reasons"] = tuple(_reasons(day, group, places))
         if "expected" not in values:
             update["expected"] = day.count
@@ -200,12 +208,16 @@ class _Channel:
         return draft.model_copy(update=update)
 
     def _length(self, reads: Sequence[_Read], stamps: Sequence[datetime], expected: int | None) -> int:
-        count = expected or max((read.at + 1 for read in reads if isinstance(read.at, int)), default=0)
-        # A count may be an hour short or long, but one that fits no length is not taken for the nearest.
-        fits = (n for n in (60, 30, 15, 10, 5, 1) if count * n in (1380, 1440, 1500))
-        if length := (len(stamps) > 8 and spacing(stamps)) or self.length or next(fits, None):
+        shown = (len(stamps) > 8 and spacing(stamps)) or self.length if stamps else None
+        if length := shown or _fitting(reads, expected) or self.length or self.finest:
             return length
         raise DocumentError("Interval length (interval_minutes): is missing, and the rows do not show it")
+
+
+def _fitting(reads: Sequence[_Read], expected: int | None = None) -> int | None:
+    """The length that fits the count, give or take an hour. A count that fits none is not taken for the nearest."""
+    count = expected or max((read.at + 1 for read in reads if isinstance(read.at, int)), default=0)
+    return next((n for n in (60, 30, 15, 10, 5, 1) if count * n in (1380, 1440, 1500)), None)
 
 
 def _minute(moment: datetime) -> int:
@@ -243,6 +255,9 @@ def _flags(
     group.at = None
     if len(flags) < len(indexes):
         remarks.append(("duplicate_interval", f"{len(indexes) - len(flags)} interval(s) are given twice."))
+        if len({(index, *read.row.others()) for index, read in zip(indexes, reads, strict=True)}) > len(flags):
+            message = "Repeated intervals differ in a column that was not read. It may be the service_point or channel."
+            remarks.append(("mixed_channels", message))
     # Absent cells count as received-nothing on a short or long day, which shows the rules that its count is meant.
     blank = "-" if day.count * day.length == 1440 else "M"
     size = max(day.count, *(index + 1 for index, flag in flags.items() if flag != "-"), 0)
