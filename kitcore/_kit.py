@@ -115,7 +115,7 @@ async def read_many(sources: Sources, **options: Unpack[Options]) -> AsyncIterat
         yield results
 
 
-def as_moment(given: str | date | datetime | None) -> datetime | None:
+def as_moment(given: str | date | datetime | None, name: str = "as_of") -> datetime | None:
     from .layout._values import Spelling, parse_moment
 
     if given is None or isinstance(given, datetime):
@@ -125,4 +125,4 @@ def as_moment(given: str | date | datetime | None) -> datetime | None:
     try:
         return parse_moment(str(given), Spelling())
     except ValueError:
-        raise ConfigError(f"as_of is {given!r}. Write it as 2026-08-20, 2026-08-20T14:00+10:00 or now.") from None
+        raise ConfigError(f"{name} is {given!r}. Write it as 2026-08-20, 2026-08-20T14:00+10:00 or now.") from None

@@ -205,7 +205,7 @@ def _at(rows: Sequence[Row], run_at: When) -> Sequence[Row]:
     """The rows of one run, or of one day (in UTC) if no time is given."""
     if run_at is None:
         return rows
-    wanted = time_key(as_moment(run_at))
+    wanted = time_key(as_moment(run_at, "run_at"))
     return [row for row in rows if row.run_key == wanted] or [
         row for row in rows if wanted.endswith("T00:00:00.000000Z") and row.run_key[:10] == wanted[:10]
     ]

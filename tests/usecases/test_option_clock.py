@@ -241,3 +241,17 @@ async def test_an_extension_in_other_words(body, status, perfected):
 async def test_an_unknown_status_word_may_mean_live(word, status, escalate):
     result = await read(register(as_of="2026-06-01", status=word))
     assert (result.status, result.answer.escalate_now) == (status, escalate)
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        (register(PAID.replace("paid 2025-12-01", "paid 2024-12-01"), as_of="2026-04-01"), "misdated_act"),
+        (register(PAID.replace("paid 2025-12-01", "paid 2026-03-01"), as_of="2026-02-20"), "misdated_act"),
+        (register(**TRIGGER, Triggering_Event="delivery\noccurred: 2026-06-01"), "future_trigger"),
+        (register(Suspension="2025-05-02 to 2025-09-27, claimed but rejected"), "unread_section"),
+        (register(Suspension="2025-05-02 to 2025-09-27, labour dispute"), None),
+    ],
+)
+async def test_a_fact_that_may_not_hold_gives_review(text, code):
+    assert {doubt.code for doubt in (await read(text)).review} == {code} - {None}

@@ -176,3 +176,17 @@ async def test_a_log_entry_in_another_order(entry, band):
 async def test_a_run_minutes_after_the_last_does_not_escalate_unseen():
     _, again = await read_all([promise(), promise().replace("07:00", "07:05")])
     assert (again.status, verdict(again), codes(again)) == ("review", ("BROKEN", MANAGER, 2), {"repeated_run"})
+
+
+@pytest.mark.parametrize(("cash", "status"), [("8,000.00 EUR", "failed"), ("£8,000", "failed"), ("$8,000", "ok")])
+async def test_cash_in_another_currency_keeps_no_promise(cash, status):
+    result = await read(promise().replace(": 0.00 USD", f": {cash}"))
+    assert result.status == status and ("currency" in (result.error or "")) == (status == "failed")
+
+
+async def test_equal_instalments_in_rows_are_not_taken_for_the_total(tmp_path):
+    head = "PTP id,Run date,Promised amount,Promised by,Amount paid,Payment date\n"
+    (path := tmp_path / "p.csv").write_text(
+        head + "".join(f"P-1,2026-06-01,100,2026-05-28,50,2026-05-0{n}\n" for n in "12")
+    )
+    assert "a row for each payment" in (await read(path)).error

@@ -45,6 +45,9 @@ _STATUS = re.compile(rf"\b(?:(?:not|no longer) \w+|{_LIVE}|laps\w+|expired|inact
 _NO_VALUE = re.compile(
     r"\W*(?:$|none|nil|no |n/?a\b|not[ _](?:applicable|stated|recorded|on file)|unknown)", re.IGNORECASE
 )
+_CONTESTED = re.compile(
+    r"\b(?:rejected|refused|denied|disputed|contested|withdrawn|void|(?:not |un)(?:agreed|accepted|granted))\b", re.I
+)
 _COUNTS = re.compile(r"perfected by|\d (?:to|until|through) \d|suspen|force majeure", re.IGNORECASE)
 
 
@@ -91,17 +94,16 @@ def build(fields: Fields, doc: Document, extensions: Sequence[Extension], unread
     granted = "\n".join(fields.all("option_granted_date", "option granted", "grant date", "granted", "date granted"))
     title = fields.text("property_title", "property", "title")
     status = fields.text("register_status", "status")
+    suspensions = list(_dated_lines(fields, fields.all("suspension", "suspensions")))
     return fields.fill(
         Register,
         property_title=(match[1] if (match := re.match(r'"(.+)"', title)) else title.split(" -- ")[0]) or None,
         grant_dates=_grant_dates(fields, granted),
         clock_basis=_basis(fields.text("clock_basis", "basis")),
         extensions=extensions,
-        suspensions=[
-            _suspension(fields, line) for line in _dated_lines(fields, fields.all("suspension", "suspensions"))
-        ],
+        suspensions=[_suspension(fields, line) for line in suspensions],
         register_status=_status(status),
-        unread=unread,
+        unread=[*unread, *["Suspension"] * any(map(_CONTESTED.search, suspensions))],
         extensions_perfected=None,
         **_trigger(fields),
         **({"register_as_of": doc.as_of.date()} if doc.as_of else {}),

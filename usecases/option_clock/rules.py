@@ -154,6 +154,9 @@ def decide(record: Register, labels: Labels, rules: Rules, carried: None) -> Dec
             without = _count(record, rules, start, perfected - irregular, suspended)
             warn(code, message, without if without.status is not answer.status else None)
 
+    if start and start > record.register_as_of and record.clock_basis == "triggering_event":
+        message = f"The triggering event is dated {start}, after the as-of date."
+        warn("future_trigger", message, _count(record, rules, None, perfected, suspended))
     if start and suspended:
         decision.steps.append(f"Suspensions add {suspended} days.")
         within = _suspended(record, rules, start, add_months(start, _months(record, perfected)))
@@ -200,6 +203,8 @@ def _irregularities(
             "late_act",
             f"Extension {number} was perfected on {act.on}, after the period that it extends ended on {end}.",
         )
+    elif act.on and not min(record.grant_dates, default=date.min) <= act.on <= record.register_as_of:
+        yield "misdated_act", f"Extension {number} was perfected on {act.on}, before the grant or after the as-of date."
 
 
 def _advice(answer: Answer, started: str) -> tuple[str, Urgency]:

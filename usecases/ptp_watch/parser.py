@@ -28,6 +28,8 @@ _NOTHING = re.compile(
     r"\W*(?:$|(?:none|nil|n/a)\W*$|(?:no|nothing) (?:\w+ ){0,2}(?:notes?|entries|recorded|logged)\b)", re.I
 )
 _RUN_NUMBER = re.compile(r"\brun (?:no\.? |number |#)?(\d+)\b", re.IGNORECASE)
+_SIGNS = {"€": "EUR", "£": "GBP", "¥": "JPY CNY", "$": "USD AUD CAD NZD SGD HKD MXN"}
+_CURRENCY = re.compile("|".join([*map(re.escape, _SIGNS), "CHF", *" ".join(_SIGNS.values()).split()]))
 Dated = tuple[date | datetime, str]
 
 
@@ -83,6 +85,12 @@ def _superseded(fields: Fields, snapshot: Snapshot, renegotiated_on: date) -> bo
     return snapshot.generation == 1
 
 
+def _currencies(amounts: Iterable[str]) -> set[str]:
+    """The currencies that these amounts could be in, if they say."""
+    marks = (mark for text in amounts for mark in _CURRENCY.findall(text.upper().partition("(")[0]))
+    return {code for mark in marks for code in _SIGNS.get(mark, mark).split()}
+
+
 def build(
     fields: Fields,
     doc: Document,
@@ -95,6 +103,9 @@ def build(
     if number := _RUN_NUMBER.search(" ".join(fields.raw(Snapshot, "run_at"))):
         given["run_number"] = int(number[1])
     snapshot = fields.fill(Snapshot, notes=(), notes_of_other_runs=0, **given)
+    promised, credited = (_currencies(fields.raw(Snapshot, name)) for name in ("promised_amount", "credited"))
+    if promised and credited and promised.isdisjoint(credited):
+        raise DocumentError("Credited: is in another currency than the promised amount")
     today = snapshot.run_at.date()
     # The first run has no earlier one that could have seen an older entry.
     since = date.min if snapshot.run_number == 1 else today - timedelta(rulebook.cadence_days)

@@ -52,11 +52,15 @@ TABLES = Tables(
 _NEXT_ENTRY = re.compile(r" ?[|;] ?(?=\[?\d{1,4}[-/.]\d\d?[-/.]\d)")
 _NOTHING = re.compile(r"\W*(?:none|nil|n/a|no (?:notes?|entries))?\W*", re.IGNORECASE)
 _NEW_TERMS = re.compile(r"\W*(?:terms )?re-?negotiat(?:ed|ion\W*$)", re.IGNORECASE)
+_PAYMENT = re.compile(r"(?:payment|paid|receipt|received|instal+ment)\W?(?:date|on|ref|id|no|number)", re.IGNORECASE)
 When = date | datetime | None
 
 
 def snapshot(rulebook: Rules, group: Group) -> Snapshot:
     values = group.values()
+    payments = {tuple(text for label, text in row.others() if _PAYMENT.search(label)) for row in group.rows}
+    if len(payments - {()}) > 1 and not group.has("activity"):
+        raise DocumentError("credited: has a row for each payment. Give the total credited so far, in one row.")
     values["dispute_flag"] = values.get("dispute_flag") or "no"  # a ledger leaves the flag blank unless it is set
     if "run_at" not in values and group.doc.as_of:
         values["run_at"] = group.doc.as_of.isoformat()
