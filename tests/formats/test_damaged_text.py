@@ -1,5 +1,6 @@
 """A damaged text document gives a result or a clear failure, in time linear in its size."""
 
+import gc
 import random
 import re
 import time
@@ -57,13 +58,16 @@ async def test_damage_gives_a_result_or_a_clear_failure(name):
 
 
 def seconds(name, text):
-    """Processor time, which other work on the machine does not add to."""
+    """Processor time, which other work on the machine does not add to. Nor may a sweep of other tests' garbage."""
+    gc.disable()
     usecase, start = kitcore.load_usecase(name), time.thread_time()
     try:
         for record in usecase.parse(kitcore.Document(text), usecase.rulebook.model_construct(cadence_days=7)):
             list(usecase.ask(record))
     except kitcore.DocumentError:
         pass
+    finally:
+        gc.enable()
     return time.thread_time() - start
 
 

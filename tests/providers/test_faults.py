@@ -78,8 +78,9 @@ async def test_each_time_limit_hangs_up(desk, read, fault, limit, tmp_path):
 @ways([way for way in WAYS if not way[2]])
 @pytest.mark.parametrize("fault", ["never", "keepalive", "stall"])
 async def test_an_unstreamed_call_has_its_time_limit_too(desk, read, fault, kind):
-    assert_unanswered(await read(fault, first_event=1, attempts=1), kind, "Limits.first_event")
-    assert await desk.ends() == ["client_closed"]
+    await read("none", times=0)
+    assert_unanswered(await read(fault, times=2, first_event=1, attempts=1), kind, "Limits.first_event")
+    assert await desk.ends() == ["served", "client_closed"]
 
 
 @ways([way for way in STREAMED if way[1] == "schema"])

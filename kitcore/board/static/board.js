@@ -16,7 +16,8 @@ document.addEventListener("submit", async (event) => {
   if (busy) return;
   busy = true;
   say("Working…");
-  const place = all(".reading.open").indexOf(form.closest(".reading"));
+  // By id, since the list is sorted again after each label.
+  const following = all(".reading.open")[all(".reading.open").indexOf(form.closest(".reading")) + 1]?.id;
   const origin = form.closest("details.reading")?.firstElementChild.id || event.submitter.id;
   try {
     const body = new URLSearchParams(new FormData(form, event.submitter));
@@ -27,8 +28,7 @@ document.addEventListener("submit", async (event) => {
     for (const part of ["#top", "#main"]) one(part).replaceWith(one(part, page));
     say(one("#said", page).textContent, !response.ok);
     history.replaceState(null, "", form.action);
-    const unsure = all(".reading.open");
-    (document.getElementById(origin) ?? unsure[place] ?? unsure[0] ?? one("#next"))?.focus();
+    (document.getElementById(origin) ?? document.getElementById(following) ?? one(".reading.open") ?? one("#next"))?.focus();
   } catch {
     say("The board did not answer. Check that it is running, then reload to see what was stored.", true);
   } finally {
