@@ -79,6 +79,11 @@ class Caller:
             raise ConfigError(f"max_cost needs a price for {model.name}. Give Model(prices=...), or use max_calls.")
         if owned := model.params.keys() & {"max_tokens", "max_completion_tokens", "stream", "messages", "n"}:
             raise ConfigError(f"params cannot set {owned.pop()}. See Limits.max_output_tokens and Model.stream.")
+        # Either would look like a network fault, and be retried for every document.
+        if model.api_key and not (model.api_key.isascii() and model.api_key.isprintable()):
+            raise ConfigError(f"api_key for {model.name} has a line break or other stray character. Copy it again.")
+        if model.api_base and "://" not in model.api_base:
+            raise ConfigError(f"api_base for {model.name} must start with http:// or https://.")
         self._dialect = Dialect.of(model, self.profile, self._provider, bare_name)
         self._flow = Flow(limits, min(width, self.profile.concurrency or width))
         self._wire = Wire(model, limits, self._provider)
@@ -132,6 +137,8 @@ class Caller:
             call.value = await _CLIENTS[mode].create(
                 messages=call.messages, response_model=shape.model, max_retries=0, strict=strict, send=send
             )
+            if not shape.strict:  # instructor's lax mode overrides the strict fields of a user's class
+                shape.model.model_validate_json(call.answer)
             return None
         except Exception as error:
             cause = error.__cause__ or error  # instructor's own error holds the whole request

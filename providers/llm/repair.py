@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 from .faults import Fault, Remedy
@@ -13,6 +14,7 @@ from .reply import Reply
 from .shape import Shape
 
 _OPENING = re.compile(r'\{\s*(?:["}]|\Z)')
+_NUMERAL = re.compile(r"[+-]?\d+(?:\.\d*)?")
 _FENCE = re.compile(r"\s*(?:```\w*\s*)?")
 _THINKING = re.compile(r"<think(?:ing)?>")
 _THOUGHT = re.compile(r".*</think(?:ing)?>", re.DOTALL)
@@ -75,8 +77,11 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
     position = 0
     while opening := _OPENING.search(text, position):
         # What is nested in a broken object must not be taken for the answer.
-        if "{" in text[position : opening.start()].rpartition("}")[2]:
+        before = text[position : opening.start()].rstrip()
+        if "{" in before.rpartition("}")[2]:
             raise ValueError
+        if before.endswith("["):  # nor the first item of a list that was cut
+            _DECODER.raw_decode(text, position + len(before) - 1)
         value, position = _DECODER.raw_decode(text, opening.start())
         yield value
 
@@ -99,11 +104,19 @@ def _one_object(text: str, shape: Shape, *, interrupted: bool) -> dict[str, Any]
 
 
 def _mended(value: Any, schema: Mapping[str, Any]) -> Any:
-    """A label in another case, and a list or object sent as a JSON string."""
+    """A label in another case, and a list or object sent as a JSON string.
+
+    Raises for what pydantic would take, and get wrong.
+    """
     options = [option for option in schema.get("anyOf", [schema]) if option.get("type") != "null"]
+    if isinstance(value, _Number) and [option.get("type") for option in options] == ["number", "string"]:
+        # pydantic reads a Decimal through a float unless it is quoted.
+        return value if Decimal(value) == Decimal(repr(float(value))) else str(value)
     if len(options) != 1:
         return value
     schema = options[0]
+    if schema.get("format") in ("date", "date-time") and _NUMERAL.fullmatch(str(value)):
+        raise _invalid(f"{value} is not an ISO 8601 date")  # it would count as seconds since 1970
     if isinstance(value, str) and (labels := schema.get("enum") or [schema.get("const")]) and value not in labels:
         alike = [label for label in labels if isinstance(label, str) and label.casefold() == value.strip().casefold()]
         if len(alike) == 1:
@@ -114,6 +127,11 @@ def _mended(value: Any, schema: Mapping[str, Any]) -> Any:
     if isinstance(value, list) and isinstance(items := schema.get("items"), dict):
         return [_mended(item, items) for item in value]
     if isinstance(value, dict):
+        known = schema.get("properties", {}).keys()
+        left_out, stray = known - value.keys() - set(schema.get("required", ())), value.keys() - known
+        # A value under the wrong key would be dropped, and its field given the default.
+        if left_out and stray and "additionalProperties" not in schema:
+            raise _invalid(f"the reply has the unknown key {min(stray)[:60]!r} and lacks {', '.join(sorted(left_out))}")
         rest = others if isinstance(others := schema.get("additionalProperties"), dict) else {}
         return {key: _mended(item, schema.get("properties", {}).get(key, rest)) for key, item in value.items()}
     return value

@@ -26,11 +26,15 @@ class Reply:
     fault: Fault | None = None
 
     def count(self, usage: Any) -> None:
+        """Call this once the texts are set."""
         # litellm gives zeros where the server gave nothing, and no prompt is empty.
-        if not getattr(usage, "prompt_tokens", None):
+        if not (prompt := _first((usage, "prompt_tokens"))):
             return
         inputs, outputs = usage.prompt_tokens_details, usage.completion_tokens_details
-        self.input_tokens, self.output_tokens = usage.prompt_tokens, usage.completion_tokens
+        # Some servers bill reasoning in the total, and leave it out of the completion.
+        output = max(_first((usage, "completion_tokens")) or 0, (_first((usage, "total_tokens")) or 0) - prompt)
+        self.input_tokens = prompt
+        self.output_tokens = output or (None if self.content or self.arguments or self.reasoning else 0)
         self.cached_tokens = _first((inputs, "cached_tokens"), (usage, "prompt_cache_hit_tokens"))
         self.cache_write_tokens = _first((usage, "cache_creation_input_tokens"), (inputs, "cache_write_tokens"))
         self.reasoning_tokens = _first((outputs, "reasoning_tokens"))

@@ -87,10 +87,10 @@ def _texts(part: Any) -> tuple[str, str, str]:
 
 
 def _read_whole(response: Any, reply: Reply) -> None:
-    reply.count(getattr(response, "usage", None))
     for choice in response.choices[:1]:
         reply.content, reply.arguments, reply.reasoning = _texts(choice.message)
         reply.refusal, reply.finish_reason = getattr(choice.message, "refusal", None) or "", choice.finish_reason
+    reply.count(getattr(response, "usage", None))
 
 
 async def _read_stream(stream: Any, reply: Reply, clock: _Clock, longest: int, source: str) -> None:
@@ -125,8 +125,8 @@ async def _read_stream(stream: Any, reply: Reply, clock: _Clock, longest: int, s
             reply.finish_reason = None  # litellm makes one up
         if reply.finish_reason is None and size:
             reply.fault = Fault("transport", Remedy.WAIT, "the stream ended before the reply did")
-        # It also makes up a count when the server sends none.
-        if direct or (reply.finish_reason and any(getattr(seen, "usage", None) for seen in stream.chunks)):
-            reply.count(usage)
     finally:
         reply.content, reply.arguments, reply.reasoning = (channel.text for channel in channels)
+    # litellm also makes up a count when the server sends none.
+    if direct or (reply.finish_reason and any(getattr(seen, "usage", None) for seen in stream.chunks)):
+        reply.count(usage)

@@ -17,20 +17,24 @@ def first_labels(schema):
 
 
 @contextmanager
-def recording(answer=first_labels):
-    """Gives the options that point kitcore at the server, and the list of request bodies. `answer` fills a schema."""
+def recording(answer=first_labels, usage=None):
+    """Gives the options that point kitcore at the server, and the list of request bodies.
+
+    `answer` fills a schema, or gives the reply's text.
+    """
     requests = []
+    usage = usage or {"prompt_tokens": 9, "completion_tokens": 3, "total_tokens": 12}
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             requests.append(body := json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            message = {"role": "assistant", "content": json.dumps(answer(schema_of(body)))}
+            said = answer(schema_of(body))
+            message = {"role": "assistant", "content": said if isinstance(said, str) else json.dumps(said)}
             if tools := body.get("tools"):
                 function = {"name": tools[0]["function"]["name"], "arguments": message.pop("content")}
                 message["tool_calls"] = [{"index": 0, "id": "call", "type": "function", "function": function}]
             streamed = body.get("stream")
             choice = {"index": 0, "delta" if streamed else "message": message, "finish_reason": "stop"}
-            usage = {"prompt_tokens": 9, "completion_tokens": 3, "total_tokens": 12}
             reply = json.dumps({"id": "1", "created": 1, "model": body["model"], "choices": [choice], "usage": usage})
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
