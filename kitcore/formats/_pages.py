@@ -18,6 +18,7 @@ _PAGE_NUMBER = re.compile(r"\bpage \d+(?: ?(?:of|/) ?\d+)?\b", re.IGNORECASE)
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 # Deleted and moved text, and the second copy that Word keeps of each text box.
 _UNSEEN = (f"{_W}del", f"{_W}moveFrom", "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback")
+_STRUCK = (f"{_W}strike", f"{_W}dstrike", f"{_W}vanish")
 _CHARACTERS = {f"{_W}tab": "\t", f"{_W}br": "\n", f"{_W}cr": "\n", f"{_W}noBreakHyphen": "-"}
 
 
@@ -123,10 +124,17 @@ def docx_text(data: bytes) -> str:
         for root in roots:
             for unseen in list(root.iter(*_UNSEEN)):
                 unseen.clear()
+            for run in [mark.getparent().getparent() for mark in root.iter(*_STRUCK) if _is_on(mark)]:
+                if run.tag == f"{_W}r":
+                    run.clear()
         text = "\n".join(line for root in roots for line in _blocks(root, headings))
         if not text.strip() and next(document.element.iter(f"{_W}drawing", f"{_W}pict"), None) is not None:
             raise DocumentError("has pictures but no text, so it is probably a scan; run it through OCR first")
     return text
+
+
+def _is_on(mark: Any) -> bool:
+    return mark.get(f"{_W}val") not in ("0", "false", "off")
 
 
 def _blocks(parent: Any, headings: set[str]) -> Iterator[str]:

@@ -114,6 +114,13 @@ async def test_tracked_changes_and_content_controls_are_read_as_shown(file):
     await assert_as_clean("option_clock", file(data, ".docx"))
 
 
+@pytest.mark.parametrize("mark", [b"<w:strike/>", b'<w:dstrike w:val="1"/>', b"<w:vanish/>"])
+async def test_struck_out_or_hidden_text_is_left_out(file, mark):
+    changed = b'<w:r><w:rPr>%s</w:rPr><w:t>9</w:t></w:r><w:r><w:rPr><w:strike w:val="0"/></w:rPr><w:t>12 months' % mark
+    data = edited(word("option_clock", "headings"), b"<w:r><w:t>12 months", changed)
+    await assert_as_clean("option_clock", file(data, ".docx"))
+
+
 async def test_a_blank_page_or_a_ban_on_printing_is_no_obstacle(file):
     await assert_as_clean("ptp_watch", file(pdf(*printed("ptp_watch"), "", user_password="")))
 
