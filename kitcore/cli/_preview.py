@@ -20,7 +20,7 @@ class Preview(AbstractContextManager["Preview"]):
         self._jsonl, self._stream = jsonl, data_stream()
         self._tokens, self._models = Counter[str](), Counter[str]()
         self._cost = self._most = Decimal(0)
-        self._records = self._unpriced = self.status = 0
+        self._records = self._pages = self._unpriced = self.status = 0
 
     def request(self, preview: dict[str, Any]) -> None:
         self._models[preview["model"]] += 1
@@ -42,7 +42,9 @@ class Preview(AbstractContextManager["Preview"]):
     def add(self, result: Result) -> None:
         self._records += 1
         # A page for --extract has no answer without its request, and that is no fault of the page.
-        if result.error and not result.error.endswith("this is a dry run"):
+        if result.error and result.error.endswith("this is a dry run"):
+            self._pages += 1
+        elif result.error:
             complain(result.error)
             self.status = 1
 
@@ -60,5 +62,10 @@ class Preview(AbstractContextManager["Preview"]):
                 print(f"Estimated cost: {dollars(self._cost)}, and at most {dollars(self._most)} without retries.")
             if self._unpriced:
                 print(f"Cost unknown for {counted(self._unpriced, 'request')}: the model has no price.")
+            if self._pages:
+                print(
+                    f"These figures count only the first request for {counted(self._pages, 'page')}. A real run makes"
+                    " more, which depend on its reply: to fill the record, and to read its passages."
+                )
             if len(self._models) > 1:
                 print("Every model of the cascade is counted. A real run asks later ones only what is still unsure.")

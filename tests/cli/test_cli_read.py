@@ -216,6 +216,12 @@ def test_a_dry_run_prints_what_a_real_run_sends(cli, desk, provider):
     assert {key: provider.seen[0][key] for key in ("messages", "response_format")}.items() <= preview["request"].items()
 
 
+def test_a_dry_run_says_that_extraction_costs_more_than_it_can_show(cli, provider):
+    Path("letter.txt").write_text("Dear Sirs, you granted us an option.")
+    dry = cli("read", "letter.txt", "--extract", "--dry-run", *provider.flags)
+    assert (dry.code, provider.seen) == (0, []) and "only the first request for 1 page" in dry.words
+
+
 @pytest.mark.parametrize("form", ["jsonl", "table"])
 def test_a_closed_pipe_is_quiet(desk, form):
     arguments = desk(*((f"S{n}", "1", "word " * 400) for n in range(100)))
