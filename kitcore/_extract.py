@@ -17,6 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from ._document import Document
 from ._errors import DocumentError, explain
+from ._privacy import MASK
 from ._result import Doubt, Notice
 from ._text import plain
 from ._trace import current
@@ -161,6 +162,8 @@ class _Page:
             return None
         with read_value(path[1:]):
             value = _PARSERS[kind](text, self.spelling) if kind in _PARSERS else text
+        if path == ".id" and MASK in text:  # every such record would share one history
+            raise DocumentError("id: holds a contact value, which was withheld from the model")
         if not self._holds(kind, text, value):
             reason = f"{path[1:]}: the model gave {quoted(text)}, which is not on the page."
             self.doubts.append(Doubt(field=f"record{path}", reason=reason, code="not_on_page"))

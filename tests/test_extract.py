@@ -92,6 +92,7 @@ async def test_a_model_cannot_settle_an_ambiguous_date():
     [
         ({"copy": COPY | {"initial_term_months": None}}, "Initial Option Period (initial_term_months): is missing"),
         ({"copy": COPY | {"grant_dates": ["30 February 2025"]}}, "not a possible date"),
+        ({"copy": COPY | {"id": "[withheld]"}}, "id: holds a contact value"),
         ({"as_of": None}, "give it with as_of"),
         ({"kind": "other"}, "unrecognised"),
     ],
