@@ -20,6 +20,8 @@ _PHONE = re.compile(
     r"(?<![\w-])(?:\+\d[\d ().-]{7,16}\d|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}|\(?0\d{1,4}\)? \d{3,4} ?\d{3,4})(?![\w-])"
 )
 _NUMBER = re.compile(r"\d(?:[ ().-]{0,2}\d){5,24}")
+_CELL_EDGE = re.compile(r"[|\t]| {3,}")
+_LIST_EDGE = re.compile(r"[|\t,;<>()]| - ")
 _WORD = re.compile(r"[^\W_]+")
 _LONGEST_PHRASE = 12
 _STREETS = {"st": "street", "rd": "road", "ave": "avenue", "ln": "lane", "blvd": "boulevard", "sq": "square"}
@@ -122,6 +124,13 @@ def _words(text: str) -> tuple[str, ...]:
     return tuple(_STREETS.get(word, word) for word in map(str.casefold, _WORD.findall(text)))
 
 
+def _unlabelled(line: str) -> list[tuple[str, str]]:
+    """The values of a line such as "Pat Sample, pat@example.com"."""
+    found = [("", value) for pattern in (_EMAIL, _PHONE) for value in pattern.findall(line)]
+    first = _LIST_EDGE.split(line.strip(" |-*"))[0].strip()
+    return [*found, ("name", first)] if found and first.istitle() and " " in first and titled(first) else found
+
+
 class Contacts:
     """A document's contact sections, as line numbers, and every contact value on the page."""
 
@@ -142,7 +151,7 @@ class Contacts:
                 self._elsewhere += [pair for pair in labelled if is_contact(*pair)]
 
     def _scan(self, section: Section, parsed: Sequence[tuple[str, str] | None], inside: bool) -> None:
-        seen_field = False
+        seen_field, columns = False, list[str]()
         # An address may run over several lines, which look like headings until another contact label follows.
         details = {index for index, pair in enumerate(parsed, section.start) if pair and _kind(pair[0])}
         for index, (line, pair) in enumerate(zip(section.lines, parsed, strict=True), section.start):
@@ -153,6 +162,13 @@ class Contacts:
                 self.lines.add(index)
                 self._in_sections.append(pair or ("name" if titled(line.strip()) else "", line.strip()))
                 seen_field = seen_field or pair is not None
+                cells = [cell.strip(" *") for cell in _CELL_EDGE.split(line.strip().removeprefix("|"))]
+                if not columns and {"name", "detail"} <= {_kind(key(cell)) for cell in cells if titled(cell)}:
+                    columns = list(map(key, cells))
+                elif columns:  # a table with a person in each row
+                    self._in_sections += [each for each in zip(columns, cells, strict=False) if _kind(each[0])]
+                elif pair is None:
+                    self._in_sections += _unlabelled(line)
             elif len(line) < 40 and "ontact" in line.lower() and titled(line.strip()) and _contact_heading(line):
                 self.lines.add(index)
                 inside, seen_field = True, False

@@ -136,3 +136,18 @@ async def test_a_whole_page_goes_without_its_contact_section(text):
 async def test_masking_takes_the_contact_and_leaves_the_meaning(name, note, sent):
     result = await read(promise(1, note).replace(CONTACT, CONTACT.replace("Ottilie Placeholder", name)))
     assert [reading.text for reading in result.readings] == [sent or note]
+
+
+@pytest.mark.parametrize(
+    "contacts",
+    [
+        "| Role | Name | E-mail |\n|---|---|---|\n| Dispute desk | Lee Mockridge | lee@example.com |",
+        "Name\tPhone\tEmail\nLee Mockridge\t\tlee@example.com",
+        "Lee Mockridge, lee@example.com",
+        "- Lee Mockridge <lee@example.com>",
+    ],
+)
+def test_contacts_in_columns_or_with_no_labels_are_masked_where_quoted(contacts):
+    note = "Mockridge raised a dispute from lee@example.com."
+    doc = kitcore.Document(f"## Contacts\n{contacts}\n\n## Notes\n{note}\n")
+    assert doc.mask(note) == doc.sendable.splitlines()[-1] == "[withheld] raised a dispute from [withheld]."
