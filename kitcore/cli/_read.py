@@ -13,7 +13,7 @@ from typing import Annotated, Any
 from typer import Argument
 
 from .. import _registry
-from .._errors import ConfigError
+from .._errors import BudgetError, ConfigError, ProviderError
 from .._kit import read_many
 from .._result import Result
 from ._flags import ApiBase, KitFlags, LimitFlags, Models, UseCases, flag, switch
@@ -71,8 +71,13 @@ def _files(paths: Iterable[Path], skip: Iterable[Path | None]) -> Iterator[Path]
 
 
 def _deliver(files: Iterable[Path], options: dict[str, Any], output: Output, empty: str) -> int:
-    with output:
-        _run(files, options, output.add, progress=output.kind != "jsonl")
+    try:
+        with output:
+            _run(files, options, output.add, progress=output.kind != "jsonl")
+    except (BudgetError, ProviderError, KeyboardInterrupt):
+        if output.total:  # a stopped run has a bill too
+            output.sum_up(empty)
+        raise
     output.sum_up(empty)
     return output.status
 

@@ -82,6 +82,8 @@ def _open(data: bytes, suffix: str) -> tuple[str, list[Table]]:
         from ._pages import docx_text
 
         return docx_text(data), []
+    if not any(name.startswith("xl/") for name in names):
+        raise DocumentError("is an Office file of a kind that is not read; save it as .xlsx, .docx or .pdf")
     return "", _tables.from_workbook(data)
 
 

@@ -199,6 +199,7 @@ def test_a_spent_budget_is_one_line_after_the_finished_work(cli, desk, provider)
     run = cli(*arguments, *provider.flags, "--max-calls", 2, "--concurrency", 1, "--trace", "t.jsonl")
     assert run.code == 2 and run.err.count("\n") == 1 and "max_calls" in run.err
     assert run.out.count("cross yes") == len(provider.seen) == 2
+    assert "2 results: 2 ok. 2 " in run.words
     # 200 tokens in at $0.50 a million and 20 out at $3.00.
     assert "projection: reference $0.000160" in cli("trace", "t.jsonl", "--price-as", "reference").words
 

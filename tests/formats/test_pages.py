@@ -10,6 +10,7 @@ import pypdf
 import pytest
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
+import kitcore
 from tests.support.desk import DOCUMENTS, assert_as_clean, read, sections
 
 PICTURE = "BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"
@@ -155,3 +156,10 @@ async def test_a_missing_extra_says_how_to_install_it(file, monkeypatch):
     monkeypatch.setitem(sys.modules, "docx", None)
     for path in paths:
         assert "pip install '.[documents]'" in (await read(path)).error
+
+
+async def test_slides_are_refused_as_what_they_are(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "deck.pptx", "w") as archive:
+        for name in ("[Content_Types].xml", "ppt/presentation.xml"):
+            archive.writestr(name, "<a/>")
+    assert "of a kind that is not read" in (await kitcore.read(path)).error

@@ -101,7 +101,7 @@ async def test_an_ambiguous_amount_is_refused_until_the_rulebook_settles_it():
     [("$8,000", 8000), ("usd 8000", 8000), ("8'000.00 CHF", 8000), ("8 000,00 €", 8000), ("8k", None), ("8 mil", None)],
 )
 async def test_amounts(typed, amount):
-    result = await read(promise().replace("8,000.00 USD", typed))
+    result = await read(promise().replace("8,000.00 USD", typed).replace(" USD", ""))
     assert (result.record and result.record.promised_amount) == amount
 
 
