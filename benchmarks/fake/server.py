@@ -29,7 +29,7 @@ def _answer(body: Json, orders: dict[str, str]) -> Json:
     tool = (body.get("tools") or [{}])[0]
     schema = tool.get("function", {}).get("parameters") or tool.get("input_schema")
     schema = schema or (body.get("response_format") or {}).get("json_schema", {}).get("schema")
-    ticket = {"label": label, "ref": orders.get("tag", ""), "why": WHY * 3, "topics": ["post", "fees"]}
+    ticket = {"label": label, "ref": orders.get("tag", "untagged"), "why": WHY * 3, "topics": ["post", "fees"]}
     if not schema:
         ids = re.findall(r'\\"(\d+)\\":\\"wish', json.dumps(body["messages"]))
         bare = "with the label alone" in json.dumps(body["messages"][0])
