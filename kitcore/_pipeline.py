@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -144,7 +145,8 @@ class Pipeline:
         assert job.usecase is not None
         with job.tally.span("ask"):
             job.record, job.run_at = record, job.usecase.run_time(record)
-            job.passages = [_guarded(passage, doc) for passage in job.usecase.ask(record)]
+            mask = cache(doc.mask)  # one text is often put to several questions
+            job.passages = [_guarded(passage, mask) for passage in job.usecase.ask(record)]
             if len({(p.question.name, p.ref, p.subject) for p in job.passages}) < len(job.passages):
                 raise ConfigError(f"{job.usecase.name}.ask gave two passages one question, subject and ref.")
             if stray := {p.question for p in job.passages}.difference(job.usecase.questions):
@@ -233,11 +235,11 @@ def _mapped(doc: Document, rulebook: Rulebook) -> Document:
     return seen
 
 
-def _guarded(passage: Passage, doc: Document) -> Passage:
+def _guarded(passage: Passage, mask: Callable[[str], str]) -> Passage:
     """Every passage goes through here before any reader sees it."""
     if len(passage.text) > LONGEST_PASSAGE:
         raise DocumentError(f"{passage.ref or 'a passage'} is longer than the limit of {LONGEST_PASSAGE:,} characters")
-    masked = doc.mask(passage.text)
+    masked = mask(passage.text)
     return passage if masked == passage.text else replace(passage, text=masked)
 
 

@@ -121,7 +121,8 @@ class Secrets:
 
 
 def _words(text: str) -> tuple[str, ...]:
-    return tuple(_STREETS.get(word, word) for word in map(str.casefold, _WORD.findall(text)))
+    words = tuple(map(str.casefold, _WORD.findall(text)))
+    return words if _STREETS.keys().isdisjoint(words) else tuple(_STREETS.get(word, word) for word in words)
 
 
 def _unlabelled(line: str) -> list[tuple[str, str]]:

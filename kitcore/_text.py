@@ -51,6 +51,7 @@ def key(label: str) -> str:
     return _key(label[: 2 * _LONGEST_LABEL])
 
 
+@lru_cache(maxsize=256)  # recognition, the privacy guard and the parser each ask about every line
 def field(line: str) -> tuple[str, str] | None:
     """The key and value of a `Label: value` line, bulleted or in bold as may be, or of a row of two cells."""
     label, colon, value = line.partition(":")

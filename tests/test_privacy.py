@@ -94,8 +94,8 @@ async def test_that_check_fails_without_the_mask(name, monkeypatch):
 
 @pytest.mark.parametrize("name", CASES)
 async def test_that_check_fails_if_the_page_is_sent_in_place_of_its_passages(name, monkeypatch):
-    def whole_page(passage, doc):
-        return kitcore.Passage(passage.question, doc.text, passage.subject, passage.ref)
+    def whole_page(passage, mask):
+        return kitcore.Passage(passage.question, text, passage.subject, passage.ref)
 
     monkeypatch.setattr("kitcore._pipeline._guarded", whole_page)
     text, secrets = CASES[name]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
 from .._privacy import is_contact
@@ -42,14 +43,9 @@ class Page:
         prose: Collection[str] = (),
     ) -> None:
         self.spelling, self._columns = Spelling.of(doc, rulebook), rulebook.columns
-        known = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in (headings or {}).items()) or "(?!)")
+        name_of = _namer(*(headings or {}).items())
         # Each section with its name, or None for one that the use case does not know.
         self.sections: list[tuple[str | None, Section]] = []
-
-        def name_of(label: str) -> str | None:
-            match = known.fullmatch(_NUMBERING.sub("", label))
-            return match and match.lastgroup
-
         body: list[str] = []
         for section in doc.sections:
             name = name_of(key(section.title))
@@ -59,7 +55,10 @@ class Page:
                 continue
             body, in_prose = self._open(name, section.title), name in prose
             for line in section.lines:
-                text, pair = line.strip(), field(line) if inline else None
+                if not (text := line.strip()):
+                    body.append(line)
+                    continue
+                pair = field(line) if inline else None
                 # A section's only value can read like a heading: "Clock Basis" over "grant date".
                 if _could_head(text) and (name := name_of(key(text))) and self._may_end(body, inline):
                     body, in_prose = self._open(name, text), name in prose
@@ -90,6 +89,18 @@ class Page:
 
     def labelled(self, pairs: Iterable[tuple[str, str]]) -> Fields:
         return Fields(((key(label), value) for label, value in pairs), self.spelling, self._columns)
+
+
+@lru_cache(maxsize=64)
+def _namer(*headings: tuple[str, str]) -> Callable[[str], str | None]:
+    known = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in headings) or "(?!)")
+
+    @lru_cache(maxsize=256)
+    def name_of(label: str) -> str | None:
+        match = known.fullmatch(_NUMBERING.sub("", label))
+        return match and match.lastgroup
+
+    return name_of
 
 
 def _could_head(text: str) -> bool:
@@ -127,6 +138,8 @@ def entries(lines: Iterable[str], start: Callable[[str], tuple[T, str] | None]) 
     indent = 0
     for line, following in itertools.pairwise([*lines, ""]):
         text, last = line.strip(), parts[-1] if parts else ""
+        if not (text or parts):
+            continue
         quoted = bool(parts) and parts[0].startswith('"')
         open_quote = quoted and not last.endswith('"')
         dangling = last.endswith(",") or last.rpartition(" ")[2] in _DANGLING
