@@ -124,13 +124,20 @@ class Bench:
         yield Row("A timer's worst delay during a run / a second", 1000 * worst, 1000, "ms")
 
     async def throughput(self) -> AsyncIterator[Row]:
+        peer = peers.instructor(self.provider, tickets.Verdict)
         await self._calls("usecase", ["The first call loads code."])()
-        for name, slow in (("Throughput at 200 ms replies / ideal", 0.2), ("The same with one 5 s reply / ideal", 5)):
-            delays = [slow, *[0.2] * (50 * WIDTH - 1)]
-            work = self._calls("usecase", (f"{n} {marker(delay=delay)}" for n, delay in enumerate(delays)))
+        await peer("So does this.")
+        for name, first, ours in (
+            ("Throughput at 200 ms replies / ideal", 0.2, True),
+            ("The same with one 5 s reply / ideal", 5, True),
+            ("Stock instructor at 200 ms replies / ideal", 0.2, False),
+        ):
+            delays = [first, *[0.2] * (50 * WIDTH - 1)]
+            texts = [f"{n} {marker(delay=delay)}" for n, delay in enumerate(delays)]
+            work = self._calls("usecase", texts) if ours else partial(_peer, peer, texts)
             started = time.perf_counter()
             rate = await work() / (time.perf_counter() - started)
-            yield Row(name, rate, WIDTH / statistics.mean(delays), "/s", least=0.9)
+            yield Row(name, rate, WIDTH / statistics.mean(delays), "/s", least=0.9 if ours else None)
 
     async def start(self) -> AsyncIterator[Row]:
         page = min((ROOT / "corpora" / "data" / "credit_refund").glob("*.md"))
