@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import re
+import signal
 import socket
 
 import pytest
@@ -15,6 +16,8 @@ _PROVIDER = re.compile(
 for name in list(filter(_PROVIDER.search, os.environ)):
     del os.environ[name]
 os.environ |= {"LITELLM_OFFLINE_MODE": "true", "LITELLM_MODE": "PRODUCTION"}
+# A shell starts a background job with Ctrl-C ignored, and the tests of Ctrl-C would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _is_local(host):
