@@ -39,9 +39,7 @@ def fit(texts: Sequence[str], answers: Sequence[str]) -> Classifier:
     vectors = list(map(vocabulary.vector, texts))
     values, columns = np.concatenate([v.values for v in vectors]), np.concatenate([v.columns for v in vectors])
     starts = np.cumsum([0, *(len(vector.columns) for vector in vectors)])
-    matrix = csr_matrix(
-        (values.astype(float), columns.astype(np.int32), starts.astype(np.int32)), (len(texts), len(counts))
-    )
+    matrix = csr_matrix((values, columns.astype(np.int32), starts.astype(np.int32)), (len(texts), len(counts)))
     matrix.sum_duplicates()
 
     weights, bias = _line(matrix, truth, len(labels))

@@ -26,19 +26,23 @@ GROUP_WEIGHTS = (1.0, 1.0, 1.0, 0.7)
 
 class Vector(NamedTuple):
     columns: NDArray[np.intp]
-    values: NDArray[np.float32]
+    values: NDArray[np.float64]
     words: int
     familiar: float
 
 
 class Vocabulary:
-    """TF-IDF in which unknown features count towards the length, so that strange text gets weak scores."""
+    """TF-IDF in which unknown features count towards the length, so that strange text gets weak scores.
+
+    Features come in sets, whose order differs from process to process. So every term is rounded to single precision
+    and added in double precision, where such sums are exact and their order cannot show.
+    """
 
     def __init__(self, names: str, counts: NDArray[np.uint32], texts: int) -> None:
         self.names, self.counts, self.texts = names, counts, texts
         self._idf = (np.log((1 + texts) / (1 + counts)) + 1).astype(np.float32)
         self._squares: list[float] = (self._idf**2).tolist()
-        self._unknown = (math.log((1 + texts) / 2) + 1) ** 2
+        self._unknown = float(np.float32((math.log((1 + texts) / 2) + 1) ** 2))
         self._columns: list[dict[str, int]] = []
         for block in names.split("\f"):
             start, listed = sum(map(len, self._columns)), block.split("\n") if block else []
@@ -63,7 +67,7 @@ class Vocabulary:
         values = self._idf[columns] * np.array(scales, np.float32).repeat([len(known) for known, _ in groups])
         letters = [word for word in words if word != "0"]
         familiar = sum(word in self._columns[1] for word in letters) / len(letters) if letters else 0
-        return Vector(columns, values, len(words), familiar)
+        return Vector(columns, values.astype(np.float64), len(words), familiar)
 
 
 @lru_cache(maxsize=16)
@@ -83,15 +87,18 @@ class Classifier:
     least_familiar: float
     most_words: int
 
+    def scores(self, vector: Vector) -> list[float]:
+        sums = vector.values @ self.weights.take(vector.columns, axis=0)
+        scores: list[float] = (sums * self.step + self.bias).tolist()
+        return scores
+
     def read(self, text: str) -> Reading:
-        vector = self.vocabulary.vector(text)
-        scores = (vector.values @ self.weights.take(vector.columns, axis=0) * self.step + self.bias).tolist()
+        scores = self.scores(vector := self.vocabulary.vector(text))
         top = max(scores)
         odds = [math.exp(score - top) for score in scores]
         total, best = sum(odds), self.labels[scores.index(top)]
         if not vector.familiar or vector.familiar < self.least_familiar or vector.words > self.most_words:
             return Reading(label=best if vector.familiar else None, sure=False)
-        # Rounded down, and coarsely enough that the order of a sum cannot show.
         confidence = math.floor(1000 / total) / 1000
         if confidence >= SURE:
             return Reading(label=best, confidence=confidence)

@@ -1,6 +1,7 @@
 """The embedded reader: what it saves, and when it abstains."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -33,6 +34,23 @@ def test_the_saved_weights_are_those_of_todays_code():
     assert fresh.vocabulary.names == saved.vocabulary.names
     assert fresh.step == pytest.approx(saved.step, rel=0.02)
     assert np.abs(fresh.weights.astype(int) - saved.weights).max() <= 2
+
+
+def test_every_process_gives_the_same_scores_to_the_last_bit():
+    code = """
+import kitcore
+from kitcore.providers.embedded import fitted_file
+from kitcore.providers.embedded.model import Classifier
+[question] = kitcore.load_usecase("ptp_watch").questions
+classifier = Classifier.load(*fitted_file(question))
+texts = [example.text + " zxq wqpl" for example in question.labelled[:1000]]
+print([classifier.scores(classifier.vocabulary.vector(text)) for text in [*texts, " ".join(texts[:5])]])
+"""
+    outputs = {
+        subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": seed})
+        for seed in "123"
+    }
+    assert len(outputs) == 1
 
 
 @pytest.mark.parametrize(
