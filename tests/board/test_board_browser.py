@@ -82,7 +82,7 @@ def test_review_works_from_the_keyboard(page, desk):
     expect(page.locator(f"#{third}")).to_be_focused()
     page.goto("/review?usecase=ptp_watch&id=PTP-201")
     page.keyboard.press("Enter")
-    expect(page.locator("#verdict .tag")).to_have_text("ok")
+    expect(page.locator("#verdict .tag")).to_have_text(["ok"])  # as a list, it waits for the other tags to go
     page.keyboard.press("n")
     expect(page.locator("h1")).not_to_contain_text("PTP-201")
     with kitcore.History(desk[1]) as history:
