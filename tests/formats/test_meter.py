@@ -204,3 +204,36 @@ async def test_a_day_of_numbered_periods_that_stops_early_is_not_taken_as_comple
     results = sorted(await read_all(as_csv([["Meter", "Date", "Period", "kWh"], *rows])), key=lambda result: result.id)
     assert [result.status for result in results] == ["ok", "review", "ok"]
     assert results[2].answer.missing_intervals == 8
+
+
+@pytest.mark.parametrize(
+    ("cells", "status"),
+    [
+        *(([value, ""], "review") for value in ("-9999", "-999.9", "99999", "-9,999.00", "65535", "-32768")),
+        *(([value, ""], "ok") for value in ("-9.5", "999", "0.9999", "19999")),
+        (["-9999", "M"], "ok"),
+    ],
+)
+async def test_a_value_that_often_stands_for_no_reading_gives_review_unless_it_is_flagged(cells, status):
+    rows = [["M1", f"2026-06-01 {hour:02}:00", *(cells if hour == 9 else ["1", ""])] for hour in range(24)]
+    (result,) = await read_all(as_csv([["Meter", "Start", "kWh", "Flag"], *rows]))
+    assert (result.status, "placeholder_value" in codes(result)) == (status, status == "review")
+
+
+@pytest.mark.parametrize(
+    ("head", "channels"),
+    [
+        (["Import kWh", "Export kWh"], ["import", "export"]),
+        (["kWh delivered", "kWh received"], ["delivered", "received"]),
+        (["Consumption (kWh)", "Solar Feed-in (kWh)"], ["1", "feed in"]),
+    ],
+)
+async def test_a_column_for_each_direction_is_a_channel_of_its_own(head, channels):
+    rows = [["M1", f"2026-06-01 {hour:02}:00", "1" * (hour > 0), "0" * (hour > 2)] for hour in range(24)]
+    results = await read_all(text := as_csv([["Meter", "Start", *head], *rows]))
+    assert {r.record.channel: (r.status, r.answer.missing_intervals) for r in results} == {
+        channels[0]: ("ok", 1),
+        channels[1]: ("ok", 3),
+    }
+    (result,) = await read_all(text, rulebook={"columns": {"interval_value": head[1]}})
+    assert result.answer.missing_intervals == 3

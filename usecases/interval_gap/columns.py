@@ -61,6 +61,17 @@ _WORDS = {
 }
 _FLAGS = {word: flag for flag, words in _WORDS.items() for word in words.split()}
 _CELL = re.compile(r"(?:(-?[\d.,]*\d(?:e-?\d+)?)|-+|n/?a|nan)?[\s/|(]*(?:([a-z]+)(\d\d)?\)?)?")
+# What loggers and exports write where they have no reading.
+PLACEHOLDER = re.compile(r"(?:-9,?9,?9[9,]*|9,?9,?9,?9[9,]*|-?3276[78]|65535|-?214748364[78]|4294967295)(?:[.,][09]+)?")
+_DIRECTION = re.compile(
+    r"(?:(?:active|energy|grid|solar|k?wh) )*(import|export|delivered|received|generation|feed in)(?:ed)?"
+    r"(?: (?:active|energy|value|in|k?wh))*"
+)
+
+
+def directions(doc: Document) -> dict[str, str]:
+    """Columns such as "Import kWh" and "Export kWh", each with the name of the channel that it holds."""
+    return {label: match[1] for label in sorted(doc.labels) if (match := _DIRECTION.fullmatch(label))}
 
 
 def recognises(doc: Document) -> bool:
@@ -73,10 +84,10 @@ def recognises(doc: Document) -> bool:
 
 
 @lru_cache(maxsize=8192)
-def read_cell(text: str) -> tuple[bool, str]:
-    """Whether the cell has a value, and its flag if it has one."""
+def read_cell(text: str) -> tuple[str, str]:
+    """The cell's value and its flag. Either may be empty."""
     match = _CELL.fullmatch(text.casefold()) if len(text) < 60 else None
     if not match or (match[2] and match[2] not in _FLAGS):
         raise ValueError(f"{text[:40]!r} is neither a reading nor a flag of A, E, M or Q")
     # With a method number, as in E52, it is NEM12's forward estimate.
-    return bool(match[1]), "M" if match[2] == "e" and match[3] else _FLAGS.get(match[2] or "", "")
+    return match[1] or "", "M" if match[2] == "e" and match[3] else _FLAGS.get(match[2] or "", "")

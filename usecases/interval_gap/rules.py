@@ -139,7 +139,8 @@ def decide(day: MeterDay, labels: Labels, rules: Rules, previous: State | None) 
     decision.next_run = None if answer.status in (Status.SETTLED, Status.COMPLETE) else day.run_at + cadence
     decision.warnings += [Notice(code=code, message=message) for code, message in day.remarks]
     for code, message in day.remarks:
-        if code in ("mixed_channels", "unclear_length") or (code == "unread_row" and answer.missing_intervals):
+        unclear = code in ("mixed_channels", "unclear_length", "placeholder_value")
+        if unclear or (code == "unread_row" and answer.missing_intervals):
             decision.doubts.append(Doubt(field="missing_intervals", reason=message, code=code))
         elif code == "unclear_close" and day.expected:
             decision.doubts.append(Doubt(field="status", reason=message, code=code))

@@ -13,7 +13,7 @@ from kitcore.layout import Count, Date, Group, Row, Spelling, located, split_mom
 
 from . import parser
 from .clock import Day, spacing
-from .columns import TABLES, read_cell
+from .columns import PLACEHOLDER, TABLES, directions, read_cell
 from .days import ABSENT_DAY, Absences, close_of, fixed, midnight
 from .schema import MeterDay, Reason, Rules
 
@@ -28,15 +28,25 @@ class _Read(NamedTuple):
 
     at: datetime | int
     is_end: bool
-    has_value: bool
+    value: str
     flag: str
     row: Row
 
 
 def parse(doc: Document, rules: Rules) -> Iterator[MeterDay | DocumentError]:
+    """A file with a column for each direction of flow is read once for each."""
+    columns = {} if "interval_value" in rules.columns else directions(doc)
+    if not columns or "interval_value" in TABLES.found_in(doc):
+        yield from _days(doc, rules, "")
+    for label, direction in columns.items():
+        mapped = rules.model_copy(update={"columns": {**rules.columns, "interval_value": label}})
+        yield from _days(doc, mapped, direction)
+
+
+def _days(doc: Document, rules: Rules, direction: str) -> Iterator[MeterDay | DocumentError]:
     series: dict[tuple[str, ...], dict[date, _Channel]] = {}
     for group in TABLES.groups(doc, rules):
-        yield from (channel := _Channel(group, doc, rules)).load()
+        yield from (channel := _Channel(group, doc, rules, direction)).load()
         name = tuple(map(group.rows[0].get, ("service_point", "channel", "run_at")))
         series.setdefault(name, {}).update(dict.fromkeys(channel.rows, channel))
     last, absences = max((day for days in series.values() for day in days), default=date.min), Absences()
@@ -65,8 +75,9 @@ def _moment(text: str, spelling: Spelling) -> datetime:
 class _Channel:
     """The rows of one channel at one snapshot, which may run over many days."""
 
-    def __init__(self, group: Group, doc: Document, rules: Rules) -> None:
+    def __init__(self, group: Group, doc: Document, rules: Rules, direction: str) -> None:
         self.group, self.doc, self.rules, self.spelling = group, doc, rules, replace(group.spelling, context="")
+        self.direction = direction
         self.zone: tzinfo | None = group.spelling.zone
         self.reads: dict[date, list[_Read]] = {}
         self.rows: dict[date, list[Row]] = {}
@@ -141,7 +152,7 @@ class _Channel:
 
     def _day_of_reason(self, row: Row) -> date | None:
         start = next((text for entry in row.entries("interval") if (text := entry.get("start"))), "")
-        return self._day_of(_Read(_moment(start, self.spelling), False, False, "", row)) if len(start) > 8 else None
+        return self._day_of(_Read(_moment(start, self.spelling), False, "", "", row)) if len(start) > 8 else None
 
     def _reads(self, row: Row) -> list[_Read]:
         found = row.plan.parts.get("interval", {})
@@ -179,7 +190,8 @@ class _Channel:
         values, reads, absent = group.values(), self.reads.get(flow_date, []), flow_date != like
         if not reads and not absent and "flags" not in values:
             raise DocumentError(_NO_INTERVALS)
-        values = {"service_point": re.sub(r".*[/\\]", "", self.doc.source), "channel": "1"} | values
+        values = {"service_point": re.sub(r".*[/\\]", "", self.doc.source)} | values
+        values["channel"] = f"{values.get('channel', '')} {self.direction}".strip() or values.get("channel", "1")
         fields, stamps = group.fields(values), [read.at for read in reads if isinstance(read.at, datetime)]
         given: dict[str, Any] = {"flow_date": flow_date}
         remarks, reads_like = [*self.remarks, *[ABSENT_DAY] * absent], self.reads.get(like, [])
@@ -224,11 +236,11 @@ def _minute(moment: datetime) -> int:
     return moment.hour * 60 + moment.minute
 
 
-def _state(entry: Mapping[str, str]) -> tuple[bool, str]:
-    has_value, flag = read_cell(entry.get("value", ""))
+def _state(entry: Mapping[str, str]) -> tuple[str, str]:
+    value, flag = read_cell(entry.get("value", ""))
     if entry.get("substitute", "").casefold() not in ("", "0", "no", "n", "false", "-"):
         flag = "M"
-    return has_value, read_cell(entry.get("flag", ""))[1] or flag
+    return value, read_cell(entry.get("flag", ""))[1] or flag
 
 
 def _flags(
@@ -247,12 +259,15 @@ def _flags(
     # Where only the exceptions are flagged, a value with no flag is an actual read.
     flags_all = any(read.flag == "A" for read in reads)
     for index, read in zip(indexes, reads, strict=True):
-        flag, group.at = read.flag or ("A" if read.has_value else "-"), read.row
-        if flags_all and read.has_value and not read.flag:
+        flag, group.at = read.flag or ("A" if read.value else "-"), read.row
+        if flags_all and read.value and not read.flag:
             raise ValueError(f"interval {index + 1} has a value but no flag of A, E, M or Q")
         if flags.setdefault(index, flag) != flag:
             raise ValueError(f"interval {index + 1} is given twice, flagged {flags[index]} and {flag}")
     group.at = None
+    if odd := [read.value for read in reads if not read.flag and PLACEHOLDER.fullmatch(read.value)]:
+        message = f"{len(odd)} interval(s) with no flag hold {odd[0]}, which may mean no reading. They count as read."
+        remarks.append(("placeholder_value", message))
     if len(flags) < len(indexes):
         remarks.append(("duplicate_interval", f"{len(indexes) - len(flags)} interval(s) are given twice."))
         if len({(index, *read.row.others()) for index, read in zip(indexes, reads, strict=True)}) > len(flags):
