@@ -28,6 +28,8 @@ class Document:
     source: str = "<text>"
     tables: Sequence[Table] = ()
     as_of: datetime | None = None
+    # What the file shows a person beyond this text, such as "comments".
+    _unread: Sequence[str] = ()
 
     @cached_property
     def _all_sections(self) -> list[Section]:

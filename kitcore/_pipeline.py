@@ -17,7 +17,7 @@ from ._document import Document
 from ._errors import ConfigError, DocumentError, KitError
 from ._judge import judge
 from ._question import Passage, Reading
-from ._result import Doubt, Notice, Result
+from ._result import Doubt, Notice, Result, unread_content
 from ._trace import Span, Tally, Tracer, current
 from ._usecase import AnyUseCase, Record, Rulebook
 
@@ -80,7 +80,7 @@ class Pipeline:
         from .layout._rows import as_page
 
         number = number or next(self._numbers)
-        job = self._job(source_name(source, number), str(number))
+        job, doc = self._job(source_name(source, number), str(number)), None
         try:
             if isinstance(source, Record):
                 job.usecase = self._owner(source)
@@ -93,12 +93,16 @@ class Pipeline:
             with job.tally.span("parse"):
                 found = self._parse(job, doc)
         except Exception as error:
-            return [_failed(job, error)]
+            _failed(job, error)
+            if doc and doc._unread:  # it may hold what is missing
+                job.error = f"{job.error}. {unread_content(doc._unread)[0].reason}"
+            return [job]
         if job.page is not None:
             return [job]
         jobs = []
         for index, item in enumerate(found, 1):
             each = job if len(found) == 1 else self._job(f"{job.source}#{index}", f"{number}.{index}", job.usecase)
+            each.doubts += unread_content(doc._unread)
             if (origin := origin_of(item, doc)).place:
                 each.source = f"{job.source}#{origin.place}"
                 each.tally.warnings += origin.warnings
@@ -174,11 +178,17 @@ class Pipeline:
 
     async def _read_page(self, job: Job, doc: Document) -> BaseModel | None:
         assert self.page_reader is not None
+        _check_whole(doc.sendable)
         if doc.sendable != doc.text:
             job.tally.warnings.append(Notice(code="withheld", message="A contact section was not sent to the model."))
+        job.tally.doubts += unread_content(doc._unread)
         with job.tally.span("read"):
             if self.schema is not None:
-                return await self.page_reader.fill(self.schema, doc.sendable)
+                filled = await self.page_reader.fill(self.schema, doc.sendable)
+                if self.schema.model_fields and not filled.model_fields_set:
+                    reason = "The model filled in nothing, so every field has its default."
+                    job.tally.doubts.append(Doubt(field="answer", code="empty_answer", reason=reason))
+                return filled
             from ._extract import extract
 
             job.usecase, record, job.doubts = await extract(self, job.usecase, doc)
@@ -239,8 +249,16 @@ def _guarded(passage: Passage, mask: Callable[[str], str]) -> Passage:
     """Every passage goes through here before any reader sees it."""
     if len(passage.text) > LONGEST_PASSAGE:
         raise DocumentError(f"{passage.ref or 'a passage'} is longer than the limit of {LONGEST_PASSAGE:,} characters")
-    masked = mask(passage.text)
+    _check_whole(masked := mask(passage.text))
     return passage if masked == passage.text else replace(passage, text=masked)
+
+
+def _check_whole(text: str) -> None:
+    """Sending such text would fail like a network fault, and be retried."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise DocumentError("holds half of a character (a lone surrogate); decode or export it again") from None
 
 
 def _failed(job: Job, error: Exception) -> Job:

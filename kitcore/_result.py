@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
@@ -31,6 +32,15 @@ class Doubt(BaseModel):
     field: str
     reason: str
     code: str
+
+
+def unread_content(things: Sequence[str]) -> list[Doubt]:
+    """What a person would see in the file, and kitcore passed over, could change any answer."""
+    if not things:
+        return []
+    listed = ", ".join(things[:5]) + (f" and {len(things) - 5} more" if len(things) > 5 else "")
+    reason = f"Not read: {listed}. Move whatever matters into the text or cells, and remove the rest."
+    return [Doubt(field="answer", code="unread_content", reason=reason)]
 
 
 class Change(BaseModel):

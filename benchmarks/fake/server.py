@@ -44,6 +44,8 @@ def _act(body: Json, orders: dict[str, str]) -> Say | Refuse:
     fault = orders.get("fault", "none") if _seen[orders.get("tag", "")] <= int(orders.get("times", 10**9)) else "none"
     if fault in REJECTS and REJECTS[fault][0] & body.keys():
         return Refuse(400, REJECTS[fault][1], "invalid_request_error")
+    if "most" in orders and (cap := body.get("max_tokens") or body["max_completion_tokens"]) > int(orders["most"]):
+        return Refuse(400, f"max_tokens is too large: {cap}. The most is {orders['most']}.", "invalid_request_error")
     return FAULTS["none" if fault in REJECTS else fault](Answer(_answer(body, orders)))
 
 

@@ -14,6 +14,7 @@ from zipfile import ZipFile
 from .._document import Document, Table
 from .._errors import ConfigError, DocumentError
 from . import _limits, _tables
+from ._content import Content
 from ._decode import decode
 
 _TABLES = frozenset({".csv", ".tsv", ".jsonl", ".ndjson"})
@@ -58,43 +59,45 @@ def load(source: object, name: str, as_of: datetime | None = None) -> Document:
         content = _open(_read_bytes(Path(source)), Path(source).suffix.lower())
     else:
         raise ConfigError(f"Cannot read a {type(source).__name__}. Pass a Path, the text as a str, or a record.")
-    text, tables = content
+    text, tables, unread = content
     if not text.strip("\ufeff \t\r\n") and not any(table.rows for table in tables):
         raise DocumentError("is empty")
-    return Document(text, source=name, tables=tables, as_of=as_of)
+    return Document(text, source=name, tables=tables, as_of=as_of, _unread=unread)
 
 
-def _open(data: bytes, suffix: str) -> tuple[str, list[Table]]:
+def _open(data: bytes, suffix: str) -> Content:
     """The content decides the format, since exports are often misnamed."""
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise DocumentError("is an old or password-protected Office file; save it as .xlsx or .docx, with no password")
     if data.startswith(b"%PDF-") or (suffix == ".pdf" and b"%PDF-" in data[:1024]):
-        from ._pages import pdf_text
+        from ._pdf import from_pdf
 
-        return pdf_text(data), []
+        return from_pdf(data)
     if not data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return _text_or_table(decode(data), suffix)
     with _limits.open_zip(data) as archive:
         names = archive.namelist()
         if "[Content_Types].xml" not in names:
-            return "", _members(archive)
-    if any(name.startswith("word/") for name in names):
-        from ._pages import docx_text
+            return Content(tables=_members(archive))
+        if any(name.startswith("word/") for name in names):
+            from ._docx import from_docx
 
-        return docx_text(data), []
-    if not any(name.startswith("xl/") for name in names):
-        raise DocumentError("is an Office file of a kind that is not read; save it as .xlsx, .docx or .pdf")
-    return "", _tables.from_workbook(data)
+            return from_docx(data)
+        if any(name.startswith("xl/") for name in names):
+            from ._workbook import from_workbook
+
+            return Content(tables=from_workbook(data, archive))
+    raise DocumentError("is an Office file of a kind that is not read; save it as .xlsx, .docx or .pdf")
 
 
-def _text_or_table(text: str, suffix: str) -> tuple[str, list[Table]]:
+def _text_or_table(text: str, suffix: str) -> Content:
     if (
         suffix in _TABLES
         or suffix == ".json"
         or (suffix not in (".md", ".markdown") and _tables.looks_like_a_table(text))
     ):
-        return "", [_tables.from_text(text, suffix=suffix)]
-    return text, []
+        return Content(tables=[_tables.from_text(text, suffix=suffix)])
+    return Content(text)
 
 
 def _members(archive: ZipFile) -> list[Table]:
@@ -107,7 +110,7 @@ def _members(archive: ZipFile) -> list[Table]:
             continue
         try:
             with archive.open(member) as file:
-                _, found = _text_or_table(decode(file.read(member.file_size)), path.suffix.lower())
+                found = _text_or_table(decode(file.read(member.file_size)), path.suffix.lower()).tables
             if not found:
                 raise DocumentError("is not a table")
         except DocumentError as error:

@@ -1,4 +1,4 @@
-"""Delimited text, JSON lines and workbooks, as rows of text. Which row is a header is for `layout` to find."""
+"""Delimited text and JSON lines, as rows of text. Which row is a header is for `layout` to find."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import csv
 import io
 import json
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -164,10 +163,10 @@ def _flat(value: object, path: str) -> Iterator[tuple[str, str]]:
         for name, item in value.items():
             yield from _flat(item, f"{path} {str(name)[:80]}".strip())
     else:
-        yield path, "\n\n".join(map(_cell, value)) if isinstance(value, list) else _cell(value)
+        yield path, "\n\n".join(map(cell_text, value)) if isinstance(value, list) else cell_text(value)
 
 
-def _cell(value: object) -> str:
+def cell_text(value: object) -> str:
     if isinstance(value, str):
         return plain(value).strip()
     if value is None or isinstance(value, bool):
@@ -184,29 +183,3 @@ def _cell(value: object) -> str:
         span = value if isinstance(value, timedelta) else datetime.combine(datetime.min, value) - datetime.min
         return "{:02}:{:02}".format(*divmod(round(span.total_seconds() / 60), 60))
     return str(value)
-
-
-def from_workbook(data: bytes) -> list[Table]:
-    import openpyxl
-
-    tables, rows, cells = [], 0, 0
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which are not read
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # some programs state a wrong size
-                kept = []
-                for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
-                    # Empty rows are free up to a sheet's own last row, since formatting alone can reach it.
-                    check_size(max(rows, number // 2), cells := cells + len(row))
-                    if any(texts := tuple(map(_cell, row))):
-                        kept.append((number, texts))
-                        rows += 1
-                if kept:
-                    tables.append(Table(sheet.title, kept))
-    except DocumentError:
-        raise
-    except Exception as error:  # openpyxl has no error class of its own for damage
-        raise DocumentError(f"is a damaged workbook ({type(error).__name__}); save it again") from None
-    return tables

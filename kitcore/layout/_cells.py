@@ -19,3 +19,11 @@ class Broken(list[str]):
     def __init__(self, cells: Iterable[str], cause: str) -> None:
         super().__init__(cells)
         self.cause = cause
+
+
+class Marked(list[str]):
+    """A row that shows a person more than its values. `mark` says what, as in "a comment"."""
+
+    def __init__(self, cells: Iterable[str], mark: str) -> None:
+        super().__init__(cells)
+        self.mark = mark

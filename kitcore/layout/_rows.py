@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from .._document import Document, Table
 from .._privacy import MASK
 from .._text import key
-from ._cells import Broken, Header
+from ._cells import Broken, Header, Marked
 from ._columns import Claim, Columns, Plan, contact_column, squash
 from ._values import Spelling, find_dates
 
@@ -32,6 +32,7 @@ class Row:
     plan: Plan
     above: Mapping[str, str]
     fault: str = ""
+    mark: str = ""
     # Whether it belongs to more than one run of its record.
     shared: bool = False
 
@@ -103,13 +104,14 @@ class Sheets:
         self, sheet: str, number: int, cells: Sequence[str], plan: Plan, above: Mapping[str, str], typed: int | None
     ) -> Row:
         width, fault = len(plan.labels), cells.cause if isinstance(cells, Broken) else ""
+        mark = cells.mark if isinstance(cells, Marked) else ""
         if len(cells) < width:
             cells = (*cells, *[""] * (width - len(cells)))
         elif len(cells) > width and any(cells[width:]):
             fault = fault or "has more cells than its header; put quotes round a value that holds the delimiter"
         if typed is not None and (part := self._columns.part_named(cells[typed])):
             plan = self._columns.plan(tuple(plan.labels), self._mapped, part, self._key in above)
-        return Row(sheet, number, cells, plan, above, fault)
+        return Row(sheet, number, cells, plan, above, fault, mark)
 
     def _heads(self, cells: Sequence[str], current: Plan | None) -> bool:
         if _DATA.search("\t" + "\t".join(cells)):
@@ -178,4 +180,5 @@ def as_page(doc: Document) -> Document:
                 cells = [MASK if index in contacts else row.mask(value) for index, value in enumerate(cells)]
             lines.append("\t".join(cells))
         lines.append("")
-    return replace(doc, text="\n".join(lines), tables=())
+    marks = {cells.mark for table in doc.tables for _, cells in table.rows if isinstance(cells, Marked)}
+    return replace(doc, text="\n".join(lines), tables=(), _unread=sorted(marks))

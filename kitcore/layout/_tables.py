@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from .._document import Document
 from .._errors import DocumentError, explain
-from .._result import Doubt, Notice
+from .._result import Doubt, Notice, unread_content
 from .._text import key
 from .._usecase import Rulebook
 from ._columns import Columns, Part, Plan, contact_column, squash
@@ -313,4 +313,5 @@ class Group:
                         f'columns.{name} to it if it holds that field, or else to "".'
                     )
         doubts = [Doubt(field="answer", code="unread_notes", reason=reason)] if reason else []
+        doubts += unread_content([f"{row.mark} in {row.place}" for row in self.rows if row.mark])
         return doubts + [Doubt(field="answer", code="unread_column", reason=each) for each in unread.values()]

@@ -109,7 +109,7 @@ class Timeline:
             if old.rulebook != book.hash:
                 message = "This run keeps the rulebook that judged it. `kitcore history --recompute` changes that."
                 notices.append(Notice(code="rulebook_changed", message=message))
-            if list(map(_gist, readings)) == list(map(_gist, before)):
+            if list(map(_gist, readings)) == list(map(_gist, before)) and old.doubts == dump(seen.doubts):
                 return _with_news(old.fields(self._usecase), News(False, [], notices))
             book = self._book(old.rulebook)
         elif old:

@@ -25,7 +25,7 @@ from ..profiles import Mode, profile_of
 from . import bill, tape
 from .budget import Budget
 from .dialect import Dialect
-from .faults import Fault, Remedy, scrub
+from .faults import Fault, Remedy, scrub, without_secrets
 from .flow import Flow
 from .prompt import Message, Prompt
 from .repair import answer_in
@@ -127,7 +127,7 @@ class Caller:
                 finally:
                     self._budget.settle(reserved, bill.charge(span, call.reply, card))
                 span.outcome = fault.code if fault else "ok"
-            self._learn(call, dialect, fault, started)
+            self._learn(call, dialect, cap, fault, started)
 
     async def _ask(self, call: Call, dialect: Dialect, send: Send) -> Fault | None:
         """instructor puts the schema into the request, and validates what `send` gives back."""
@@ -156,7 +156,7 @@ class Caller:
         call.answer = answer_in(call.reply, call.prompt.shape)
         return call.answer
 
-    def _learn(self, call: Call, used: Dialect, fault: Fault | None, started: float) -> None:
+    def _learn(self, call: Call, used: Dialect, cap: int, fault: Fault | None, started: float) -> None:
         """Let an attempt's outcome steer the run and the next attempt, and raise its fault."""
         reply = call.reply or Reply()
         if reply.thought and not self._dialect.thinks:
@@ -169,7 +169,7 @@ class Caller:
             return
         if fault.remedy is Remedy.STOP:
             raise self._flow.halt(ProviderError, f"{self.model.name}: {fault.detail}")
-        if fault.code == "rejected" and (plainer := used.without(fault.detail)):
+        if fault.code == "rejected" and (plainer := used.without(fault.detail, cap)):
             self._dialect = plainer if self._dialect == used else self._dialect
             fault.remedy = Remedy.ADAPT
         elif fault.remedy is Remedy.REASK:
@@ -200,7 +200,7 @@ class Caller:
         return {
             "doc_id": current.get().doc_id,
             "model": self.model.name,
-            "request": request,
+            "request": request | without_secrets(self.model.params),
             "tokens": tokens,
             "cost": card and card.cost(sum(tokens.values()) - tokens["reply"], tokens["reply"]),
             "most_cost": card and card.most(bill.most_tokens(call.messages, prompt.shape), cap),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -19,6 +20,10 @@ from .prompt import Prompt
 SLACK_TOKENS = 48
 _NEEDS: Mapping[Mode, str] = {"json_schema": "response_format", "tools": "tools"}
 _CAP_NAMES = ("max_tokens", "max_completion_tokens")
+_CAP = re.compile(r"max[_ ]?(?:completion|output|new)?[_ ]?tokens", re.I)
+_TOO_LARGE = re.compile(
+    r"too (?:large|big|high)|at most|less than|exceed|greater than the|range|maximum|<=|\d > \d", re.I
+)
 _OPTIONAL = {
     "temperature": "temperature",
     "reasoning_effort": "reasoning[_. ]effort|thinking",
@@ -37,6 +42,8 @@ class Dialect:
     thinks: bool
     dropped: frozenset[str]
     cap_name: str = _CAP_NAMES[0]
+    # The largest token cap that the server takes, once it has refused one.
+    ceiling: float = math.inf
 
     @classmethod
     def of(cls, model: Model, profile: Profile, provider: str, bare_name: str) -> Dialect:
@@ -58,9 +65,10 @@ class Dialect:
     def token_cap(self, prompt: Prompt, model: Model, profile: Profile, limits: Limits, cuts: int) -> int:
         """Unless the user set the cap, it grows each time that a reply is cut short."""
         if limits.max_output_tokens:
-            return limits.max_output_tokens
+            return int(min(limits.max_output_tokens, self.ceiling))
         cap = SLACK_TOKENS + (prompt.shape.longest or 0) // 2 if self.is_short(prompt) else profile.max_output_tokens
-        return int(min(cap * 2**cuts, listed(model.name).get("max_output_tokens") or 4 * profile.max_output_tokens))
+        most = listed(model.name).get("max_output_tokens") or 4 * profile.max_output_tokens
+        return int(min(cap * 2**cuts, most, self.ceiling))
 
     def request(
         self, prepared: Mapping[str, Any], prompt: Prompt, token_cap: int, stream: bool | None
@@ -79,8 +87,12 @@ class Dialect:
         request |= {name: prepared[name] for name in schema if name in prepared}
         return request | {"messages": messages, self.cap_name: token_cap, "stream": stream}
 
-    def without(self, complaint: str) -> Dialect | None:
+    def without(self, complaint: str, token_cap: int) -> Dialect | None:
         """The next plainer form, if the server's complaint names something that can be done otherwise."""
+        if _CAP.search(complaint) and _TOO_LARGE.search(complaint):
+            quoted = [int(number.replace(",", "")) for number in re.findall(r"\b\d+(?:,\d{3})*\b", complaint)]
+            lower = max((number for number in quoted if SLACK_TOKENS < number < token_cap), default=token_cap // 2)
+            return replace(self, ceiling=lower) if lower > SLACK_TOKENS else None
         if self.cap_name == _CAP_NAMES[0] and re.search("|".join(_CAP_NAMES), complaint):
             return replace(self, cap_name=_CAP_NAMES[1])
         for name, pattern in _OPTIONAL.items():

@@ -43,7 +43,7 @@ _FILTERED = re.compile(r"content[_ ]?(?:filter|policy|management)|safety system"
 _MESSAGE = re.compile(r'"message": ?"((?:[^"\\]|\\.)+)"')
 _NOISE = re.compile(r"\b(?:litellm\.)?\w{1,40}(?:Error|Exception)(?::| -) | (?:Handle with `|Original exception).*")
 _KEY_SHAPED = re.compile(r"\b(?:sk|gsk|xai|hf)[-_][\w*.-]{8,}|\bAIza[\w-]{20,}|(?<=Bearer )[\w*.~+/=-]{8,}")
-_SECRET_NAME = re.compile(r"key|token|secret|password|auth|credential", re.I)
+_SECRET_NAME = re.compile(r"key|token|secret|password|auth|credential|cookie", re.I)
 
 
 def classify(error: Exception, model: Model) -> Fault:
@@ -89,6 +89,17 @@ def scrub(text: str, model: Model) -> str:
     for secret in sorted({*own, *named}, key=len, reverse=True):
         text = text.replace(secret, "[secret]")
     return _KEY_SHAPED.sub("[secret]", text)
+
+
+def without_secrets(settings: Mapping[str, object]) -> dict[str, object]:
+    """A model's parameters, fit to be shown."""
+    shown = dict(settings)
+    for name, value in settings.items():
+        if _SECRET_NAME.search(name) and not isinstance(value, int | float):
+            shown[name] = "[secret]"
+        elif isinstance(value, Mapping):
+            shown[name] = without_secrets(value)
+    return shown
 
 
 def _secrets(settings: Mapping[str, object]) -> Iterator[str]:

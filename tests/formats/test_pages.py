@@ -8,7 +8,8 @@ import zipfile
 import docx
 import pypdf
 import pytest
-from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+from docx.shared import Inches
+from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject, TextStringObject
 
 import kitcore
 from tests.support.desk import DOCUMENTS, assert_as_clean, read, sections
@@ -124,6 +125,81 @@ async def test_struck_out_or_hidden_text_is_left_out(file, mark):
 
 async def test_a_blank_page_or_a_ban_on_printing_is_no_obstacle(file):
     await assert_as_clean("ptp_watch", file(pdf(*printed("ptp_watch"), "", user_password="")))
+
+
+def annotated(**entries):
+    writer = pypdf.PdfWriter(clone_from=io.BytesIO(pdf(*printed("ptp_watch"))))
+    mark = named(Type="/Annot", **{k: v for k, v in entries.items() if v.startswith("/")})
+    mark.update({NameObject(f"/{k}"): TextStringObject(v) for k, v in entries.items() if not v.startswith("/")})
+    writer.add_annotation(0, mark)
+    writer.write(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def with_first_page(scale):
+    return pdf(f"q {scale} 0 0 cm {PICTURE} Q\n" + drawn(["RECEIVED"]), *printed("ptp_watch"))
+
+
+def changed(change):
+    change(document := docx.Document(io.BytesIO(word("ptp_watch", "headings"))))
+    document.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def with_picture(inches):
+    dot = io.BytesIO(b"GIF89a\x01\x00\x01\x00\x00\x00\x00;")
+    return changed(lambda document: document.add_picture(dot, Inches(inches), Inches(inches)))
+
+
+def with_mark(name):
+    return edited(
+        word("ptp_watch", "headings"), b"<w:sectPr", b'<w:p><w:r><w:%s w:id="2"/></w:r></w:p><w:sectPr' % name
+    )
+
+
+@pytest.mark.parametrize(
+    ("make", "says"),
+    [
+        (lambda: annotated(Subtype="/Text", Contents="They dispute this."), "comments"),
+        (lambda: annotated(Subtype="/StrikeOut"), "comments"),
+        (lambda: annotated(Subtype="/Widget", FT="/Tx", T="Dispute", V="set"), "filled form fields"),
+        (lambda: with_first_page("590 0 0 840"), "a picture that fills page 1"),
+        (lambda: with_mark(b"commentReference"), "comments"),
+        (lambda: with_mark(b"footnoteReference"), "footnotes"),
+        (lambda: with_picture(5), "a large picture"),
+    ],
+)
+async def test_what_a_person_would_see_and_kitcore_does_not_read_gives_review(file, make, says):
+    result = await read(file(make()))
+    assert (result.status, result.review[0].code) == ("review", "unread_content"), result.error
+    assert f"Not read: {says}." in result.review[0].reason
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: annotated(Subtype="/Link", Contents="Our site"),
+        lambda: annotated(Subtype="/Highlight"),
+        lambda: annotated(Subtype="/Widget", FT="/Btn", V="/Off"),
+        lambda: annotated(Subtype="/Widget", FT="/Sig", V="signed"),
+        lambda: with_first_page("90 0 0 40"),
+        lambda: with_picture(1),
+        lambda: changed(lambda document: document.sections[0].footer.add_paragraph("For internal use")),
+    ],
+)
+async def test_a_link_a_logo_or_an_empty_field_changes_nothing(file, make):
+    await assert_as_clean("ptp_watch", file(make()))
+
+
+async def test_a_failure_names_what_was_not_read(file):
+    data = edited(with_mark(b"footnoteReference"), b"Promised amount", b"See footnote")
+    assert "Not read: footnotes" in (await read(file(data))).error
+
+
+async def test_the_same_snapshot_is_judged_again_when_a_comment_comes_or_goes(file, tmp_path):
+    plain, remarked = word("ptp_watch", "headings"), with_mark(b"commentReference")
+    statuses = [(await read(file(data), state=tmp_path / "desk.db")).status for data in (plain, remarked, plain)]
+    assert statuses == ["ok", "review", "ok"]
 
 
 def corrupted(data):

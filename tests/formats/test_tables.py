@@ -5,7 +5,10 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Annotated
 
+import openpyxl
 import pytest
+from openpyxl.comments import Comment
+from openpyxl.styles import Font
 from pydantic import BaseModel
 
 import kitcore
@@ -343,3 +346,27 @@ async def test_a_term_is_in_the_unit_of_its_column():
     assert "'12 days' is not a whole number of months" in result.error
     (result,) = await read_all(as_csv([[*OPTION, "Unit"], [*GRANT, "years"]]))
     assert result.status == "review"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "says"),
+    [
+        ("comment", Comment("This cheque bounced.", "Desk"), "a comment in row 3"),
+        ("font", Font(strike=True), "struck-out text in row 3"),
+        ("value", '=IF(A1="","no","yes")', "a formula that was never calculated in row 3"),
+    ],
+)
+async def test_a_row_that_shows_more_than_its_values_gives_review_alone(tmp_path, name, value, says):
+    sheet = (book := openpyxl.Workbook()).active
+    for row in (HEAD, KEPT, ["P-2", *KEPT[1:]]):
+        sheet.append(row)
+    sheet["F1"].comment = Comment("Yes or no.", "Desk")
+    setattr(sheet["F3"], name, value)
+    book.save(path := tmp_path / "book.xlsx")
+    plain, marked = await read_all(path)
+    assert (plain.status, marked.status) == ("ok", "review") and says in marked.review[0].reason
+
+
+async def test_a_student_id_names_the_account():
+    (result,) = await read_all(as_csv([["Student ID", *CREDITS[0][1:]], CREDITS[1]]))
+    assert (result.status, result.id) == ("ok", "A-1")

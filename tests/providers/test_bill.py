@@ -118,6 +118,13 @@ async def test_a_dry_run_shows_the_real_request_and_sends_and_writes_nothing(des
     assert KEY not in repr(preview)
 
 
+async def test_a_dry_run_shows_the_models_parameters_but_no_secret_among_them(desk):
+    previews, params = [], {"temperature": 0.7, "extra_headers": {"X-Team": "desk", "Authorization": "Basic abc"}}
+    await desk.read(model=desk.provider.model(params=params), dry_run=previews.append)
+    [request] = [preview["request"] for preview in previews]
+    assert (request["temperature"], request["extra_headers"]) == (0.7, {"X-Team": "desk", "Authorization": "[secret]"})
+
+
 async def test_a_trace_has_each_stage_and_attempt_and_no_text(desk, short_pauses, tmp_path):
     await desk.read(orders={"fault": "unknown_label", "times": 1}, trace=tmp_path / "trace")
     text = (tmp_path / "trace").read_text()

@@ -168,6 +168,20 @@ async def test_a_rejected_form_is_replaced_and_remembered(desk, kind, protocol, 
     assert len(desk.log) == 3 + refused
 
 
+@pytest.mark.parametrize("protocol", ["openai", "anthropic"])
+async def test_a_token_cap_that_is_too_large_is_lowered_and_remembered(desk, protocol):
+    documents, model = desk.documents(2, "schema", most=700), desk.provider.model(protocol)
+    results, _ = await desk.read_all(documents, "schema", model=model, concurrency=1)
+    assert [(result.status, result.usage.calls) for result in results] == [("ok", 2), ("ok", 1)]
+    assert [entry["body"]["max_tokens"] for entry in desk.log[1:]] == [700, 700]
+
+
+@pytest.mark.parametrize("kind", tickets.KINDS)
+async def test_half_of_a_character_fails_its_document_with_no_request(desk, kind):
+    result = await kitcore.read(tickets.document(kind, desk.text() + "\ud83d"), **desk.options(kind))
+    assert (result.status, result.usage.calls, desk.log) == ("failed", 0, [])
+
+
 async def test_a_nested_schema_is_sent_flat(desk):
     class Nested(tickets.Verdict):
         ref: tickets.Verdict | str

@@ -22,11 +22,11 @@ class Invoice(BaseModel):
     lines: list[Line] = []
 
 
-async def filled(*replies, usage=None, **settings):
+async def filled(*replies, usage=None, schema=Invoice, **settings):
     waiting = iter(replies)
     with recording(lambda _: next(waiting), usage) as (server, _):
         model = kitcore.Model(server.pop("model"), **server | settings)
-        return await kitcore.read("An invoice.", schema=Invoice, model=model)
+        return await kitcore.read("An invoice.", schema=schema, model=model)
 
 
 @pytest.mark.parametrize(
@@ -82,3 +82,13 @@ async def test_a_key_or_address_that_cannot_be_sent_is_misuse(setting):
     with pytest.raises(kitcore.ConfigError, match=next(iter(setting))) as caught:
         await filled(**setting)
     assert "made" not in str(caught.value)
+
+
+@pytest.mark.parametrize(("reply", "doubts"), [("{}", ["empty_answer"]), ('{"due": null}', [])])
+async def test_an_empty_object_is_not_taken_for_a_reading_of_the_page(reply, doubts):
+    class Terms(BaseModel):
+        due: date | None = None
+
+    result = await filled(reply, schema=Terms)
+    assert (result.answer, [doubt.code for doubt in result.review]) == (Terms(), doubts)
+    assert result.status == ("review" if doubts else "ok")

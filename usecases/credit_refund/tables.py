@@ -14,7 +14,7 @@ from .schema import Account
 TABLES = Tables(
     Account,
     names={
-        "id": "(student)? account (id|no|ref), student (no|ref), ~id, ~student",
+        "id": "(student)? account (id|no|ref), student (id|no|ref), ~id, ~student",
         "run_at": "(refund)? run (staged)? (date|time|date time|timestamp), staged (date)?, as date (date)?",
         "threshold": "countersign (above|threshold)",
         "charges": "charges total",
