@@ -20,6 +20,8 @@ _PHONE = re.compile(
     r"(?<![\w-])(?:\+\d[\d ().-]{7,16}\d|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}|\(?0\d{1,4}\)? \d{3,4} ?\d{3,4})(?![\w-])"
 )
 _NUMBER = re.compile(r"\d(?:[ ().-]{0,2}\d){5,24}")
+_POSTCODE = re.compile(r"\b(?:[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d|(?<=[A-Za-z,] )\d{5})\b")
+_NOT_A_PERSON = re.compile(r"role|title|position|company|organi[sz]ation|department|hours|method|prefer|language|zone")
 _CELL_EDGE = re.compile(r"[|\t]| {3,}")
 _LIST_EDGE = re.compile(r"[|\t,;<>()]| - ")
 _WORD = re.compile(r"[^\W_]+")
@@ -29,12 +31,13 @@ _DATED = re.compile(r"\W*\d{1,4}[-/.]\d")
 # An office is not a person, and masking these words would change what a note says.
 _OFFICE = frozenset(
     "account accounts admin aid and ap billing bursar collections credit department dept desk dr finance financial for "
-    "manager miss mr mrs ms none not office payable refund refunds registrar services student system team the".split()
+    "manager miss mr mrs ms none not office payable refund refunds registrar services student system team the "
+    "accountant analyst assistant auto batch bookkeeper buyer clerk controller coordinator director head hold invoice "
+    "lead ledger officer order payment payments process procurement purchase purchasing receivable release senior "
+    "specialist sponsor supervisor treasury".split()
 )
 # Names that are also everyday words are masked only where they are capitalised.
-_EVERYDAY = frozenset(
-    "bank banks bill cash close day early grant hold long mark may page price read short will".split()
-)
+_EVERYDAY = frozenset("bank banks bill cash close day early grant long mark may page price read short will".split())
 
 
 @lru_cache(maxsize=2048)
@@ -45,8 +48,10 @@ def _kind(label: str) -> str | None:
 def is_contact(label: str, value: str) -> bool:
     """Whether a labelled line holds a contact value, unlike a note's "by phone: they dispute it"."""
     if _kind(label) == "detail":
-        return value.istitle() or "@" in value or any(map(str.isdigit, value[:8] + value[-8:]))
-    return _kind(label) == "name"
+        # Below a bare "Phone:", a sentence that ends in an invoice's number is still a sentence.
+        digits = sum(map(str.isdigit, value[-8:])) > (5 if label == "phone" else 0)
+        return value.istitle() or "@" in value or digits or any(map(str.isdigit, value[:8]))
+    return _kind(label) == "name" and len(_LIST_EDGE.split(value)[0].split()) <= 4
 
 
 def is_contact_label(label: str) -> bool:
@@ -80,6 +85,8 @@ class Secrets:
                 self._phrase(part)
             if (street := part.lstrip("0123456789 ")) != part.lstrip() and " " in street:
                 self._phrase(street)
+        for code in _POSTCODE.findall(value):
+            self._phrase(code)
 
     def _phrase(self, text: str) -> None:
         words = _words(text)
@@ -129,7 +136,14 @@ def _unlabelled(line: str) -> list[tuple[str, str]]:
     """The values of a line such as "Pat Sample, pat@example.com"."""
     found = [("", value) for pattern in (_EMAIL, _PHONE) for value in pattern.findall(line)]
     first = _LIST_EDGE.split(line.strip(" |-*"))[0].strip()
-    return [*found, ("name", first)] if found and first.istitle() and " " in first and titled(first) else found
+    return [*found, ("name", first)] if found and _is_a_name(first) else found
+
+
+def _is_a_name(value: str) -> bool:
+    words = _LIST_EDGE.split(value)[0].split()
+    return (
+        1 < len(words) <= 5 and words[0][0].isupper() and words[-1][0].isupper() and not _NUMBER.search(" ".join(words))
+    )
 
 
 class Contacts:
@@ -147,6 +161,9 @@ class Contacts:
             known = len(kinds) - kinds.count(None)
             # A renamed contact section still holds mostly contact labels.
             shaped = "detail" in kinds and known >= 2 and 2 * known > len(kinds) and with_fields > 1
+            # A long run of other text before them is a section of its own, with the contact block at its end.
+            first = next((i for i, pair in enumerate(parsed) if pair and _kind(pair[0])), 0) if shaped else 0
+            shaped = shaped and sum(map(bool, section.lines[:first])) <= 6
             self._scan(section, parsed, _contact_heading(section.title) or (shaped and bool(section.title)))
             if "detail" in kinds:
                 self._elsewhere += [pair for pair in labelled if is_contact(*pair)]
@@ -162,6 +179,8 @@ class Contacts:
             if inside and line.strip():
                 self.lines.add(index)
                 self._in_sections.append(pair or ("name" if titled(line.strip()) else "", line.strip()))
+                if pair and not _kind(pair[0]) and not _NOT_A_PERSON.search(pair[0]) and _is_a_name(pair[1]):
+                    self._in_sections.append(("name", pair[1]))
                 seen_field = seen_field or pair is not None
                 cells = [cell.strip(" *") for cell in _CELL_EDGE.split(line.strip().removeprefix("|"))]
                 if not columns and {"name", "detail"} <= {_kind(key(cell)) for cell in cells if titled(cell)}:

@@ -96,6 +96,10 @@ def check(options: Options) -> None:
     concurrency = options.get("concurrency")
     if concurrency is not None and (not isinstance(concurrency, int) or concurrency < 1):
         raise ConfigError(f"concurrency must be a whole number of at least 1, not {concurrency!r}.")
+    for name in ("state", "cache", "trace", "examples"):
+        # `open` would take True for standard output, and close it.
+        if not isinstance(path := options.get(name), str | os.PathLike | None):
+            raise ConfigError(f"{name}= takes a file's path, not {path!r}.")
     if not isinstance(options.get("limits"), Limits | None):
         raise ConfigError("limits= takes a kitcore.Limits(...).")
     if (schema := options.get("schema")) is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -9,7 +10,11 @@ from pydantic import BaseModel, ConfigDict
 
 from ._result import Notice
 
-__all__ = ["Gap", "Run", "find_gap", "instant"]
+__all__ = ["Gap", "Run", "find_gap", "instant", "is_repeat", "run_number"]
+
+# This share of the cadence allows for a late scheduler and for clock changes.
+_SLACK = 1 / 8
+_RUN_NUMBER = re.compile(r"\brun (?:no\.? |number |#)?(\d{1,9})\b|\b(\d{1,9})(?:st|nd|rd|th) (?:\w+ )?run\b", re.I)
 
 
 class Run(BaseModel):
@@ -32,6 +37,16 @@ def instant(moment: datetime) -> datetime:
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+def run_number(text: str) -> int | None:
+    """The number in "run 3" or "3rd weekly run"."""
+    return int(match[1] or match[2]) if (match := _RUN_NUMBER.search(text)) else None
+
+
+def is_repeat(previous: Run, run_at: datetime, cadence: timedelta) -> bool:
+    """Whether a snapshot comes so soon that it may be the previous run, exported again."""
+    return instant(run_at) - instant(previous.run_at) < cadence * _SLACK
+
+
 def find_gap(previous: Run | None, run_at: datetime, run_number: int | None, cadence: timedelta) -> Gap | None:
     if previous is None:
         if run_number is None or run_number <= 1:
@@ -40,8 +55,7 @@ def find_gap(previous: Run | None, run_at: datetime, run_number: int | None, cad
             Notice(code="missed_run", message=f"This is run {run_number}, but no earlier run is known."), run_number - 1
         )
     elapsed = instant(run_at) - instant(previous.run_at)
-    # An eighth of the cadence allows for a late scheduler and for clock changes.
-    late = elapsed > cadence * 1.125
+    late = elapsed > cadence * (1 + _SLACK)
     if run_number is not None and previous.run_number is not None and run_number > previous.run_number:
         unseen = run_number - previous.run_number - 1
     else:

@@ -107,3 +107,9 @@ def test_every_link_in_the_docs_leads_somewhere(page):
         assert path.exists(), target
         if anchor:
             assert anchor in [h.lower().replace(" ", "-") for h in re.findall(r"(?m)^#+ (.*)", path.read_text())]
+
+
+@pytest.mark.parametrize("name", ["state", "cache", "trace", "examples"])
+async def test_a_switch_in_place_of_a_path_is_refused(name):
+    with pytest.raises(kitcore.ConfigError, match=f"{name}= takes a file's path"):
+        await kitcore.read("Some text.", **{name: True})

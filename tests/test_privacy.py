@@ -151,3 +151,17 @@ def test_contacts_in_columns_or_with_no_labels_are_masked_where_quoted(contacts)
     note = "Mockridge raised a dispute from lee@example.com."
     doc = kitcore.Document(f"## Contacts\n{contacts}\n\n## Notes\n{note}\n")
     assert doc.mask(note) == doc.sendable.splitlines()[-1] == "[withheld] raised a dispute from [withheld]."
+
+
+@pytest.mark.parametrize("label", ["Accounts payable contact", "Name of contact", "Primary"])
+async def test_a_name_under_any_label_and_a_postcode_are_withheld_but_a_job_title_is_not(label):
+    contact = f"{label} : Ottilie Placeholder, Purchase Ledger Clerk\nAddress : 7 Specimen Road, Sampleford ZZ1 4AB"
+    result = await read(promise(1, "Ottilie of ZZ1 4AB awaits the purchase order").replace(CONTACT, contact))
+    assert result.readings[0].text == "[withheld] of [withheld] awaits the purchase order"
+
+
+async def test_the_student_is_withheld_as_well_as_the_bursar():
+    text = account("Quillfeather rang Figmentson about CR-01.").replace(
+        "Bursar", "Student name: Jo Quillfeather\nBursar"
+    )
+    assert (await read(text)).readings[0].text == "[withheld] rang [withheld] about CR-01."

@@ -21,7 +21,9 @@ _ORDINALS = {
     for number, words in enumerate("one first,two second,three third,four fourth,five fifth,six sixth".split(","), 1)
     for word in words.split()
 }
-_PERSON = re.compile(r"contact|attn|(?:first|last|given|family|sur|fore)[ _]?name", re.IGNORECASE)
+_PERSON = re.compile(
+    r"contact|attn|account holder|(?:first|last|given|family|sur|fore|customer|payer|occupant)[ _]?name", re.IGNORECASE
+)
 _LONGEST_NAME = 80
 
 

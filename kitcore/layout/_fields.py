@@ -21,8 +21,14 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 ABSENT = re.compile(
     r"(?:|-+|n/?a|null|(?:none|unknown|not (?:on file|stated|recorded|known|available|given))\b.*)", re.I
 )
-_YES = re.compile(r"(?:set|yes|y|true|1|on|open|x|raised|flagged|disputed)\b", re.I)
-_NO = re.compile(r"(?:not \w+|unset|no|n|false|0|off|none|clear|cleared|closed)\b", re.I)
+_YES = re.compile(r"(?:set|yes|y|true|1|on|open|x|raised|flagged|disputed|active)\b", re.I)
+_NO = re.compile(
+    r"(?:not \w+|unset|no|n|false|0|off|none|clear|cleared|closed|resolved|lifted|removed|withdrawn)\b", re.I
+)
+_THEN = re.compile(r"[,;(] ?(?:then |now |since )?")
+_STEP = re.compile(
+    r"(?:set|raised|cleared|closed|resolved|lifted|removed|withdrawn)(?: again)?(?: on)?(?: \d|\W*$)", re.I
+)
 _STORED = Spelling(decimal_mark=".")
 
 
@@ -39,7 +45,9 @@ def _spelled(parse: Callable[[str, Spelling], object]) -> BeforeValidator:
 
 def _flag(text: str, _: Spelling) -> bool:
     if _NO.match(text) or _YES.match(text):
-        return not _NO.match(text)
+        # Of "set 1 May, cleared 3 May", the last dated step stands.
+        steps = [step for step in _THEN.split(text)[1:] if _STEP.match(step)]
+        return not _NO.match(steps[-1] if steps else text)
     raise ValueError(f"{quoted(text)} is neither set nor not set")
 
 

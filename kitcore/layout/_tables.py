@@ -57,8 +57,9 @@ class Tables:
         for name, want in wanted(self.model).items():
             if want.scalar or name in self.names:
                 more = self.names.get(name, "")
-                general = {each.strip().replace(" ", "") for each in more.split(",")}
-                labels = (label for label in map(squash, want.keys) if f"~{label}" not in general)
+                # A label that `names` lists too takes its rank from there.
+                listed = {each.replace(" ", "").lstrip("~") for each in more.split(",")}
+                labels = (label for label in map(squash, want.keys) if label not in listed)
                 names[name] = ",".join([*labels, more])
         names |= {name: f"{squash(name)},{more}" for name, more in self.names.items() if name not in names}
         needed = set(self.needs) - {self.by}
@@ -209,6 +210,11 @@ class _File:
         return [group for _, group in found]
 
 
+def _others(rows: Sequence[Row]) -> Iterator[tuple[str, str, str]]:
+    """Each unknown column's name and value. A second table's name says what its columns are about."""
+    return (("" if row.plan.main else key(row.sheet), *pair) for row in rows for pair in row.others())
+
+
 def _day(value: object) -> object:
     return value.date() if isinstance(value, datetime) else value
 
@@ -306,12 +312,28 @@ class Group:
             for name in file.misnamed
         }
         for name, sign in file.signs.items():
-            for label, text in dict.fromkeys(pair for row in self.rows for pair in row.others()):
-                if not _SAYS_NO.fullmatch(text) and re.search(sign, f"{key(label)}: {text[:80]}", re.IGNORECASE):
+            for sheet, label, text in dict.fromkeys(_others(self.rows)):
+                said = f"{key(label)}: {text[:80]}"
+                if not _SAYS_NO.fullmatch(text) and re.search(sign, f"{said}\n{sheet} {said}", re.I | re.M):
                     unread[name] = (
                         f"The column {quoted(label)} was not read. In the rulebook, set "
                         f'columns.{name} to it if it holds that field, or else to "".'
                     )
+        unread |= dict(self._rivals())
         doubts = [Doubt(field="answer", code="unread_notes", reason=reason)] if reason else []
         doubts += unread_content([f"{row.mark} in {row.place}" for row in self.rows if row.mark])
         return doubts + [Doubt(field="answer", code="unread_column", reason=each) for each in unread.values()]
+
+    def _rivals(self) -> Iterator[tuple[str, str]]:
+        """Two columns with usual names for one date or amount, which differ. The field's own name settles it."""
+        file, row = self._file, self.rows[0]
+        for label, text in row.others():
+            for claim in file.tables.columns.claims(label):
+                name, want = claim.name, wanted(file.tables.model).get(claim.name)
+                if claim.owner or claim.weak or not want or want.text or name in (*file.settled, *file.tables.when):
+                    continue
+                used = row.plan.labels[index] if (index := row.plan.own.get(name)) is not None else name
+                differs = text and file.meaning(name, text) != file.meaning(name, row.get(name))
+                if differs and key(used) not in want.keys[:2]:
+                    both = f"{quoted(used)} was read and {quoted(label)} was not"
+                    yield name, f"Two columns could be {name}: {both}. In the rulebook, set columns.{name} to one."

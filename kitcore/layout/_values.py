@@ -50,6 +50,8 @@ _MONEY = re.compile(
     r"(?P<number>\d(?:[\d.,']|[ ](?=\d{3}(?!\d)))*|[.,]\d+)"
     rf" ?(?P<after>{_CURRENCY})(?P<close>[)-]?)(?:\s+\(.*\)|\s+--? .*)?"
 )
+# "$ -" is how the accounting format of a spreadsheet shows zero.
+_ZERO = re.compile(r"nil|zero|[$€£¥] *-", re.IGNORECASE)
 _GROUPED = re.compile(r"\d+|[1-9]\d{0,2}(?:([.,' ])\d{3})(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3}")
 _POINT_DECIMAL = re.compile(r"(?<![\d.])\d+\.\d\d(?![\d.])")
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen".split()
@@ -197,6 +199,8 @@ def comparable(**moments: datetime | None) -> None:
 
 
 def parse_amount(text: str, spelling: Spelling) -> Decimal:
+    if _ZERO.fullmatch(text.strip()):
+        return Decimal(0)
     match = _MONEY.fullmatch(text.strip())
     if not match or (match["open"].startswith("(") != (match["close"] == ")")):
         raise ValueError(f"{quoted(text)} is not an amount")

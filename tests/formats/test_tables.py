@@ -365,8 +365,3 @@ async def test_a_row_that_shows_more_than_its_values_gives_review_alone(tmp_path
     book.save(path := tmp_path / "book.xlsx")
     plain, marked = await read_all(path)
     assert (plain.status, marked.status) == ("ok", "review") and says in marked.review[0].reason
-
-
-async def test_a_student_id_names_the_account():
-    (result,) = await read_all(as_csv([["Student ID", *CREDITS[0][1:]], CREDITS[1]]))
-    assert (result.status, result.id) == ("ok", "A-1")

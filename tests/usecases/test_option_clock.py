@@ -22,6 +22,13 @@ TRIGGER = {"Clock_Basis": "triggering_event -- runs from delivery"}
         ({"granted": "2025-03-10 (agreement)\n2025-03-10"}, "2025-03-10"),
         ({"Triggering_Event": "delivery\noccurred: 2025-06-01"}, "2025-03-10"),
         ({"Triggering_Event": "delivery\nnot occurred"}, "2025-03-10"),
+        ({"granted": "2025-03-10 -- agreement, copy filed 2025-03-20"}, "2025-03-10"),
+        (TRIGGER | {"Triggering_Event": "delivery\noccurred: 2025-06-01 (letter of 2025-06-09)"}, "2025-06-01"),
+        (TRIGGER | {"Triggering_Event": "delivery, expected 2025-05-01\noccurred: 2025-06-01"}, "2025-06-01"),
+        (
+            {"Clock_Basis": "grant of probate -- see the trigger", "Triggering_Event": "probate\ndate: 2025-06-01"},
+            "2025-06-01",
+        ),
         (TRIGGER | {"Triggering_Event": "delivery\noccurred: 2025-06-01"}, "2025-06-01"),
         (TRIGGER | {"Triggering_Event": "delivery\noccurred on\n1 June 2025", "granted": DISPUTED}, "2025-06-01"),
         (TRIGGER | {"Triggering_Event": "pending lawsuit is settled\noccurred: 2025-06-01"}, "2025-06-01"),
@@ -38,7 +45,12 @@ async def test_the_clock_starts_as_its_basis_says(facts, start):
         ({"granted": DISPUTED}, "disagree"),
         *(
             (TRIGGER | {"Triggering_Event": f"delivery\n{wording}"}, "has not occurred")
-            for wording in ("not occurred", "Not yet occurred", "status: pending", "has yet to occur", "occurred: no")
+            for wording in (
+                *("not occurred", "Not yet occurred", "status: pending", "has yet to occur", "occurred: no"),
+                *("hasn't occurred as of 2025-08-14", "pending (should have occurred by 2025-06-30)", "occurred: n/a"),
+                *("occurred: TBC (expected 2025-06-01)", "still pending, expected 2026-10-01", "not yet delivered"),
+                "no evidence that it has occurred as of 2025-08-01",
+            )
         ),
     ],
 )
@@ -84,6 +96,11 @@ async def test_regular_lines_are_settled_by_code(body, perfected):
         ("wire WT-80412 cleared on 01/12/2025", "paid", 0, "review"),
         ("wire WT-80412 went out 2025-12-01", None, 0, "review"),
         ("wire went out at some point", None, 0, "ok"),
+        ("wire cleared 2025-12-01 for the 2026/27 period", "paid", 0, "ok"),
+        ("wire cleared 2025-12-01 against PO-7781", "paid", 0, "review"),
+        ("wire cleared 2025-12-01 to account 44120987, reference to follow", "paid", 0, "review"),
+        ("wire WT-80412 cleared (invoice dated 2025-11-10)", "paid", 0, "review"),
+        ("wire cleared 2025-12-01, ref LARCH-EXT", "paid", 1, "ok"),
     ],
 )
 async def test_code_rechecks_a_payment_reading(line, label, perfected, status):
@@ -135,8 +152,11 @@ async def test_the_rulebook_and_as_of_move_the_status():
 @pytest.mark.parametrize(
     ("stated", "escalate"),
     [
-        *((said, True) for said in ("live", "LIVE (extended)", "still live", "**Live**", "active")),
-        *((said, False) for said in ("lapsed", "no longer live", "not live", "expired (was live)")),
+        *((said, True) for said in ("live", "LIVE (extended)", "still live", "**Live**", "active", "not expired")),
+        *(
+            (said, False)
+            for said in ("lapsed", "no longer live", "not live", "expired (was live)", "was live, now lapsed")
+        ),
         *((said, None) for said in (None, "", "not stated")),
     ],
 )
@@ -160,6 +180,8 @@ async def test_the_clerks_note_and_the_history_never_enter_the_count():
         ("2025-05-02 to 2025-05-12, flood\n2025-05-10 to 2025-05-14, fire", 12),
         ("from 2 May 2025 until 12 May 2025 (force majeure)", 10),
         ("none recorded", 0),
+        ("No suspensions recorded as of 2025-12-31", 0),
+        ("2025-05-02 to 2025-05-12, flood (notified 2025-05-03)", 10),
     ],
 )
 async def test_suspensions_add_their_days(lines, days):
@@ -223,7 +245,22 @@ def test_any_register_is_counted_as_on_a_calendar(start, term, more, left):
     ("body", "status", "perfected"),
     [
         (PAID.replace("payment: ", "payment - "), "ok", 1),
-        (PAID.replace("payment: ", "fee: "), "review", 0),
+        (PAID.replace("payment: ", "fee: "), "ok", 1),
+        (PAID.replace("payment: ", "Payments: "), "ok", 1),
+        (PAID.replace("payment: ", "remittance: "), "review", 0),
+        (PAID.replace("recorded:", "fee: 5,000 USD\nrecorded:"), "ok", 1),
+        (PAID.replace("PAY-3301", "5000"), "review", 0),
+        (f"{PAID}\nstatus: reversed by the bank", "review", 1),
+        (f"{PAID}\nnote: copy in the safe", "ok", 1),
+        (f"No notice needed. {PAID}", "ok", 1),
+        (PAID.replace("by payment", "by payment rather than notice"), "ok", 1),
+        (PAID.replace("by payment", "by payment (notice optional)"), "ok", 1),
+        (PAID.replace("by payment", "by payment or notice"), "ok", 1),
+        (SERVED.replace("by notice", "by notice and payment on or before expiry"), "ok", 0),
+        (SERVED.replace("by notice", "by notice (no fee payable)"), "ok", 1),
+        (SERVED.replace("by notice", "by notice, fee waived"), "ok", 1),
+        (SERVED.replace("by notice", "by notice; the fee is USD 1"), "review", 1),
+        (extension("notice", None).replace("by notice", "by notice; the fee is USD 1"), "ok", 0),
         (PAID.replace("payment: ", ""), "review", 0),
         (PAID.replace("PAY-3301", "USD5000"), "ok", 0),
         (SERVED.replace("by notice", "by notice (no payment needed)"), "ok", 1),
@@ -250,8 +287,25 @@ async def test_an_unknown_status_word_may_mean_live(word, status, escalate):
         (register(PAID.replace("paid 2025-12-01", "paid 2026-03-01"), as_of="2026-02-20"), "misdated_act"),
         (register(**TRIGGER, Triggering_Event="delivery\noccurred: 2026-06-01"), "future_trigger"),
         (register(Suspension="2025-05-02 to 2025-09-27, claimed but rejected"), "unread_section"),
+        (register(Suspension="2025-05-02 to 2025-09-27, strike (entered in error)"), "unread_section"),
+        (register(granted="2025-03-10 (agreement; the deal memo says 2025-04-01)"), "unread_section"),
         (register(Suspension="2025-05-02 to 2025-09-27, labour dispute"), None),
     ],
 )
 async def test_a_fact_that_may_not_hold_gives_review(text, code):
     assert {doubt.code for doubt in (await read(text)).review} == {code} - {None}
+
+
+@pytest.mark.parametrize("heading", ["Current Status", "Status on Register", "Register Status (as keyed)"])
+async def test_the_status_under_another_heading(heading):
+    assert (await read(register(as_of="2026-06-01").replace("Register Status", heading))).answer.escalate_now
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "start"),
+    [("Trigger occurred", "No", None), ("Trigger status", "Expected", None), ("Trigger occurred", "Yes", "2025-06-01")],
+)
+async def test_a_column_for_the_triggers_status_outranks_its_date(column, value, start):
+    head = f"Option ID,Rights holder,As of,Initial term,Clock basis,Trigger date,{column}"
+    result = await read(f"{head}\nO-1,Example Books,2026-01-05,12,trigger,2025-06-01,{value}\n")
+    assert (result.status, str(result.answer.clock_start)) == ("ok", str(start))

@@ -165,12 +165,74 @@ def test_any_history_keeps_the_ladders_promises(amount, runs):
         ("1. 2026-05-30 RENEGOTIATED", "RENEGOTIATED"),
         ("2026-05-30 14:05  j.doe  RENEGOTIATED  new plan", "RENEGOTIATED"),
         ("2026-05-30  Terms renegotiated", "RENEGOTIATED"),
+        ("2026-05-30  Promise renegotiated, new terms recorded", "RENEGOTIATED"),
+        ("2026-05-30  J Smith  RENEGOTIATED  new plan", "RENEGOTIATED"),
+        ("30 May  RENEGOTIATED  new plan", "RENEGOTIATED"),
+        ("2026-05-30  PAYMENT  1.00 USD\n              RENEGOTIATED  new plan", "RENEGOTIATED"),
+        ("2026-05-30  Renegotiation rejected by the credit manager", "BROKEN"),
+        ("2026-05-30  RENEGOTIATION PENDING", "BROKEN"),
+        ("2026-05-30  RENEGOTIATION_REQUESTED", "BROKEN"),
         ("2026-05-30  NOT RENEGOTIATED", "BROKEN"),
         ("2026-05-30  CALL  wants it RENEGOTIATED", "BROKEN"),
     ],
 )
 async def test_a_log_entry_in_another_order(entry, band):
-    assert (await read(promise(log=f"  {entry}"))).answer.band == band
+    result = await read(promise(log=f"  {entry}"))
+    assert (result.status, result.answer.band) == ("ok", band)
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        (promise(log="  2026-05-30  Renegotiation with their finance director"), "unclear_log"),
+        (promise(credited="-8,000.00"), "negative_credit"),
+        (promise(1, '  2026-05-02  "shook hands on 8,000 by the 28th"'), "unconfirmed_reset"),
+    ],
+)
+async def test_a_page_that_can_be_read_two_ways_gives_review(text, code):
+    assert {doubt.code for doubt in (await read(text, {"shook": "TERMS_AGREED"})).review} == {code}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "status", "driver"),
+    [
+        ((), ['  2026-06-01 15:30  "contests it"'], "ok", "DISPUTE_OPEN"),
+        ((), ['  2026-06-01  "contests it"'], "review", "NO_REASON_RECORDED"),
+        (["contests it"], ['  2026-06-01  "contests it"'], "ok", "NO_REASON_RECORDED"),
+        ((), ["  2026-05-20  Left a message.", "  7 June: contests it"], "ok", "DISPUTE_OPEN"),
+        ((), ["  20 May: contests it", "  Today: left a message"], "ok", "NO_REASON_RECORDED"),
+        ((), ["  JS 2026-05-20: contests it"], "ok", "NO_REASON_RECORDED"),
+        ((), ["  Contact: Pat says that the buyer contests it"], "ok", "DISPUTE_OPEN"),
+        ((), ["  No payment recorded, as the buyer contests it"], "ok", "DISPUTE_OPEN"),
+    ],
+)
+async def test_each_note_is_read_by_one_run_or_gives_review(first, second, status, driver):
+    _, result = await read_all([promise(1, *first), promise(2, *second)], NOTES)
+    assert (result.status, result.answer.top_driver) == (status, driver)
+
+
+@pytest.mark.parametrize(
+    ("flag", "disputed"), [("None", False), ("Resolved", False), ("set 1 May, cleared 3 May", False), ("active", True)]
+)
+async def test_the_dispute_flag_in_other_words(flag, disputed):
+    assert (await read(promise(flag=flag))).record.dispute_flag is disputed
+
+
+@pytest.mark.parametrize(
+    ("columns", "status"),
+    [("Due date,Promised by", "ok"), ("Due date,PTP date", "review"), ("Date promised,Pay by", "review")],
+)
+async def test_of_two_columns_for_the_promised_date_the_plainer_is_read(columns, status):
+    text = f"PTP id,Run date,Promised amount,Credited,{columns}\nP-1,2026-06-01,100,$ -,2026-04-01,2026-06-20\n"
+    result = await read(text)
+    assert (result.status, result.answer.band) == (status, "STANDING")
+    assert (await read(text, rulebook={"columns": {"promised_by": columns.split(",")[1]}})).status == "ok"
+
+
+async def test_the_date_that_a_promise_was_created_is_not_its_notes():
+    head = "PTP id,Run date,Promised amount,Promised by,Credited,Created date,Notes"
+    result = await read(f"{head}\nP-1,2026-06-01,100,2026-05-28,0,2026-04-01,contests it\n", NOTES)
+    assert result.answer.top_driver == "DISPUTE_OPEN"
 
 
 async def test_a_run_minutes_after_the_last_does_not_escalate_unseen():

@@ -26,6 +26,19 @@ _AMOUNT = re.compile(
     r"|(?<![\w/#-])\d{1,3}(?:,\d{3})+(?:\.\d\d)?|(?<![\w/#-])\d+\.\d\d\b|\b\d\d?(?:st|nd|rd|th|-months?|:\d\d)\b",
     re.IGNORECASE,
 )
+_NO_REFERENCE, _NO_DATE = (
+    re.compile(
+        rf"\b(?:no|without(?: a| any)?)(?: \w+)? {name}\b|\bun{stem}d\b|\b{name}(?: is|:)? "
+        r"(?:not (?:yet )?(?:recorded|known|given|on file|supplied)|to follow|unknown|missing|tb[acd]|n/a)\b",
+        re.IGNORECASE,
+    )
+    for name, stem in (("ref(?:erence)?", "reference"), ("date", "date"))
+)
+# A span of years, and the number of an order or invoice, are not the payment's own reference.
+_YEARS = re.compile(r"(?:FY)?20\d\d[-/](?:20)?[23]\d")
+_OF_THE_BILL = re.compile(r"(?:inv(?:oice)?|po|order)(?![a-z])", re.IGNORECASE)
+_ROUND = re.compile(r"[1-9]\d{0,3}00")
+_DATE_OF_THE_BILL = re.compile(r"\b(?:invoiced?(?: dated| of| on)?|due(?: on| by)?):? $", re.IGNORECASE)
 _TOKEN = re.compile(r"#?\w[\w/-]*")
 _INTRODUCES = frozenset(
     "ref reference no number nr cheque check chq receipt transaction txn id confirmation voucher".split()
@@ -44,17 +57,17 @@ class Line:
 
 
 def _without_dates(text: str) -> tuple[str, tuple[date, ...], bool]:
-    dates, unclear, pieces, position = [], False, [], 0
+    dates, billed, unclear, pieces, position = list[date](), list[date](), False, [], 0
     for value, (start, end) in find_dates(text, Spelling()):
         if start and text[start - 1] in "-/" and text[start - 2 : start - 1].isalnum():
             continue  # part of a reference
         pieces += [text[position:start], _DATE]
         position = end
         if isinstance(value, date):
-            dates.append(value)
+            (billed if _DATE_OF_THE_BILL.search(text[max(start - 20, 0) : start]) else dates).append(value)
         else:
             unclear = True
-    return "".join([*pieces, text[position:]]).strip(), tuple(dates), unclear
+    return "".join([*pieces, text[position:]]).strip(), tuple(dates), unclear or bool(billed and not dates)
 
 
 @lru_cache(maxsize=1024)
@@ -64,9 +77,12 @@ def payment(text: str) -> Line:
     reference = unclear_reference = False
     for before, token in zip(["", *tokens], tokens, strict=False):
         if (digits := sum(map(str.isdigit, token))) == 0:
+            reference |= before.casefold() in ("ref", "reference") and token.isupper() and len(token) > 4
+            continue
+        if _YEARS.fullmatch(token) and before.casefold() not in _INTRODUCES:
             continue
         bare = token.replace("-", "").replace("/", "").isdigit()
-        invoice = token.upper().startswith("INV") or before.casefold() in ("invoice", "inv")
+        invoice = _OF_THE_BILL.match(token) or _OF_THE_BILL.fullmatch(before)
         if not invoice and (
             before.casefold() in _INTRODUCES or (digits >= 6 or token[0] == "0" if bare else len(token) >= 4)
         ):
@@ -74,8 +90,13 @@ def payment(text: str) -> Line:
         elif digits >= 3:
             unclear_reference = True
     paid = _PAID.fullmatch(rest)
-    if paid and not paid["ref"].upper().startswith("INV") and not _AMOUNT.fullmatch(paid["ref"]):
+    if paid and not (_OF_THE_BILL.match(ref := paid["ref"]) or _AMOUNT.fullmatch(ref) or _ROUND.fullmatch(ref)):
         reference = True  # the regular form says which word is the reference
+    # Where the line says that it has none, what looks like one may belong to something else.
+    if reference and _NO_REFERENCE.search(rest):
+        reference, unclear_reference = False, True
+    if dates and _NO_DATE.search(rest):
+        dates, unclear_date = (), True
     regular = False if _NONE.fullmatch(rest) else True if paid else None
     return Line(regular, dates, reference, unclear_date or (not dates and _might_hold_a_date(rest)), unclear_reference)
 
@@ -100,7 +121,12 @@ def _is_holder(party: str, holder: str) -> bool | None:
         return True
     if parties.same(name, holder):
         return True if re.fullmatch(r"(?:the )?(?:rights holder|grantor)(?: of record)?", remark, re.I) else None
-    if parties.alike(name, holder) or _MORE.search(remark):
+    # A short form in capitals may be the holder's initials.
+    if (
+        parties.alike(name, holder)
+        or _MORE.search(remark)
+        or (name.isupper() and name[0] == holder[:1] and len(name) < 6)
+    ):
         return None
     if _ROLE.search(party) and not _MORE.search(name):
         return False

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date
-from typing import Any
 
 from kitcore import Document, DocumentError
-from kitcore.layout import Fields, Months, Page, entries, find_dates, key, read_value
+from kitcore.layout import Fields, Months, Page, Spelling, entries, find_dates, key, read_value
 
-from .schema import Extension, Register, Rules, Suspension
+from . import dates, terms
+from .schema import Extension, Register, Rules
 
 _ORDINALS = "one first|two second|three third|four fourth|five fifth|six sixth|seven seventh|eight eighth".split("|")
 _NUMBER = "|".join(" ".join(_ORDINALS).split()) + r"|\d\d?(?:st|nd|rd|th)?"
@@ -22,31 +22,19 @@ _HEADINGS = {
     "clock_basis": r"clock basis",
     "triggering_event": r"trigger(?:ing)? event",
     "initial_term_months": r"initial (?:option )?(?:period|term)(?: months)?|option (?:period|term)",
-    "extension": rf"(?:(?:{_NUMBER}) )?(?:option )?(?:extension|renewal)(?: period| term)?(?: no)?(?: (?:{_NUMBER}))?",
+    "extension": rf"(?:(?:{_NUMBER}) )?(?:option )?(?:extension|renewal)(?: period| term)?(?: no)?"
+    rf"(?: (?:{_NUMBER}|[a-d]|i{{1,3}}))?",
     "suspension": rf"(?:suspensions?|force majeure)(?: (?:{_NUMBER}))?",
     "history": r"(?:filing|file) history",
-    "register_status": r"register status",
+    "register_status": r"(?:register|recorded|stated|current|option) status"
+    r"|status (?:on|per|of) (?:the )?(?:register|option|file)",
     "clerk_note": r"clerk(?: s|s)? (?:notes?|remarks?)",
 }
 _ENTRY = re.compile(r"([a-z]+(?: [a-z]+)?)\**\s*:(?!//)\**\s*(.*)", re.IGNORECASE)
 _DASHED = re.compile(r"(recorded|payment|notice) +[-=]+ +(.*)", re.IGNORECASE)
-_DONE = re.compile(r"(?<!\bbe )\b(?:paid|served|sent|wired|delivered)\b.{0,160}\d{4}", re.IGNORECASE)
-_NOT_NEEDED = re.compile(
-    r"\b(?:no|not|without)(?: \w+)? (?:payment|fee|notice)|\b(?:payment|fee|notice)(?: is)? not\b", re.IGNORECASE
-)
-_NOT_YET = re.compile(
-    r"\bnot[ _](?:yet )?(?:occurred|happened|taken place)|\byet to occur|\boccurred\s*:\s*(?:no|not|pending)\b"
-    r"|(?:^|[:,(-] ?)(?:pending|awaited|not yet)[.)]?$",
-    re.IGNORECASE | re.MULTILINE,
-)
-_OCCURRED = re.compile(r"\b(?:occurred|happened|took place)\b[:\s]*(?:on\s+)?(.*)", re.IGNORECASE)
-_LIVE = "live|alive|active|in force|in effect|current|valid|subsisting"
-_STATUS = re.compile(rf"\b(?:(?:not|no longer) \w+|{_LIVE}|laps\w+|expired|inactive|dead|terminated)\b")
-_NO_VALUE = re.compile(
-    r"\W*(?:$|none|nil|no |n/?a\b|not[ _](?:applicable|stated|recorded|on file)|unknown)", re.IGNORECASE
-)
-_CONTESTED = re.compile(
-    r"\b(?:rejected|refused|denied|disputed|contested|withdrawn|void|(?:not |un)(?:agreed|accepted|granted))\b", re.I
+_FEE = re.compile(r"(?:extension )?fees?(?: paid| received)?")
+_DONE = re.compile(
+    r"(?<!\bbe )\b(?:paid|served|sent|wired|delivered|received|remit\w+|cheque)\b.{0,160}\d{4}", re.IGNORECASE
 )
 _COUNTS = re.compile(r"perfected by|\d (?:to|until|through) \d|suspen|force majeure", re.IGNORECASE)
 
@@ -62,7 +50,7 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[Register | DocumentError]:
     blocks = sorted(
         ((title, lines) for name, title, lines in bodies if name == "extension"), key=lambda block: _place(block[0])
     )
-    extensions = [_extension(fields, title, lines) for title, lines in blocks if not _NO_VALUE.match(" ".join(lines))]
+    extensions = [_extension(fields, title, lines) for title, lines in blocks if not _is_blank(" ".join(lines))]
     # With unmarked headings, one that is not known ends up inside the section before it.
     unread = [
         title or "(no heading)"
@@ -76,6 +64,10 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[Register | DocumentError]:
         if _DONE.search(" ".join(lines)) and not any(head.startswith(("payment", "notice")) for head in heads):
             unread.append(title)
     yield build(fields, doc, extensions, unread)
+
+
+def _is_blank(text: str) -> bool:
+    return bool(terms.NO_VALUE.match(text)) and not re.search(r"month|year", text, re.IGNORECASE)
 
 
 def _end(name: str | None, lines: Sequence[str]) -> int:
@@ -94,101 +86,25 @@ def build(fields: Fields, doc: Document, extensions: Sequence[Extension], unread
     granted = "\n".join(fields.all("option_granted_date", "option granted", "grant date", "granted", "date granted"))
     title = fields.text("property_title", "property", "title")
     status = fields.text("register_status", "status")
-    suspensions = list(_dated_lines(fields, fields.all("suspension", "suspensions")))
+    suspensions = dates.suspension_lines(fields, fields.all("suspension", "suspensions"))
+    (grant_dates, rival), basis = dates.grants(fields, granted), terms.basis(fields.text("clock_basis", "basis"))
+    unclear = {
+        "Suspension": any(map(terms.UNDOES.search, suspensions)),
+        "Option Granted": rival and basis == "grant_date",
+    }
     return fields.fill(
         Register,
         property_title=(match[1] if (match := re.match(r'"(.+)"', title)) else title.split(" -- ")[0]) or None,
-        grant_dates=_grant_dates(fields, granted),
-        clock_basis=_basis(fields.text("clock_basis", "basis")),
+        grant_dates=grant_dates,
+        clock_basis=basis,
         extensions=extensions,
-        suspensions=[_suspension(fields, line) for line in suspensions],
-        register_status=_status(status),
-        unread=[*unread, *["Suspension"] * any(map(_CONTESTED.search, suspensions))],
+        suspensions=[dates.suspension(fields, line) for line in suspensions],
+        register_status=terms.status(status),
+        unread=[*unread, *(name for name, is_unclear in unclear.items() if is_unclear)],
         extensions_perfected=None,
-        **_trigger(fields),
+        **dates.trigger(fields),
         **({"register_as_of": doc.as_of.date()} if doc.as_of else {}),
     )
-
-
-def _status(text: str) -> str | None:
-    if stated := _STATUS.search(key(text)):
-        word = "live" if stated[0] in _LIVE.split("|") else stated[0]
-        if word.endswith(("live", "active")) or not _NO_VALUE.match(text):
-            return word
-    return None if _NO_VALUE.match(text) else key(text).partition(" ")[0]
-
-
-def _dates(fields: Fields, name: str, text: str) -> list[date]:
-    found = []
-    with read_value(name):
-        for value, _ in find_dates(text, fields.spelling):
-            if isinstance(value, ValueError):
-                raise value
-            found.append(value)
-    return found
-
-
-def _grant_dates(fields: Fields, text: str) -> list[date]:
-    name = "Option Granted (option_granted_date)"
-    found = []
-    # A date in brackets belongs to the source, not to the grant.
-    for line in re.sub(r"\([^()]*\)", "", text).splitlines():
-        dates = _dates(fields, name, line)
-        if not dates and re.search(r"\d{4}", line):
-            raise DocumentError(f"{name}: {line.strip()[:60]!r} is not a date")
-        found += dates
-    return found
-
-
-def _basis(text: str) -> str:
-    for part in (re.split(r" -+ |[(,;]", text)[0], text):
-        grant, trigger = (bool(re.search(word, part, re.IGNORECASE)) for word in ("grant", "trigger|event"))
-        if grant != trigger:
-            return "grant_date" if grant else "triggering_event"
-    cause = f"{text[:60]!r} is neither grant_date nor triggering_event" if text else "is missing"
-    raise DocumentError(f"Clock Basis (clock_basis): {cause}")
-
-
-def _trigger(fields: Fields) -> dict[str, Any]:
-    name = "Triggering Event (trigger_date)"
-    text = "\n".join(fields.all("triggering_event", "trigger event", "trigger") + fields.all("trigger_status"))
-    if dated := fields.text("trigger_date", "trigger occurred", "event date", "occurred"):
-        text += f"\noccurred: {dated}" if any(map(str.isdigit, dated)) else f"\n{dated}"
-    if _NOT_YET.search(text):
-        if re.search(r"^occurred:? *\d", text, re.IGNORECASE | re.MULTILINE):
-            raise DocumentError(f"{name}: says both that the event occurred and that it has not")
-        return {"trigger_status": "not_occurred", "trigger_date": None}
-    said = _OCCURRED.findall(text)
-    dates = set(_dates(fields, name, "\n".join(said)))
-    if len(dates) > 1:
-        raise DocumentError(f"{name}: holds more than one date")
-    if said:
-        return {"trigger_status": "occurred", "trigger_date": dates.pop() if dates else None}
-    if not _NO_VALUE.match(text) and _basis(fields.text("clock_basis", "basis")) == "triggering_event":
-        raise DocumentError(f"{name}: says neither 'occurred: DATE' nor 'not occurred'")
-    return {"trigger_status": "not_applicable", "trigger_date": None}
-
-
-def _dated_lines(fields: Fields, texts: Sequence[str]) -> list[str]:
-    """One suspension a line. A line with no figure in it is a wrapped cause."""
-    found = []
-    for text in texts:
-        lines = [
-            line for line in re.split(r"[\n;]", text) if re.search(r"\d[-/. ]\w", line) or re.search(r"\d{4}", line)
-        ]
-        if not lines and not _NO_VALUE.match(text):
-            raise DocumentError("Suspension: has no dates")
-        found += [line for i, line in enumerate(lines) if not i or any(find_dates(line, fields.spelling))]
-    return found
-
-
-def _suspension(fields: Fields, line: str) -> Suspension:
-    dates = _dates(fields, "Suspension", line)
-    ongoing = len(dates) == 1 and re.search(r"ongoing|continuing|to date|present|open|onwards?", line, re.IGNORECASE)
-    if len(dates) != 2 and not ongoing:
-        raise DocumentError(f"Suspension: {line[:60]!r} is not 'START to END'")
-    with read_value("Suspension"):
-        return Suspension(start=dates[0], end=None if ongoing else dates[1])
 
 
 def _place(title: str) -> int:
@@ -202,8 +118,14 @@ def _place(title: str) -> int:
 
 
 def _entry(line: str) -> tuple[str, str] | None:
-    match = _DASHED.fullmatch(line) or _ENTRY.fullmatch(line)
-    return (match[1].casefold(), match[2]) if match else None
+    """The head and text of a line. Other names for a payment or a notice are given the usual one."""
+    if not (match := _DASHED.fullmatch(line) or _ENTRY.fullmatch(line)):
+        return None
+    head, text = match[1].casefold(), match[2]
+    # With no date, "fee:" gives the price and not a payment.
+    if head in ("payments", "notices") or (_FEE.fullmatch(head) and any(find_dates(text, Spelling()))):
+        return ("notice", text) if head == "notices" else ("payment", text if " " not in head else f"{head}: {text}")
+    return head, text
 
 
 def _extension(fields: Fields, title: str, lines: Sequence[str]) -> Extension:
@@ -221,28 +143,25 @@ def _extension(fields: Fields, title: str, lines: Sequence[str]) -> Extension:
             raise DocumentError(
                 f"{title}: {text[:60]!r} needs a heading of its own, such as Extension Two or Suspension"
             )
-    terms, recorded, payment, notice = (
-        "".join(said.get(part, [])[1:]) for part in (None, "recorded", "payment", "notice")
-    )
-    return extension(fields, title, terms, recorded, payment, notice)
+        elif not (head or "").startswith(("clerk", "fil")):
+            said.setdefault("remark", []).extend(["; ", text])
+    parts = (None, "recorded", "payment", "notice", "remark")
+    return extension(fields, title, *("".join(said.get(part, [])[1:]) for part in parts))
 
 
-def extension(fields: Fields, title: str, terms: str, recorded: str, payment: str, notice: str) -> Extension:
-    method = _NOT_NEEDED.sub("", terms)
-    acts = [
-        act
-        for act, pattern in (("payment", r"\bpa(?:y|id)|\bfee"), ("notice", "notice"))
-        if re.search(pattern, method, re.I)
-    ]
-    if not acts:
-        raise DocumentError(f"{title}: does not say whether payment or notice perfects it")
+def extension(
+    fields: Fields, title: str, wording: str, recorded: str, payment: str, notice: str, remark: str
+) -> Extension:
     with read_value(title):
+        perfected_by, terms_unclear = terms.method(wording)
         return Extension(
-            months=fields.value(Months, terms, title),
-            perfected_by=acts[0] if len(acts) == 1 else "either" if re.search(r"\bor\b", terms, re.I) else "both",
+            months=fields.value(Months, wording, title),
+            perfected_by=perfected_by,
             exercised=bool(re.match(r"\W*(?:exercised|taken|yes|true)\b", recorded, re.IGNORECASE)),
             payment=_settled(fields, f"{title}, payment", payment),
             notice=_settled(fields, f"{title}, notice", notice),
+            terms_unclear=terms_unclear,
+            contested=bool(terms.UNDOES.search(f"{recorded}; {remark}")),
         )
 
 

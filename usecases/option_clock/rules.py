@@ -1,18 +1,15 @@
 """Counts an option's expiry. The register's own status and the clerk's note play no part in the count."""
 
 import calendar
-import re
 from collections.abc import Collection, Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
 from kitcore import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgency
 
-from . import acts, parties
+from . import acts, parties, terms
 from .questions import NOTICE, PAYMENT, Payment, Service
 from .schema import Answer, Extension, Register, Rules, Status
-
-_KNOWN_STATUS = re.compile(r"live|active|no[t ]|laps|expired|inactive|dead|terminated|closed|cancel", re.IGNORECASE)
 
 
 class _Act(NamedTuple):
@@ -27,14 +24,10 @@ class _Act(NamedTuple):
 
 def ask(record: Register) -> Iterator[Passage]:
     for number, extension in enumerate(record.extensions, 1):
-        if extension.perfected_by != "notice" and extension.payment and acts.payment(extension.payment).regular is None:
+        if extension.turns_on("payment") and extension.payment and acts.payment(extension.payment).regular is None:
             yield Passage(PAYMENT, extension.payment, ref=f"extension{number}")
         holder = record.rights_holder
-        if (
-            extension.perfected_by != "payment"
-            and extension.notice
-            and acts.notice(extension.notice, holder).regular is None
-        ):
+        if extension.turns_on("notice") and extension.notice and acts.notice(extension.notice, holder).regular is None:
             yield Passage(NOTICE, extension.notice, holder, ref=f"extension{number}")
 
 
@@ -69,11 +62,24 @@ def _notice(text: str | None, ref: str, holder: str, labels: Labels) -> _Act:
 
 
 def _act(extension: Extension, ref: str, holder: str, labels: Labels) -> _Act:
-    if extension.perfected_by == "payment":
+    act = _by_its_terms(extension, ref, holder, labels)
+    return (
+        act._replace(unsure="What stands beside its act puts the act in doubt.")
+        if act.done and extension.contested
+        else act
+    )
+
+
+def _by_its_terms(extension: Extension, ref: str, holder: str, labels: Labels) -> _Act:
+    if not extension.turns_on("notice"):
         return _payment(extension.payment, ref, labels)
-    if extension.perfected_by == "notice":
+    if not extension.turns_on("payment"):
         return _notice(extension.notice, ref, holder, labels)
     both = _payment(extension.payment, ref, labels), _notice(extension.notice, ref, holder, labels)
+    if extension.terms_unclear:
+        main, other = both if extension.perfected_by == "payment" else both[::-1]
+        unsure = "Its terms mention a payment and a notice, and do not say whether it needs both."
+        return main if main.done == other.done else main._replace(unsure=unsure)
     pick = min if extension.perfected_by == "both" else max
     act = pick(both, key=lambda act: (act.done, bool(act.unsure) != act.done, -(act.on or date.min).toordinal()))
     return act._replace(why=" and ".join(each.why for each in both))
@@ -115,7 +121,7 @@ def _count(record: Register, rules: Rules, start: date | None, perfected: Collec
         status=status,
         expiry_date=expiry,
         extensions_perfected=len(perfected),
-        escalate_now=None if stated is None else stated.casefold() in ("live", "active") and status is not Status.LIVE,
+        escalate_now=None if stated is None else bool(terms.says_live(stated)) and status is not Status.LIVE,
         clock_start=start,
         days_left=days_left,
     )
@@ -169,7 +175,7 @@ def decide(record: Register, labels: Labels, rules: Rules, carried: None) -> Dec
     if start and any(suspension.end is None for suspension in record.suspensions):
         message = "A suspension has no end date, so it is counted up to the as-of date."
         warn("suspension_open", message, _count(record, rules, start, perfected, suspended + 1))
-    if answer.status is not Status.LIVE and not _KNOWN_STATUS.match(record.register_status or "live"):
+    if answer.status is not Status.LIVE and terms.says_live(record.register_status or "live") is None:
         message = f"The register's status, {record.register_status!r}, may mean live."
         warn("unclear_status", message, answer.model_copy(update={"escalate_now": True}))
     for title in record.unread:

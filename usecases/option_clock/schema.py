@@ -23,6 +23,12 @@ class Extension(BaseModel, frozen=True):
     exercised: bool = Field(False, description="Whether the file says that it was exercised.")
     payment: str | None = Field(None, description="What the file says of the payment, word for word.")
     notice: str | None = Field(None, description="What the file says of the notice, word for word.")
+    # Whether the terms mention the other act too, and whether a remark or a blank puts the act in doubt.
+    terms_unclear: bool = Field(False, json_schema_extra={"derived": True})
+    contested: bool = Field(False, json_schema_extra={"derived": True})
+
+    def turns_on(self, act: str) -> bool:
+        return self.terms_unclear or self.perfected_by in (act, "both", "either")
 
 
 class Suspension(BaseModel, frozen=True):

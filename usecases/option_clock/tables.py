@@ -19,8 +19,8 @@ TABLES = Tables(
         "register_as_of": "(register)? as (date)+, (report|snapshot|run|extract) date",
         "clock_basis": "basis, clock, clock (type|starts|runs from)",
         "triggering_event": "trigger, trigger event",
-        "trigger_status": "(triggering)? event status",
-        "trigger_date": "trigger(ing)? (event)? (occurred)? date, trigger(ing)? (event)? occurred, event date",
+        "trigger_status": "(triggering)? event status, trigger(ing)? (event)? (occurred|happened|met), occurred",
+        "trigger_date": "trigger(ing)? (event)? (occurred)? date, event date",
         "initial_term_months": "initial (option)? (term|period)? (in)? months, "
         "(initial)? option (term|period)(months)?, ~term, ~term months",
         "extension_months_each": "",
@@ -62,7 +62,7 @@ TABLES = Tables(
     needs=("id", "rights_holder", "register_as_of", "initial_term_months"),
     marks=("rights_holder", "grant_date", "clock_basis", "initial_term_months", "grantee", "extension_perfected_by"),
 )
-_BEARS_ON_COUNT = re.compile(r"\bext|renew|suspen|majeure|payment|notice|trigger", re.IGNORECASE)
+_BEARS_ON_COUNT = re.compile(r"\bext|renew|suspen|majeure|\bfm\b|toll(?:ing|ed)|payment|notice|trigger", re.IGNORECASE)
 _OTHER_UNIT = re.compile(r"(?<![a-z])(?:year|yr|week|day)s?(?![a-z])", re.IGNORECASE)
 _COUNTED = re.compile(r"extensions[\W_]*(?:recorded|perfected|taken|count|available|allowed)", re.IGNORECASE)
 _EMPTY = re.compile(r"-*|0|n/?a|no|none(?: recorded)?|false|not \w+", re.IGNORECASE)
@@ -95,8 +95,10 @@ def register(group: Group) -> Register:
     if "clock_basis" not in values and not values.keys() & {"triggering_event", "trigger_status", "trigger_date"}:
         values["clock_basis"] = "grant_date"
     said = values.get("triggering_event", "") + values.get("trigger_status", "")
+    if values.get("trigger_status") == "" and "trigger_date" not in values:
+        values["trigger_date"] = ""
     if values.get("trigger_date") == "" and "trigger" in values.get("clock_basis", "").casefold():
-        values["trigger_date"] = "" if "occurred" in said.casefold() else "not occurred"
+        values["trigger_date"] = "" if values.get("trigger_status") or "occurred" in said.casefold() else "not occurred"
     # A count of extensions is no evidence of them, but without any it shows that something is left out.
     unread = {
         label: None
@@ -141,4 +143,7 @@ def _extension(fields: Fields, title: str, entry: Mapping[str, str], months_each
         notice = notice or evidence * ("notice" in f"{terms} {method}".casefold())
     recorded = said("recorded", "")
     recorded = "exercised" if re.match(r"\d|[xy]$", recorded, re.IGNORECASE) else recorded
-    return parser.extension(fields, title, f"{terms}, {method}", recorded, payment, notice)
+    found = parser.extension(fields, title, f"{terms}, {method}", recorded, payment, notice, said("remark", ""))
+    # Beside a blank date, the party may only be the one who is to be served.
+    undated = party and not day and "notice_date" in entry and found.turns_on("notice")
+    return found.model_copy(update={"contested": True}) if undated else found

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from decimal import Decimal
 
-from kitcore import Alternative, Decision, Labels, Notice, Passage, Urgency
-from kitcore.monitor import find_gap, instant
+from kitcore import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgency
+from kitcore.monitor import find_gap, is_repeat
 
 from .questions import COLLECTOR, Reason
 from .schema import Answer, Band, Driver, Rules, Rung, Snapshot, State
@@ -116,6 +116,7 @@ def _state(record: Snapshot, credited: Decimal, count: int, rung: Rung) -> State
         credited=credited,
         broken_runs=count,
         rung=rung,
+        notes=tuple(note.digest for note in record.notes),
     )
 
 
@@ -142,16 +143,26 @@ def decide(record: Snapshot, labels: Labels, rules: Rules, previous: State | Non
     if gap := find_gap(previous, record.run_at, record.run_number, cadence):
         pasts = _unseen_pasts(record, rules, previous, gap.unseen)
         warn(gap.warning.code, gap.warning.message, *(_judge(record, reasons, rules, past) for past in pasts))
-    if previous and previous.broken_runs and instant(record.run_at) - instant(previous.run_at) < cadence / 8:
+    if previous and previous.broken_runs and is_repeat(previous, record.run_at, cadence):
         message = f"It comes so soon after the run of {previous.run_at:%Y-%m-%d %H:%M} that it may be the same run."
         once = previous.model_copy(update={"broken_runs": previous.broken_runs - 1})
         warn("repeated_run", message, _judge(record, reasons, rules, once))
     agreed = [ref for ref, reason in zip(refs, reasons, strict=True) if reason is Reason.TERMS_AGREED]
     wipes = previous is not None and previous.broken_runs > 0 and _same_promise(record, previous)
-    if agreed and wipes and not any(labels.confirmed(COLLECTOR, ref) for ref in agreed):
+    # A first run reads older notes too, and terms agreed back then may be this very promise.
+    old = all(str(ref) <= f"{(record.run_at - cadence - timedelta(1)).date()}~" for ref in agreed)
+    if agreed and (wipes or old) and not any(labels.confirmed(COLLECTOR, ref) for ref in agreed):
         asked = [Reason.TERMS_ASKED if reason is Reason.TERMS_AGREED else reason for reason in reasons]
         message = "A note alone resets the count of broken runs. Confirm it, or record the new terms in the ledger."
         warn("unconfirmed_reset", message, _judge(record, asked, rules, previous))
+    if record.log_unclear:
+        other = _judge(record.model_copy(update={"renegotiated": True}), reasons, rules, previous)
+        warn(
+            "unclear_log", "The log speaks of a renegotiation, but not clearly of whether or when it was agreed.", other
+        )
+    if record.credited < 0:
+        other = _judge(record.model_copy(update={"credited": -record.credited}), reasons, rules, previous)
+        warn("negative_credit", "Credited is negative. Some ledgers write a payment that way.", other)
     if previous and record.credited < previous.credited and _same_promise(record, previous):
         warn(
             "credited_fell",
@@ -160,12 +171,17 @@ def decide(record: Snapshot, labels: Labels, rules: Rules, previous: State | Non
     if record.outstanding is not None and max(record.outstanding, 0) != max(
         record.promised_amount - record.credited, 0
     ):
-        other = record.model_copy(update={"credited": record.promised_amount - record.outstanding})
-        implied = _judge(other, reasons, rules, previous)
+        paid = record.model_copy(update={"credited": record.promised_amount - record.outstanding})
+        implied = _judge(paid, reasons, rules, previous)
         implied.state = None  # only this run's answer is in doubt
         warn("figures_disagree", "Outstanding is not the promised amount less what is credited.", implied)
     if record.notes_of_other_runs:
         warn(
             "notes_of_other_runs", f"{record.notes_of_other_runs} note(s) are dated outside this run and were not read."
         )
+    if previous and not (gap and gap.unseen) and decision.answer.band is not Band.KEPT and not record.renegotiated:
+        for day, digest in record.earlier_notes:
+            if day >= previous.run_at.date() and digest not in previous.notes:
+                message = f"The note of {day} is too old for this run, but the previous run did not have it."
+                decision.doubts.append(Doubt(field="top_driver", reason=message, code="unread_note"))
     return decision

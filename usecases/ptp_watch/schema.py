@@ -1,5 +1,6 @@
 """The snapshot, the answer, the carried state and the rulebook."""
 
+import zlib
 from datetime import date
 from decimal import Decimal
 from enum import StrEnum
@@ -44,6 +45,10 @@ class Note(BaseModel, frozen=True):
     on: Date
     text: str = Field(description="The collector's note, word for word.")
 
+    @property
+    def digest(self) -> int:
+        return zlib.crc32(f"{self.on} {' '.join(self.text.split())}".encode())
+
 
 class Snapshot(Record):
     id: Annotated[
@@ -56,18 +61,51 @@ class Snapshot(Record):
     promised_amount: Annotated[Amount, Label("Promised amount", "amount promised", "promise amount", "promised")] = (
         Field(gt=0)
     )
-    promised_by: Annotated[Date, Label("Promised by", "promised date", "promise date", "promised for", "due date")]
+    promised_by: Annotated[
+        Date,
+        Label(
+            "Promised by",
+            "promise due date",
+            "promise due",
+            "pay by",
+            "promised for",
+            "promised date",
+            "promise date",
+            "due date",
+        ),
+    ]
     credited: Annotated[
-        Amount, Label("Credited against the promise", "credited against promise", "credited amount", "amount credited")
+        Amount,
+        Label(
+            "Credited against the promise",
+            "credited against promise",
+            "credited amount",
+            "amount credited",
+            "credited to date",
+            "paid to date",
+        ),
     ]
     outstanding: Annotated[Amount | None, Label("Outstanding on the promise")] = None
-    dispute_flag: Annotated[Flag, Label("Dispute flag on the billing ledger", "dispute", "disputed")]
+    dispute_flag: Annotated[
+        Flag,
+        Label(
+            "Dispute flag on the billing ledger",
+            "ledger dispute flag",
+            "billing ledger dispute flag",
+            "dispute",
+            "disputed",
+        ),
+    ]
     renegotiated: Annotated[Flag, Label("Renegotiated")] = Field(
         False, description="Whether the ledger records new terms."
     )
     # This run's notes, oldest first.
     notes: tuple[Note, ...] = ()
     notes_of_other_runs: int = Field(0, json_schema_extra={"derived": True})
+    # The day and digest of the latest notes from before this run, so that one that no run read is noticed.
+    earlier_notes: tuple[tuple[date, int], ...] = Field((), json_schema_extra={"derived": True})
+    # Whether the log speaks of a renegotiation without making clear that, or when, it was agreed.
+    log_unclear: bool = Field(False, json_schema_extra={"derived": True})
 
 
 class Answer(BaseModel, frozen=True):
@@ -84,6 +122,8 @@ class State(Run):
     credited: Decimal
     broken_runs: int
     rung: Rung
+    # The digests of the notes that the run read.
+    notes: tuple[int, ...] = ()
 
 
 class Rules(Rulebook):

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from datetime import date, datetime
 
 from kitcore import DocumentError
-from kitcore.layout import Group, Part, Tables, read_value, split_moment, unquote
+from kitcore.layout import Group, Part, Tables, key, read_value, split_moment, unquote
 
 from . import parser
+from .log import records_new_terms
 from .schema import Rules, Snapshot
 
 TABLES = Tables(
@@ -21,7 +22,8 @@ TABLES = Tables(
         "run_number": "run",
         "generation": "gen",
         "promised_amount": "(ptp|promise to pay|arrangement) amount, ~amount, ~amount due",
-        "promised_by": "(promised? by|ptp (due)?|promise due|pay by) date, date promised, pay by, ~due",
+        "promised_by": "(promised? (by|to pay|payment)|ptp due|pay by) date, ptp date, promised date, promise date, "
+        "date promised, due date, ~due",
         "credited": "(amount|total|cash) (credited|paid|received), (credited|paid|received)(amount|to date|so far)?, "
         "payments received",
         "outstanding": "outstanding (amount|date promise)",
@@ -47,11 +49,14 @@ TABLES = Tables(
     needs=("id", "run_at", "promised_amount", "promised_by", "credited"),
     marks=("id", "promised_amount", "promised_by", "credited", "generation"),
     prose="note",
-    signs={"dispute_flag": r"disput|\bquer(?:y|ied)|contested", "renegotiated": r"re[- ]?negotiat"},
+    signs={
+        "dispute_flag": r"disput|\bquer(?:y|ied)|contested",
+        "renegotiated": r"re[- ]?negotiat|reschedul|restructur",
+    },
 )
 _NEXT_ENTRY = re.compile(r" ?[|;] ?(?=\[?\d{1,4}[-/.]\d\d?[-/.]\d)")
 _NOTHING = re.compile(r"\W*(?:none|nil|n/a|no (?:notes?|entries))?\W*", re.IGNORECASE)
-_NEW_TERMS = re.compile(r"\W*(?:terms )?re-?negotiat(?:ed|ion\W*$)", re.IGNORECASE)
+_GENERAL_DATE = re.compile(r"(?:date )?(?:recorded|created|logged|entered)(?: date| on| at)?")
 _PAYMENT = re.compile(r"(?:payment|paid|receipt|received|instal+ment)\W?(?:date|on|ref|id|no|number)", re.IGNORECASE)
 When = date | datetime | None
 
@@ -64,17 +69,27 @@ def snapshot(rulebook: Rules, group: Group) -> Snapshot:
     values["dispute_flag"] = values.get("dispute_flag") or "no"  # a ledger leaves the flag blank unless it is set
     if "run_at" not in values and group.doc.as_of:
         values["run_at"] = group.doc.as_of.isoformat()
-    notes = [note for entry in group.each("note") for note in _dated(group, entry, "text", "note date")]
-    new_terms: list[date | datetime] = []
+    notes = [note for entry in _notes(group) for note in _dated(group, entry, "text", "note date")]
+    log: list[parser.Logged] = []
     for entry in group.each("activity"):
         if not _NOTHING.fullmatch(stated := entry.get("new_terms", "")):
             entry = {"type": "renegotiated", "date": stated}
         for when, text in _dated(group, entry, "type", "activity date"):
-            if _NEW_TERMS.match(text) and when:
-                new_terms.append(when)
-            elif _NEW_TERMS.match(text):
+            if (done := records_new_terms(text)) and not when:
                 values["renegotiated"] = "yes"
-    return parser.build(group.fields(values), group.doc, rulebook, dict.fromkeys(notes), new_terms)
+            else:
+                log.append((when, done))
+    shared = any(row.shared for row in group.rows)
+    return parser.build(group.fields(values), group.doc, rulebook, dict.fromkeys(notes), log, shared)
+
+
+def _notes(group: Group) -> Iterator[dict[str, str]]:
+    """In a promise's only row, a column such as "Created" dates the promise and not the note."""
+    for entry in group.each("note"):
+        index = (plan := group.rows[0].plan).parts.get("note", {}).get(0, {}).get("date")
+        if len(group.rows) == 1 and index is not None and _GENERAL_DATE.fullmatch(key(plan.labels[index])):
+            entry.pop("date", None)
+        yield entry
 
 
 def _dated(group: Group, entry: Mapping[str, str], name: str, title: str) -> Iterator[tuple[When, str]]:

@@ -1,0 +1,125 @@
+"""Reads the dates that start and stop the clock: the grant, the triggering event and suspensions."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date
+from typing import Any
+
+from kitcore import DocumentError
+from kitcore.layout import Fields, find_dates, read_value
+
+from . import terms
+from .schema import Suspension
+
+_BRACKETS = re.compile(r"\([^()]*\)")
+# What stands before a date of the paperwork, and not of the grant.
+_CLERICAL = re.compile(r"\b(?:filed|received|dated|scanned|indexed|recorded|logged|copy|of)(?: on)?:? $", re.I)
+_HAPPENED = r"(?:occurred|happened|taken place|took place)"
+_NOT_YET = re.compile(
+    rf"(?:\bnot|n't|\bnever|\bnot_)(?: ?(?:yet|to|have|actually|\w+ed as|as))* ?{_HAPPENED}|\byet to (?:occur|happen)"
+    rf"|\b(?:no (?:evidence|record|sign)|has not,).{{0,60}}{_HAPPENED}|^not yet \w+ed\b"
+    r"|\boccurred\s*:\s*(?:(?:no|not|pending|tb[acd]|expected|n/a)\b|-+$)",
+    re.I | re.M,
+)
+_AWAITED = re.compile(
+    r"(?:^|[:,;(-] ?)(?:still )?(?:pending|awaited|outstanding|not yet|tb[acd]|expected|anticipated|scheduled|planned)"
+    r"(?: (?:on|for|by|in|as))?(?= *(?:$|[.,;:()\d-]|of ))",
+    re.I | re.M,
+)
+_OCCURRED = re.compile(rf"(?<!have )\b{_HAPPENED}\b[:\s]*(?:on\s+)?(.*)", re.I)
+# The date first, or after another word for the event's being over.
+_DATE_FIRST = re.compile(r"^(?:(?:date|satisfied|met|completed)(?: on)?:? (\d.*)|(\d[^()]*)\(occurred\))$", re.I | re.M)
+_YES, _NO = (
+    re.compile(r"(?:y|yes|true|1|met|done|complete|satisfied)$", re.I),
+    re.compile(r"(?:n|no|false|0|open|unmet|not (?:met|satisfied))$", re.I),
+)
+
+
+def _spans(fields: Fields, name: str, text: str) -> Iterator[tuple[date, int]]:
+    with read_value(name):
+        for value, (start, _) in find_dates(text, fields.spelling):
+            if isinstance(value, ValueError):
+                raise value
+            yield value, start
+
+
+def _dates(fields: Fields, name: str, text: str) -> list[date]:
+    """A date in brackets belongs to a remark, unless there is no other."""
+    return [day for day, _ in _spans(fields, name, _BRACKETS.sub("", text))] or [
+        day for day, _ in _spans(fields, name, text)
+    ]
+
+
+def grants(fields: Fields, text: str) -> tuple[list[date], bool]:
+    """The dates given for the grant, and whether a source in brackets seems to give another."""
+    name = "Option Granted (option_granted_date)"
+    found: list[date] = []
+    for line in _BRACKETS.sub("", text).splitlines():
+        dates = list(_spans(fields, name, line))
+        if not dates and re.search(r"\d{4}", line):
+            raise DocumentError(f"{name}: {line.strip()[:60]!r} is not a date")
+        found += [day for index, (day, at) in enumerate(dates) if not ((index or found) and _is_clerical(line, at))]
+    others = {
+        day
+        for remark in _BRACKETS.findall(text)
+        for day, (at, _) in find_dates(remark, fields.spelling)
+        if not _is_clerical(remark, at)
+    }
+    return found, not others <= set(found)
+
+
+def _is_clerical(text: str, at: int) -> bool:
+    return bool(_CLERICAL.search(text[max(at - 20, 0) : at]))
+
+
+def trigger(fields: Fields) -> dict[str, Any]:
+    name = "Triggering Event (trigger_date)"
+    pending = {"trigger_status": "not_occurred", "trigger_date": None}
+    # A column for the status outranks one for the date, which may be only the date expected.
+    stated = fields.text("trigger_status")
+    if _NO.match(stated) or _NOT_YET.search(stated) or _AWAITED.match(stated):
+        return pending
+    lines = fields.all("triggering_event", "trigger event", "trigger")[:]
+    for cell in (stated, fields.text("trigger_date", "trigger occurred", "event date", "occurred")):
+        lines.append("occurred" if _YES.match(cell) else f"occurred: {cell}" if re.search(r"\d", cell) else cell)
+    if _NOT_YET.search(text := _DATE_FIRST.sub(r"occurred: \1\2", "\n".join(lines).strip())):
+        if re.search(r"^occurred:? *\d", text, re.I | re.M):
+            raise DocumentError(f"{name}: says both that the event occurred and that it has not")
+        return pending
+    said = _OCCURRED.findall(text.replace("occurred\noccurred", "occurred"))
+    if len(dates := set(_dates(fields, name, "\n".join(said)))) > 1:
+        raise DocumentError(f"{name}: holds more than one date")
+    if said:
+        return {"trigger_status": "occurred", "trigger_date": dates.pop() if dates else None}
+    if _AWAITED.search(text):
+        return pending
+    if not terms.NO_VALUE.match(text) and terms.basis(fields.text("clock_basis", "basis")) == "triggering_event":
+        raise DocumentError(f"{name}: says neither 'occurred: DATE' nor 'not occurred'")
+    return {"trigger_status": "not_applicable", "trigger_date": None}
+
+
+def suspension_lines(fields: Fields, texts: Sequence[str]) -> list[str]:
+    """One suspension a line. A line with no figure in it is a wrapped cause."""
+    found = []
+    for text in texts:
+        if terms.NO_VALUE.match(text) and len(list(find_dates(text, fields.spelling))) < 2:
+            continue
+        if not (lines := [line for line in re.split(r"[\n;]", text) if re.search(r"\d[-/. ]\w|\d{4}", line)]):
+            raise DocumentError("Suspension: has no dates")
+        found += [line for i, line in enumerate(lines) if not i or _may_be_one(fields, line)]
+    return found
+
+
+def _may_be_one(fields: Fields, line: str) -> bool:
+    """A line with a figure, below a suspension, may instead be the rest of its cause or a date of the paperwork."""
+    starts = [start for _, (start, _) in find_dates(line, fields.spelling)]
+    return line.lstrip("-* ")[:1].isdigit() or len(starts) > 1 or bool(starts and not line.startswith("notified"))
+
+
+def suspension(fields: Fields, line: str) -> Suspension:
+    dates = _dates(fields, "Suspension", line)
+    ongoing = len(dates) == 1 and re.search(r"ongoing|continuing|to date|present|open|onwards?", line, re.I)
+    if len(dates) != 2 and not ongoing:
+        raise DocumentError(f"Suspension: {line[:60]!r} is not 'START to END'")
+    with read_value("Suspension"):
+        return Suspension(start=dates[0], end=None if ongoing else dates[1])
