@@ -237,3 +237,51 @@ async def test_a_column_for_each_direction_is_a_channel_of_its_own(head, channel
     }
     (result,) = await read_all(text, rulebook={"columns": {"interval_value": head[1]}})
     assert result.answer.missing_intervals == 3
+
+
+async def test_a_comma_in_a_days_description_hides_neither_the_rest_nor_the_update_time():
+    reader = Listener()
+    await read_all(nem12(stale := day(quality="S14,0,comms down, data lost")), model=reader)
+    assert reader.heard == ["comms down, data lost"]
+    (result,) = await read_all(nem12(day(updated="20260303090000"), stale))
+    assert (result.status, result.answer.missing_intervals) == ("ok", 0)
+
+
+@pytest.mark.parametrize(
+    ("records", "code"),
+    [([day(), day(quality="N,,", updated="")], "unclear_copy"), ([day(quality="S14,0,")], "no_reason")],
+)
+async def test_what_nem12_leaves_open_gives_review(records, code):
+    assert (await read_all(nem12(*records)))[0].review[0].code == code
+
+
+async def test_deliveries_in_one_zip_are_runs_as_if_they_were_unzipped(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "all.zip", "w") as archive:
+        for hour in ("14", "06"):
+            archive.writestr(f"{hour}.csv", nem12(day(quality="N,,")).replace("202603040600", f"20260304{hour}00"))
+    answers = [result.answer for result in await read_all(path)]
+    assert [(answer.status, answer.raise_chase) for answer in answers] == [("BASELINE", False), ("STALLED", True)]
+
+
+async def test_a_sheet_for_each_meter_is_not_taken_for_one_complete_meter(tmp_path):
+    rows = [["Timestamp", "kWh"], *([f"2026-06-01 {hour:02}:00", "1"] for hour in range(24))]
+    (result,) = await read_all(save(tmp_path / "meters.xlsx", {"M1": rows, "M2": rows[:-4]}))
+    assert result.review[0].code == "mixed_channels"
+
+
+@pytest.mark.parametrize("dated_as_next", [True, False])
+async def test_the_interval_that_ends_at_midnight_under_either_date(dated_as_next):
+    rows = [
+        ["M1", f"2026-06-0{n + (hour == 24 and dated_as_next)}", f"{hour % 24:02}:00", "1"]
+        for n in (1, 2)
+        for hour in range(1, 25)
+    ]
+    results = await read_all(as_csv([["Meter", "Date", "End time", "kWh"], *rows]))
+    assert [(result.id[-2:], result.answer.missing_intervals) for result in results] == [("01", 0), ("02", 0)]
+
+
+async def test_a_column_that_marks_zeros_as_missing_or_flags_a_whole_day():
+    rows = [["M1", f"2026-06-01 {hour:02}:00", "0", "Y" if hour < 3 else "N"] for hour in range(24)]
+    assert (await read_all(as_csv([["Meter", "Start", "kWh", "Missing"], *rows])))[0].answer.missing_intervals == 3
+    wide = [["Meter", "Date", *(f"V{n}" for n in range(1, 49)), "Quality"], ["M1", "2026-06-01", *"0" * 48, "M"]]
+    assert (await read_all(as_csv(wide)))[0].answer.missing_intervals == 48

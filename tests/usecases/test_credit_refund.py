@@ -134,3 +134,56 @@ def test_any_notes_in_any_order(notes):
         state, source = latest("open", "closed")
         disposition = ("hold", source) if state == "open" else latest("release", "hold", "offset_only", "retain")
         assert cells(result, credit) == (disposition, latest("student", "payer", "department"))
+
+
+THREE = [(f"CR-0{n}", "10.00", "open") for n in (1, 2, 3)]
+
+
+@pytest.mark.parametrize(
+    ("named", "held"),
+    [
+        *((said, "123") for said in ("CR-01 to CR-03", "CR-01 through 03", "CR-01-03", "CR-01, 02, and 03")),
+        *((said, "12") for said in ("CR 1 & 2", "CR-01 or 02", "CR-01 to 02", "CR-01 to CR-02")),
+        ("what went from CR-01 to CR-03", "13"),
+        ("CR-01 and 2 weeks on", "1"),
+        ("CR-01 to 03/05", "1"),
+    ],
+)
+async def test_credits_named_in_a_range_or_a_list(named, held):
+    lines = (await read(account(f"Sit on {named}.", credits=THREE), {"Sit on": "hold"})).answer.lines
+    assert "".join(ref[-1] for ref, line in lines.items() if line.disposition.value == "hold") == held
+
+
+@pytest.mark.parametrize("note", ["CR-03 went in May. Stop all further refunds.", "Hold everything, not just CR-01."])
+async def test_a_stop_that_reaches_past_the_credits_that_it_names_gives_review(note):
+    text = account(note, credits=[*THREE[:2], ("CR-03", "10.00", "closed")])
+    assert (await read(text, {"CR-0": "stops_or_redirects"})).review[0].code == "unattributed_stop"
+
+
+async def test_text_cut_off_from_its_note_by_a_heading_gives_review():
+    assert (await read(account("Rang the sponsor.\n\n**Update**\nSit on CR-01."))).review[0].code == "unread_text"
+
+
+async def test_a_notes_heading_and_author_do_not_change_what_it_says():
+    text = account("Hold CR-01 for the sponsor.").replace("N01", "N01 - phone call")
+    result = await read(text.replace("Z. Mockridge", "Sponsor Hold Process"), {"Hold CR-01 for the sponsor": "hold"})
+    assert result.answer.lines["CR-01"].disposition.source == "N01"
+
+
+async def test_a_reference_in_several_parts_and_a_status_that_says_both():
+    assert list((await read(account(credits=[("CR-2026-001", "10.00", "open")]))).answer.lines) == ["CR-2026-001"]
+    assert "not clearly open" in (await read(account(credits=[("CR-01", "10.00", "paid in, open")]))).error
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "values"),
+    [
+        ("Note", "Good to go", ["release", "release"]),
+        ("Date entered,Note", "2026-03-20 09:00,Good to go: CR-01 and CR-02", ["unstated", "unstated"]),
+        ("Active,Note", "N,Good to go", []),
+    ],
+)
+async def test_a_note_in_each_credits_row(columns, cells, values):
+    rows = "".join(f"A-1,2026-03-12 14:00,CR-0{n},10.00,{cells}\n" for n in (1, 2))
+    result = await read(f"Account,Run date,Credit,Amount,{columns}\n{rows}", {"Good to go": "release"})
+    assert [line.disposition.value for line in result.answer.lines.values()] == values

@@ -125,3 +125,42 @@ async def test_a_close_with_no_time_may_still_be_ahead_on_its_own_day(days, cloc
     day = (await read(meter())).run_at.date() - timedelta(days)
     result = await read(meter(1, "M", close=f"{day}{clock}"))
     assert (result.status, result.answer.status) == (status, "SETTLED")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("\n05 ", "\n05: "),
+        ("0.410", ".410"),
+        ("0.410 M", "NULL M"),
+        ("0.410 M", "N/A M"),
+        ("\n12 ", "\n\nInterval Register (continued)\n-----\n12 "),
+        ("\n\nCustomer Contact\n----------------", "\nCustomer Contact"),
+    ],
+)
+async def test_a_register_typed_otherwise_gives_the_same_count(old, new):
+    assert old in (text := meter(1, "AMM"))
+    assert (await read(text.replace(old, new))).answer.missing_intervals == 2
+
+
+async def test_a_row_of_the_register_that_cannot_be_read_is_not_counted_as_missing():
+    assert "cannot read" in (await read(meter().replace("\n05 ", "\n0500h "))).error
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code"),
+    [
+        (" (run 2)", "\nPrevious scheduled run : 2026-02-11 06:00", "missed_run"),
+        ("(run 2)", "(2nd scheduled run)", "missed_run"),
+        ("2026-02-13 12:00", "2026-02-11 09:00 (extended to 2026-02-14)", "unclear_close"),
+    ],
+)
+async def test_an_earlier_run_or_a_second_close_in_other_words_gives_review(old, new, code):
+    assert code in {doubt.code for doubt in (await read(meter(2, "M").replace(old, new))).review}
+
+
+async def test_a_reason_runs_over_a_blank_line_but_not_into_operational_notes():
+    result = await read(
+        meter(1, "Q", "00:00 Q the fitter says that\n\nthe meter burnt\nOperational notes: gate code 7")
+    )
+    assert [reading.text for reading in result.readings] == ["the fitter says that the meter burnt"]

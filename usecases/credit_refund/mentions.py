@@ -1,10 +1,14 @@
-"""Finds credit references in a note, however they are typed: CR-01, cr 1, CR01, CR-01/02."""
+"""Finds credit references in a note, however they are typed: CR-01, cr 1, CR01, CR-01/02, CR-01 to 04."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 _REFERENCE = re.compile(r"([A-Za-z]+)[-_ #]?(\d{1,18})")
+# "From CR-01 to CR-03" is a move, and names two credits.
+_MOVED = re.compile(r"\b(?:from|mov\w+|transfer\w*|chang\w+|appl\w+|add\w*|correct\w*|link\w*) $", re.I)
+LONGEST_RANGE = 30
 
 
 class Mention(NamedTuple):
@@ -21,12 +25,26 @@ def canonical(ref: str) -> str:
 
 @lru_cache(maxsize=256)
 def _pattern(prefix: str) -> re.Pattern[str]:
-    # A bare number is a reference only where it follows one and keeps its leading zero.
+    # A bare number is a reference only where it follows one, and keeps its leading zero or is joined by a sign.
     return re.compile(
         rf"\b(?:{prefix}s?[-_. ]{{0,3}}#?|credit (?:#|no\.? ?|(?=0)))(\d{{1,18}})"
-        r"((?:(?:/|, ?| ?& ?| and )-?0\d\b(?![-/:.]\d))*)\b",
+        r"((?:(?:(?:, ?|,? (?:and|or) |, & | ?\+ ?)-?0\d|(?:/| ?& ?)-?\d\d?)\b(?![-/:.,]\d|%))*)\b"
+        rf"(?:(?: (?:to|through|thru) | ?- ?)(?:{prefix}[-_. ]?|(?=0))(\d{{1,18}})\b(?![-/:.]\d))?",
         re.I,
     )
+
+
+def _found(text: str, prefix: str) -> Iterator[tuple[int, int, int]]:
+    position = 0
+    while match := _pattern(prefix).search(text, position):
+        listed = re.findall(r"\d+", f"{match[1]} {match[2]}")
+        numbers, position = list(map(int, listed)), match.end(2)
+        moved = _MOVED.search(text[max(match.start() - 30, 0) : match.start()])
+        # The end of a range of two is a reference of its own, if it has the prefix.
+        shortest = 2 if match[3] and prefix in text[position : match.end()].casefold() else 1
+        if match[3] and not moved and shortest <= int(match[3]) - numbers[-1] <= LONGEST_RANGE:
+            numbers, position = [*numbers, *range(numbers[-1] + 1, int(match[3]) + 1)], match.end()
+        yield from ((number, match.start(), position) for number in numbers)
 
 
 @lru_cache(maxsize=4096)
@@ -36,8 +54,4 @@ def mentions(text: str, like: str) -> tuple[Mention, ...]:
         found = re.finditer(rf"(?<![\w-]){re.escape(like)}(?![\w]|[-/.,]\d)", text, re.IGNORECASE)
         return tuple(Mention(like.casefold(), *each.span()) for each in found)
     prefix = match[1].casefold()
-    return tuple(
-        Mention(f"{prefix}{int(number)}", *each.span())
-        for each in _pattern(prefix).finditer(text)
-        for number in (each[1], *re.findall(r"\d+", each[2]))
-    )
+    return tuple(Mention(f"{prefix}{number}", start, end) for number, start, end in _found(text, prefix))

@@ -19,11 +19,11 @@ _HEADINGS = {
     "note": r"(?:note )?n ?\d+|note \d+",
 }
 _NOTE_FIELD = re.compile(
-    r"\W*(recorded(?: at| on)?|(?:[a-z]+ )?by|author|note|text)\**\s*+(?::|\|)\**\s*(.*)", re.IGNORECASE
+    r"\W*(recorded(?: at| on)?|(?:[a-z]+ )?by|author|staff|note|text)\**\s*+(?::|\|)\**\s*(.*)", re.IGNORECASE
 )
 _NOTE_ID = re.compile(r"\W*([A-Za-z]{0,4}-?\d{1,9})\W*")
-_NAMES = {"at": "recorded", "on": "recorded", "author": "by", "text": "note"}
-_CREDIT_ROW = re.compile(r"\W*([A-Za-z]{1,6}-?\d{1,9})\b.*\d[.,]\d\d\b")
+_NAMES = {"at": "recorded", "on": "recorded", "author": "by", "staff": "by", "text": "note"}
+_CREDIT_ROW = re.compile(r"\W*([A-Za-z]{1,6}-?\d{1,9}(?:[-/]\w{1,12}){0,4})\b.*\d[.,]\d\d\b")
 _CREDIT_COLUMNS = {"credit", "credit reference", "credit ref", "credit id", "reference"}
 
 
@@ -33,6 +33,7 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[Account | DocumentError]:
     notes: list[Fields] = []
     charges = None
     unread: list[tuple[str | None, str]] = []
+    among: list[str] = []
     # Tables and notes are known by their form too, so a renamed heading loses nothing.
     for name, title, lines in _blocks(page):
         labelled = name == "note" or any(map(_is_recorded, lines))
@@ -56,6 +57,7 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[Account | DocumentError]:
             found, rest = _notes(name, title, lines)
             notes += [page.labelled(note.items()) for note in found]
             unread += [(name, line) for line in rest]
+            among += rest if notes else ()
     if credits is None:
         if not re.match(r"\W*(?:none|no credits)\b", " ".join(page.lines("credits")), re.IGNORECASE):
             raise DocumentError("Posted credits: the table is missing")
@@ -66,7 +68,8 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[Account | DocumentError]:
         suspect = (name == "notes" or not notes) and mentions(line, account.credits[0].ref)
         if suspect and (not notes or any(find_dates(line, page.spelling))):
             raise DocumentError(f"Account notes: {line[:60]!r} is not in a note with an id, 'recorded:' and 'note:'")
-    yield account
+    refs = [credit.ref for credit in account.credits[:1]]
+    yield account.model_copy(update={"unread": any(mentions(line, ref) for line in among for ref in refs)})
 
 
 def _blocks(page: Page) -> Iterator[tuple[str | None, str, list[str]]]:
@@ -89,7 +92,9 @@ def _is_recorded(line: str) -> bool:
 
 def _notes(name: str | None, title: str, lines: Sequence[str]) -> tuple[list[dict[str, str]], list[str]]:
     """A section's notes, and its other lines. A note's text may wrap and may run to several paragraphs."""
-    notes: list[dict[str, list[str]]] = [{"note id": title.strip("*:").split()[-1:], "": []}]
+    # A heading may say more than the id, as in "N02 - phone call".
+    words = [word.strip("*:,") for word in title.split()]
+    notes: list[dict[str, list[str]]] = [{"note id": [*filter(_NOTE_ID.fullmatch, words), *words[-1:]][:1], "": []}]
     for line in filter(None, map(str.strip, lines)):
         note, match = notes[-1], _NOTE_FIELD.fullmatch(line)
         label = match and _NAMES.get(word := match[1].casefold().split()[-1], word)
@@ -114,7 +119,11 @@ def _notes(name: str | None, title: str, lines: Sequence[str]) -> tuple[list[dic
 def build(fields: Fields, doc: Document, credits: Sequence[Fields], notes: Sequence[Fields], **given: Any) -> Account:
     # The header and the authors are never sent, even where a note quotes them.
     people = [
-        *fields.all("bursar named for this run", "bursar", "student", "student name"),
+        *(
+            name
+            for label in ("bursar named for this run", "bursar", "student", "student name")
+            for name in fields.all(label)
+        ),
         *(note.text("by", "author") for note in notes),
     ]
     doc.withhold(*fields.raw(Account, "id"), people={re.split(r",| \(| - ", name)[0] for name in people})
@@ -132,8 +141,11 @@ def _credit(row: Fields) -> Credit:
     name = f"Posted credits, {next(iter(row.raw(Credit, 'ref')), '') or 'a row'}"
     status = key(row.text("status", "credit status"))
     closed = re.match(r"closed|refunded|released|applied|paid|void|reversed|cancel|settled|not open", status)
-    if not closed and status.partition(" ")[0] != "open":
-        raise DocumentError(f"{name}, status: {f'{status!r} is neither open nor closed' if status else 'is missing'}")
+    says_open = "open" in status.replace("not open", "").split() if closed else status.partition(" ")[0] == "open"
+    if bool(closed) == says_open:
+        raise DocumentError(
+            f"{name}, status: {f'{status!r} is not clearly open or closed' if status else 'is missing'}"
+        )
     try:
         return row.fill(Credit, open=not closed)
     except DocumentError as error:

@@ -1,6 +1,7 @@
 """Time, precedence and the open-adjustment rule."""
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -11,6 +12,14 @@ from kitcore import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgen
 from .mentions import canonical, mentions
 from .questions import ABOUT_A_CREDIT, ADJUSTMENT, DISPOSITION, PAYEE, STRAY, Adjustment, Stray
 from .schema import Account, Answer, Credit, Disposition, DispositionCell, Line, Note, Payee, PayeeCell, Rules
+
+# A stop in these words reaches past the credits that its note names.
+_SWEEPING = re.compile(
+    r"\b(?:hold|stop|freeze|block|suspend|(?:do not|don't) (?:pay|release|issue))(?: on)? "
+    r"(?:everything|the (?:whole |entire )?account|the rest|(?:all|every|any)(?: \w+){0,3} (?:credit|refund|payout))"
+    r"|\b(?:and|same for) the (?:other|second|third|remaining) credit",
+    re.IGNORECASE,
+)
 
 
 class _Counted(NamedTuple):
@@ -31,12 +40,12 @@ def _counted(record: Account) -> _Counted:
     }.values()
     notes = sorted((note for note in record.notes if note.recorded <= record.run_at), key=lambda note: note.recorded)
     about: dict[str, list[Note]] = {ref: [] for ref in refs.values()}
-    strays, unknown = [], []
+    strays, unknown, open_names = [], [], {canonical(credit.ref) for credit in record.credits if credit.open}
     for note in notes:
         named = {mention.name for ref in families for mention in mentions(note.text, ref)}
         for name in named & refs.keys():
             about[refs[name]].append(note)
-        if named.isdisjoint(refs):
+        if named.isdisjoint(refs) or (not named >= open_names and _SWEEPING.search(note.text)):
             strays.append(note)
         if named - refs.keys():
             unknown.append(note.id)
@@ -93,11 +102,13 @@ def decide(record: Account, labels: Labels, rules: Rules, carried: None) -> Deci
 
     for note in counted.strays:
         if labels.get(STRAY, note.id) is Stray.STOPS_OR_REDIRECTS:
-            warn("unattributed_stop", f"{note.id} names no credit, but stops or redirects a payout.", doubt=True)
+            warn("unattributed_stop", f"{note.id} stops or redirects a payout that it does not name.", doubt=True)
     for note_id in counted.unknown:
         warn(
             "unknown_credit", f"{note_id} names a credit that is not on the account: a mistyped reference?", doubt=True
         )
+    if record.unread:
+        warn("unread_text", "Text among the notes names a credit, but belongs to no note and was not read.", doubt=True)
     if counted.tied:
         # Position says nothing of order, so notes of the same moment are also tried the other way round.
         turned = {c.ref: sorted(counted.about[c.ref], key=lambda n: n.recorded, reverse=True)[::-1] for c in credits}

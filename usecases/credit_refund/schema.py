@@ -42,11 +42,16 @@ class Account(Record):
     id: Annotated[
         str, Label("Account reference", "account", "account id", "account ref", "student account", "student id")
     ]
-    run_at: Annotated[Moment, Label("Refund run staged", "refund run", "run staged", "run date", "run time", "as of")]
+    run_at: Annotated[
+        Moment,
+        Label("Refund run staged", "refund run", "refund run date", "run staged", "run date", "run time", "as of"),
+    ]
     threshold: Annotated[Amount | None, Label("Countersignature threshold")] = None
     charges: Annotated[Amount | None, Label("Total charges", "posted charges")] = None
     credits: tuple[Credit, ...]
     notes: tuple[Note, ...] = ()
+    # Whether text among the notes names a credit but belongs to no note.
+    unread: bool = Field(False, json_schema_extra={"derived": True})
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

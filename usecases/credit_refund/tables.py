@@ -8,13 +8,13 @@ from kitcore import DocumentError
 from kitcore.layout import Amount, Fields, Group, Part, Tables
 
 from . import parser
-from .mentions import mentions
+from .mentions import canonical, mentions
 from .schema import Account
 
 TABLES = Tables(
     Account,
     names={
-        "id": "(student)? account (id|no|ref), student (id|no|ref), ~id, ~student",
+        "id": "(student)? account (id|no|ref), student (no|ref), ~id, ~student",
         "run_at": "(refund)? run (staged)? (date|time|date time|timestamp), staged (date)?, as date (date)?",
         "threshold": "countersign (above|threshold)",
         "charges": "charges total",
@@ -26,7 +26,7 @@ TABLES = Tables(
             "(posted)? credits?",
             ref="credit (line|no), ~ref, ~id, ~no",
             amount="~amount, ~value",
-            status="~status, ~state, ~(is)? open",
+            status="~status, ~state, ~(is)? (open|active) (flag|closed)?",
             posted="posted (date)?, posting date, date posted",
             description="posting description, ~description, ~fund, ~source",
         ),
@@ -35,9 +35,10 @@ TABLES = Tables(
             text="text, body, ~details?, ~description",
             id="~id, ~no, ~ref, ~note",
             recorded="recorded (date)?, date recorded, ~(recorded|date) time, ~timestamp, "
-            "~(created|logged|entered) (date)?, ~date",
+            "~(created|logged|entered|entry|activity) (date)?, ~date (created|logged|entered), date note, ~date",
             time="~time",
-            by="author, (recorded|entered|written) by, ~by, ~user, ~staff",
+            by="author, (recorded|entered|written|created|updated|added|logged) by, "
+            "~by, ~user, ~staff (member)?, ~advis[eo]r, ~operator, ~officer, ~clerk",
         ),
         "charge": Part("(posted)? charges?", item="item, ~description", amount="~amount"),
     },
@@ -46,11 +47,12 @@ TABLES = Tables(
     marks=("id", "threshold", "credit_ref", "note_id"),
     prose="note",
     signs={
-        "credit_status": r"^(?:is )?(?:closed|settled|refunded)\b|: (?:closed|settled|refunded)$",
-        "note_recorded": r"\b(?:modified|updated|added|written|when)\b.*: \d",
+        "credit_status": r"^(?:is |date )?(?:closed|settled|refunded)\b|: (?:closed|settled|refunded)$",
+        "note_recorded": r"\b(?:modified|updated|added|written|when|stamp)\b.*: \d",
     },
 )
-_OPEN = {"true": "open", "yes": "open", "y": "open", "1": "open", "false": "closed", "no": "closed", "n": "closed"}
+_OPEN = dict.fromkeys(("true", "yes", "y", "1", "o", "active"), "open")
+_OPEN |= dict.fromkeys(("false", "no", "n", "0", "c", "inactive"), "closed")
 
 
 def account(group: Group) -> Account:
@@ -103,14 +105,18 @@ def _notes(group: Group, refs: Sequence[str], run_at: str) -> Iterator[dict[str,
             key = tuple(entry.get(name, "") for name in ("id", "recorded", "time", "text"))
             if key not in found:
                 name = " ".join(filter(None, (group.at.place, entry.get("number") and f"note {len(found) + 1}")))
-                found[key] = entry | {"id": entry.get("id") or name}, []
+                found[key] = entry | {"id": entry.get("id") or name, "place": name}, []
                 rows.append(group.at)
             found[key][1].append(_beside(group, "credit", "ref"))
     for (note, beside), group.at in zip(found.values(), rows, strict=True):
         text, about = " ".join(note.get("text", "").split()), [ref for ref in dict.fromkeys(beside) if ref]
-        # A note in a credit's row is about that credit, unless it names one or stands beside them all.
-        if text and about and not (1 < len(about) >= len(refs)) and not mentions(text, about[0]):
-            text = f"{', '.join(about)}: {text}"
+        # A note in a credit's row is about that credit. One with an id or time of its own may only be joined to
+        # the row, so not if it names a credit or stands beside them all.
+        named = {mention.name for mention in mentions(text, about[0])} if about else set()
+        joined = note["id"] != note.get("place") or "recorded" in note
+        everywhere = 1 < len(about) >= len(refs)
+        if text and about and not (named if everywhere or joined else named & set(map(canonical, about))):
+            text = text if everywhere and joined else f"{', '.join(about)}: {text}"
         when = " ".join(note[name] for name in ("recorded", "time") if name in note).strip()
         stated = "recorded" in note or "time" in note
         yield {"id": note["id"], "recorded": when if stated else run_at, "text": text, "by": note.get("by", "")}

@@ -19,7 +19,7 @@ TABLES = Tables(
         "run_number": "run",
         "interval_minutes": "interval (length)? mins?, resolution",
         "expected": "",
-        "close": "settlement close (date|time)",
+        "close": "settlement close (date|time), settlement (deadline|cut off), (settlement)? window closes?",
         "lag_hours": "(re poll)? recovery lag (hours|date file)?",
         "flags": "(interval|quality) flags",
         "timezone": "tz, zone",
@@ -33,8 +33,8 @@ TABLES = Tables(
             time="(read|reading|local)? (timestamp|date time|time|ts), zeitstempel, uhrzeit",
             value="(value|read|reading|consumption|usage|energy|energiemenge|verbrauch|wert) (value)? (in)? (k? wh)?, "
             "k? wh, v",
-            flag="(read|reading|data)? (flag|quality|status) (flag|code|method)?, q",
-            substitute="substitute (value)?, ersatzwert, (is)? estimated",
+            flag="(read|reading|data)? (flag|quality|qual|status) (flag|code|cd|method|ind|indicator)?, q",
+            substitute="substitute (value)?, ersatzwert, (is)? (estimated|missing)",
         ),
         "reason": Part(
             "(quarantine)? reasons?",
@@ -50,7 +50,10 @@ TABLES = Tables(
     },
     by="service_point",
     when=("channel", "flow_date", "run_at"),
-    signs={"interval_flag": r": (?:[MQFS]|[EFS]\d\d|missing|quarantined|substituted?|invalid)$"},
+    signs={
+        "interval_flag": r": (?:[MQFS]|[EFS]\d\d|missing|quarantined|substituted?|invalid|fail(?:ed)?|bad|suspect)$"
+        r"|^(?:is )?valid:"
+    },
 )
 _WORDS = {
     "A": "a actual ok valid validated measured good",

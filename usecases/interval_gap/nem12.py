@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta, timezone
 from functools import lru_cache
+from itertools import takewhile
 from zoneinfo import ZoneInfo
 
 from kitcore import Document, DocumentError
@@ -62,7 +63,11 @@ def parse(doc: Document, rules: Rules) -> Iterator[MeterDay | DocumentError]:
         as_of = fixed(as_of.replace(tzinfo=ZoneInfo(rules.timezone) if rules.timezone else MARKET_TIME))
     for channel, days in channels.items():
         for flow_date, copies in days.items():
-            yield _result(doc, channel, flow_date, copies, as_of, latest, rules)
+            # Files of one zip that were made at different times are runs, as they would be if unzipped.
+            runs: dict[datetime | None, list[_Day]] = {}
+            for copy in copies:
+                runs.setdefault(copy.made if len(doc.tables) > 1 and not as_of else None, []).append(copy)
+            yield from (_result(doc, channel, flow_date, run, as_of, latest, rules) for run in runs.values())
         for before, absent in absences.between(days):
             like = days[before][-1]
             if isinstance(absent, ValueError):
@@ -135,7 +140,17 @@ def _stamp(text: str) -> datetime | None:
 
 def _updated(day: _Day) -> datetime | None:
     at = _quality_at(day.cells)
-    return None if at is None else _stamp("".join(day.cells[at + 3 : at + 4]))
+    return None if at is None else next(filter(None, map(_stamp, day.cells[at + 3 :])), None)
+
+
+def _quality(day: _Day) -> tuple[object, ...]:
+    at = _quality_at(day.cells)
+    return None if at is None else day.cells[at], *(event[1:4] for event in day.events)
+
+
+def _is_text(cell: str) -> bool:
+    """Unlike the times that end a 300 record, even one that a spreadsheet has turned into 2.026E+13."""
+    return len(cell) < 8 or not _NUMBERS.fullmatch(cell)
 
 
 def _result(
@@ -153,6 +168,8 @@ def _result(
     remarks = list(day.remarks)
     if len(copies) > 1:
         remarks.append(("duplicate_day", f"The day is given {len(copies)} times. The latest, in {day.place}, is used."))
+    if len(copies) > 1 and not dated and any(_quality(copy) != _quality(day) for copy in copies):
+        remarks.append(("unclear_copy", "Its copies differ, and one has no update time to show which is later."))
     run_at = as_of or day.made or latest
     if not (as_of or day.made):
         remarks.append(("no_snapshot_time", "The file has no header time, so its latest time is used. Give as_of."))
@@ -191,10 +208,10 @@ def _intervals(day: _Day, count: int, remarks: list[tuple[str, str]]) -> tuple[s
     if not _NUMBERS.fullmatch("".join(values)):
         raise ValueError("has a value that is not a number")
     flags, reasons = ["?"] * count, []
-    whole = [] if day.cells[at].upper() == "V" else [["400", "1", str(count), *day.cells[at : at + 3]]]
+    whole = [] if day.cells[at].upper() == "V" else [["400", "1", str(count), *takewhile(_is_text, day.cells[at:])]]
     covered = 0
     for event in (*whole, *day.events):
-        _, start, end, quality, code, text = [*event, *[""] * 5][:6]
+        _, start, end, quality, code = [*event, *[""] * 4][:5]
         first, last = (int(each) if each.isdecimal() and len(each) < 5 else 0 for each in (start, end))
         flag = _FLAGS.get(quality[:1].upper()) if _QUALITY.fullmatch(quality) else None
         if not flag or not 1 <= first <= last <= count:
@@ -203,9 +220,9 @@ def _intervals(day: _Day, count: int, remarks: list[tuple[str, str]]) -> tuple[s
             covered += last - first + 1
             if covered > count or (not whole and set(flags[first - 1 : last]) != {"?"}):
                 raise ValueError("its 400 records overlap")
-            text = ", ".join(filter(None, event[5:]))  # a description is not quoted, so a comma cuts it
+        text = ", ".join(filter(None, event[5:]))  # a description is not quoted, so a comma cuts it
         flags[first - 1 : last] = flag * (last - first + 1)
-        if flag == "Q" and (text or code.isdecimal()):
+        if flag == "Q" and (text or (code.isdecimal() and int(code))):  # code 0 says "see the description"
             number = int(code) if code.isdecimal() else None
             reasons.append(Reason(ref=f"{first}-{last}", first=first - 1, last=last - 1, text=text, code=number))
     if "?" in flags:

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import time
+from itertools import takewhile
 from typing import Any
 
 from kitcore import Document, DocumentError
-from kitcore.layout import Fields, Page, entries, unquote
+from kitcore.layout import Fields, Page, entries, find_dates, unquote
+from kitcore.monitor import run_number
 
 from .schema import MeterDay, Reason, Rules
 
@@ -17,13 +19,15 @@ _HEADINGS = {
     "notes": r"(?:operational|operator|analyst) (?:notes?|remarks?|comments?)|notes",
 }
 _HEADER = re.compile(r"\W*(?:hour|hr|time)\b((?:[\s|]*:\d\d)+)[\s|]*", re.IGNORECASE)
-_ROW = re.compile(r"[\s|]*([01]?\d|2[0-4])(?::00)?(?:[\s|]+(.*))?")
-_CELLS = re.compile(r"(?:(?:-?\d[\d.,]*+|-++|n/a)(?:[ \t]*+[A-Za-z?](?![A-Za-z]))?|[A-Za-z](?![A-Za-z])|[\s|]++)*+")
-_CELL = re.compile(r"(?:-?\d[\d.,]*|-+|n/a)[ \t]*([A-Za-z?](?![A-Za-z/]))?|([A-Za-z])")
+_ROW = re.compile(r"[\s|]*([01]?\d|2[0-4])(?::00|:)?(?:[\s|]+(.*))?")
+_NO_VALUE = re.compile(r"(?<![\w.])(?:null|nan|n/a|none|\?)(?=[ \t]+[AEMQ]\b)", re.IGNORECASE)
+_FLAGGED = re.compile(r"\d ?[AEMQ]\b")
+_NOTES = re.compile(r"\W*(?:operational|operator|analyst) (?:note|remark|comment)s?\W*:", re.IGNORECASE)
+_CELLS = re.compile(r"(?:(?:-?\.?\d[\d.,]*+|-++|n/a)(?:[ \t]*+[A-Za-z?](?![A-Za-z]))?|[A-Za-z](?![A-Za-z])|[\s|]++)*+")
+_CELL = re.compile(r"(?:-?\.?\d[\d.,]*|-+|n/a)[ \t]*([A-Za-z?](?![A-Za-z/]))?|([A-Za-z])")
 _REASON = re.compile(
     r"(\d\d?):(\d\d)(?:\s*(?:-+|to)\s*(\d\d?):(\d\d))?[\s:|-]*(?:\(?([Qq])\)?(?=[\s:|-]|$))?[\s:|-]*(.*)"
 )
-_RUN_NUMBER = re.compile(r"\brun (?:no\.? |number |#)?(\d+)\b", re.IGNORECASE)
 _EMPTY_CELL = re.compile(r"(?<=\|) *(?=\|)")
 _LAG = re.compile(r"(?<!\d)(\d++(?:[.,]\d++)?) ?(h|m|d|$)", re.IGNORECASE)
 Span = tuple[int, int]
@@ -41,12 +45,16 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[MeterDay | DocumentError]:
             for line in section.lines:
                 if header := _HEADER.fullmatch(line):
                     columns = header[1].count(":")
-                elif (
-                    row := _ROW.fullmatch(_EMPTY_CELL.sub(" - ", line) if "|" in line else line)
-                ) and _CELLS.fullmatch(row[2] or ""):
+                elif (row := _ROW.fullmatch(_with_dashes(line))) and _CELLS.fullmatch(row[2] or ""):
                     rows.append((int(row[1]), _flags(row[1], row[2] or "")))
                 elif row and not _REASON.match(line.strip()) and re.match(r"-?\d+(?:[.,]\d| [AEMQ]\b)", row[2] or ""):
                     raise DocumentError(f"Interval Register, hour {row[1]}: cannot read {line.strip()[:60]!r}")
+                elif (
+                    line.lstrip("| ")[:1].isdigit()
+                    and len(_FLAGGED.findall(line)) > 1
+                    and not _REASON.match(line.strip())
+                ):
+                    raise DocumentError(f"Interval Register: cannot read {line.strip()[:60]!r}")
                 else:
                     prose.append(line)
             prose.append("")
@@ -65,15 +73,23 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[MeterDay | DocumentError]:
     yield day.model_copy(update={"flags": flags, "reasons": tuple(reasons)})
 
 
-def _reasons(prose: Sequence[str]) -> Iterator[tuple[Span, str]]:
+def _with_dashes(line: str) -> str:
+    """A dash for each cell that has no value."""
+    return _NO_VALUE.sub("-", _EMPTY_CELL.sub(" - ", line) if "|" in line else line)
+
+
+def _reasons(prose: Sequence[str]) -> list[tuple[Span, str]]:
     """The list ends at an unmarked heading: a timed line after it, unless flagged Q, is somebody's note."""
-    begun = ended = False
-    for head, text in entries(prose, _flagged_line):
-        if head is None:
-            ended = begun
-        elif head[1] or not ended:
-            begun = True
-            yield head[0], text
+    found: list[tuple[Span, str]] = []
+    ended = False
+    for head, text in entries(takewhile(lambda line: not _NOTES.match(line), prose), _flagged_line):
+        if head is not None and (head[1] or not ended):
+            found.append((head[0], text))
+        elif head is None and found and not ended and text[:1].islower() and not found[-1][1].endswith((".", '"')):
+            found[-1] = found[-1][0], f"{found[-1][1]} {text}"  # a blank line in the middle of a sentence
+        elif head is None:
+            ended = bool(found)
+    return found
 
 
 def _flagged_line(line: str) -> tuple[tuple[Span, bool], str] | None:
@@ -82,8 +98,9 @@ def _flagged_line(line: str) -> tuple[tuple[Span, bool], str] | None:
 
 
 def build(fields: Fields, **given: Any) -> MeterDay:
-    if number := _RUN_NUMBER.search(" ".join(fields.raw(MeterDay, "run_at"))):
-        given["run_number"] = int(number[1])
+    if number := run_number(" ".join(fields.raw(MeterDay, "run_at"))):
+        given["run_number"] = number
+    given["follows_a_run"] = fields.text("previous scheduled run", "previous run")[:1].isdigit()
     for name in ("service_point", "channel"):  # an explanation may follow the code
         if name not in given and (value := next(iter(fields.raw(MeterDay, name)), "")):
             given[name] = re.split(r"\s-\s|--|\(|,", value)[0].strip()
@@ -99,6 +116,8 @@ def build(fields: Fields, **given: Any) -> MeterDay:
     if on_the_day and not re.search(r"\d[:h]\d\d|[ap]\.?m\b", "".join(fields.raw(MeterDay, "close")), re.IGNORECASE):
         remark = ("unclear_close", "The close is on the snapshot's day but has no time, so the window may be open.")
         return day.model_copy(update={"remarks": (remark,)})
+    if len({found for text in fields.raw(MeterDay, "close") for found, _ in find_dates(text, fields.spelling)}) > 1:
+        return day.model_copy(update={"remarks": (("unclear_close", "The close has two dates. The first is used."),)})
     return day
 
 

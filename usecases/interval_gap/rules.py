@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from kitcore import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgency
-from kitcore.monitor import find_gap
+from kitcore.monitor import Gap, find_gap
 
 from .questions import QUARANTINE, Outlook
 from .schema import Answer, MeterDay, Reason, Rules, State, Status
@@ -139,7 +139,7 @@ def decide(day: MeterDay, labels: Labels, rules: Rules, previous: State | None) 
     decision.next_run = None if answer.status in (Status.SETTLED, Status.COMPLETE) else day.run_at + cadence
     decision.warnings += [Notice(code=code, message=message) for code, message in day.remarks]
     for code, message in day.remarks:
-        unclear = code in ("mixed_channels", "unclear_length", "placeholder_value")
+        unclear = code in ("mixed_channels", "unclear_length", "placeholder_value", "unclear_copy")
         if unclear or (code == "unread_row" and answer.missing_intervals):
             decision.doubts.append(Doubt(field="missing_intervals", reason=message, code=code))
         elif code == "unclear_close" and day.expected:
@@ -149,7 +149,10 @@ def decide(day: MeterDay, labels: Labels, rules: Rules, previous: State | None) 
         decision.warnings.append(Notice(code=code, message=message))
         decision.alternatives += [Alternative(code, message, other.answer, other.state) for other in otherwise]
 
-    if gap := find_gap(previous, day.run_at, day.run_number, cadence):
+    gap = find_gap(previous, day.run_at, day.run_number, cadence)
+    if day.follows_a_run and previous is None and day.run_number is None:
+        gap = Gap(Notice(code="missed_run", message="The page names a previous run, but no earlier run is known."), 1)
+    if gap:
         pasts = _unseen_pasts(day, answer.missing_intervals, previous, gap.unseen) if gap.unseen else ()
         warn(gap.warning.code, gap.warning.message, *(_judge(day, lost, rules, past) for past in pasts))
     if unexplained:

@@ -49,6 +49,8 @@ class MeterDay(Record):
     # A letter an interval: A actual, E substituted earlier, M not received, Q quarantined, F final, - no cell.
     flags: str = Field(pattern=r"^[AEMQF-]*$", max_length=3000)
     reasons: tuple[Reason, ...] = ()
+    # Whether the page gives the time of a previous run.
+    follows_a_run: bool = Field(False, json_schema_extra={"derived": True})
     # What the file's reader noticed, as (warning code, message).
     remarks: tuple[tuple[str, str], ...] = Field((), json_schema_extra={"derived": True})
 

@@ -1,7 +1,8 @@
 """Reads meter-days from tables: a row for each interval, or a row for each day with a column for each interval."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timedelta, tzinfo
 from functools import lru_cache, partial
@@ -45,10 +46,9 @@ def parse(doc: Document, rules: Rules) -> Iterator[MeterDay | DocumentError]:
 
 def _days(doc: Document, rules: Rules, direction: str) -> Iterator[MeterDay | DocumentError]:
     series: dict[tuple[str, ...], dict[date, _Channel]] = {}
-    for group in TABLES.groups(doc, rules):
+    for group in _with_midnights(TABLES.groups(doc, rules)):
         yield from (channel := _Channel(group, doc, rules, direction)).load()
-        name = tuple(map(group.rows[0].get, ("service_point", "channel", "run_at")))
-        series.setdefault(name, {}).update(dict.fromkeys(channel.rows, channel))
+        series.setdefault(_series(group), {}).update(dict.fromkeys(channel.rows, channel))
     last, absences = max((day for days in series.values() for day in days), default=date.min), Absences()
     for days in series.values():
         finest = min((channel.length for channel in days.values() if channel.length), default=None)
@@ -58,6 +58,38 @@ def _days(doc: Document, rules: Rules, direction: str) -> Iterator[MeterDay | Do
         # A file that states each day's close is a list of days to watch, and need not have them all.
         for before, absent in absences.between(day for day, channel in days.items() if not channel.is_listed):
             yield days[before].result(absent, before, last)
+
+
+def _with_midnights(groups: Iterable[Group]) -> list[Group]:
+    """A day's last interval ends at 00:00. Some files give that row its own day's date, and some the next day's."""
+    kept: list[Group] = []
+    last: dict[tuple[str, ...], Group] = {}
+    for group in groups:
+        first, before = group.rows[0], last.get(name := _series(group))
+        index = first.plan.own.get("flow_date")
+        if index is not None and before and _ends_at_midnight(first) and not any(map(_ends_at_midnight, before.rows)):
+            with suppress(DocumentError):
+                days = [group.fields({}).value(Date, each.rows[0].get("flow_date"), "") for each in (before, group)]
+                if days[1] - days[0] == timedelta(1):
+                    cells = [*first.cells[:index], before.rows[0].get("flow_date"), *first.cells[index + 1 :]]
+                    before.rows.append(replace(group.rows.pop(0), cells=cells))
+        if group.rows:
+            kept.append(group)
+            last[name] = group
+    return kept
+
+
+def _series(group: Group) -> tuple[str, ...]:
+    return tuple(map(group.rows[0].get, ("service_point", "channel", "run_at")))
+
+
+def _ends_at_midnight(row: Row) -> bool:
+    found = row.plan.parts.get("interval", {}).get(0, {})
+    return (
+        "end" in found
+        and "start" not in found
+        and bool(re.fullmatch(r"(?:0?0|24):00(?::00)?", row.cells[found["end"]]))
+    )
 
 
 @lru_cache(maxsize=8192)
@@ -115,7 +147,7 @@ class _Channel:
         self.length = spacing(stamps) or _fitting(reads)
         # A plain "timestamp" is the interval's end if the data stops at midnight and does not start at it.
         walls = [stamp.replace(tzinfo=None) for stamp in stamps]
-        ends = bool(walls) and _minute(min(walls)) == self.length and _minute(max(walls)) == 0
+        ends = bool(walls) and _minute(min(walls)) != 0 and _minute(max(walls)) == 0
         for read in reads:
             if ends and "start" not in read.row.plan.parts["interval"][0]:
                 read = read._replace(is_end=True)
@@ -176,6 +208,9 @@ class _Channel:
             for number, each in sorted(found.items())
             if number and each.keys() & {"number", "value", "flag"}
         }
+        # One flag for the whole day stands for each interval's own. V says that they vary.
+        if (index := found.get(0, {}).get("flag")) is not None and row.cells[index].upper() != "V":
+            cells = {number: {"flag": row.cells[index]} | each for number, each in cells.items()}
         if len(cells) < 12 or any(":" in label for label in row.plan.labels):
             cells = {}
             for label, text in zip(row.plan.labels, row.cells, strict=False):
@@ -270,8 +305,12 @@ def _flags(
         remarks.append(("placeholder_value", message))
     if len(flags) < len(indexes):
         remarks.append(("duplicate_interval", f"{len(indexes) - len(flags)} interval(s) are given twice."))
-        if len({(index, *read.row.others()) for index, read in zip(indexes, reads, strict=True)}) > len(flags):
-            message = "Repeated intervals differ in a column that was not read. It may be the service_point or channel."
+        if len({(index, read.row.sheet, *read.row.others()) for index, read in zip(indexes, reads, strict=True)}) > len(
+            flags
+        ):
+            message = (
+                "Repeated intervals differ in their sheet or an unread column. It may be the meter or the channel."
+            )
             remarks.append(("mixed_channels", message))
     # Absent cells count as received-nothing on a short or long day, which shows the rules that its count is meant.
     blank = "-" if day.count * day.length == 1440 else "M"
