@@ -21,7 +21,7 @@ _PHONE = re.compile(
 )
 _NUMBER = re.compile(r"\d(?:[ ().-]{0,2}\d){5,24}")
 _POSTCODE = re.compile(r"\b(?:[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d|(?<=[A-Za-z,] )\d{5})\b")
-_NOT_A_PERSON = re.compile(r"role|title|position|company|organi[sz]ation|department|hours|method|prefer|language|zone")
+_PERSON = re.compile(r"\b(?:contact|name|person|primary|secondary|lead|rep|manager|owner)\b(?! (?:method|hours|type))")
 _CELL_EDGE = re.compile(r"[|\t]| {3,}")
 _LIST_EDGE = re.compile(r"[|\t,;<>()]| - ")
 _WORD = re.compile(r"[^\W_]+")
@@ -31,13 +31,18 @@ _DATED = re.compile(r"\W*\d{1,4}[-/.]\d")
 # An office is not a person, and masking these words would change what a note says.
 _OFFICE = frozenset(
     "account accounts admin aid and ap billing bursar collections credit department dept desk dr finance financial for "
-    "manager miss mr mrs ms none not office payable refund refunds registrar services student system team the "
+    "manager miss mr mrs ms none not office payable refund refunds registrar services student system team the".split()
+)
+# Some of these are surnames, so they are spared only in a job title after the name, or with no name beside them.
+_JOB = _OFFICE | frozenset(
     "accountant analyst assistant auto batch bookkeeper buyer clerk controller coordinator director head hold invoice "
     "lead ledger officer order payment payments process procurement purchase purchasing receivable release senior "
     "specialist sponsor supervisor treasury".split()
 )
 # Names that are also everyday words are masked only where they are capitalised.
-_EVERYDAY = frozenset("bank banks bill cash close day early grant long mark may page price read short will".split())
+_EVERYDAY = frozenset(
+    "bank banks bill cash close day early grant hold long mark may page price read short will".split()
+)
 
 
 @lru_cache(maxsize=2048)
@@ -51,7 +56,7 @@ def is_contact(label: str, value: str) -> bool:
         # Below a bare "Phone:", a sentence that ends in an invoice's number is still a sentence.
         digits = sum(map(str.isdigit, value[-8:])) > (5 if label == "phone" else 0)
         return value.istitle() or "@" in value or digits or any(map(str.isdigit, value[:8]))
-    return _kind(label) == "name" and len(_LIST_EDGE.split(value)[0].split()) <= 4
+    return _kind(label) == "name" and sum(map(str.islower, _LIST_EDGE.split(value)[0].split())) < 3 + value.islower()
 
 
 def is_contact_label(label: str) -> bool:
@@ -73,9 +78,11 @@ class Secrets:
     def add(self, value: str, *, person: bool = False) -> None:
         """Also each part of it that would identify: a surname, a street, a number however it is spaced."""
         if person:
-            for word in _WORD.findall(value.split("(")[0]):
-                if len(word) > 1 and (value.islower() or not word.islower()) and word.casefold() not in _OFFICE:
-                    self._phrase(word)
+            for words in map(_WORD.findall, _LIST_EDGE.split(value.split("(")[0])):
+                spared = _JOB if len(words) > 1 and _JOB.issuperset(map(str.casefold, words)) else _OFFICE
+                for word in words:
+                    if len(word) > 1 and (value.islower() or not word.islower()) and word.casefold() not in spared:
+                        self._phrase(word)
             return
         for part in {value, *value.split(",")}:
             digits = "".join(filter(str.isdigit, part))
@@ -161,9 +168,9 @@ class Contacts:
             known = len(kinds) - kinds.count(None)
             # A renamed contact section still holds mostly contact labels.
             shaped = "detail" in kinds and known >= 2 and 2 * known > len(kinds) and with_fields > 1
-            # A long run of other text before them is a section of its own, with the contact block at its end.
+            # Rows of figures before them are a section of their own, with a contact block at its end.
             first = next((i for i, pair in enumerate(parsed) if pair and _kind(pair[0])), 0) if shaped else 0
-            shaped = shaped and sum(map(bool, section.lines[:first])) <= 6
+            shaped = shaped and sum(line.lstrip("| ")[:1].isdigit() for line in section.lines[:first]) <= 6
             self._scan(section, parsed, _contact_heading(section.title) or (shaped and bool(section.title)))
             if "detail" in kinds:
                 self._elsewhere += [pair for pair in labelled if is_contact(*pair)]
@@ -179,7 +186,7 @@ class Contacts:
             if inside and line.strip():
                 self.lines.add(index)
                 self._in_sections.append(pair or ("name" if titled(line.strip()) else "", line.strip()))
-                if pair and not _kind(pair[0]) and not _NOT_A_PERSON.search(pair[0]) and _is_a_name(pair[1]):
+                if pair and not _kind(pair[0]) and _PERSON.search(pair[0]) and _is_a_name(pair[1]):
                     self._in_sections.append(("name", pair[1]))
                 seen_field = seen_field or pair is not None
                 cells = [cell.strip(" *") for cell in _CELL_EDGE.split(line.strip().removeprefix("|"))]

@@ -165,3 +165,9 @@ async def test_the_student_is_withheld_as_well_as_the_bursar():
         "Bursar", "Student name: Jo Quillfeather\nBursar"
     )
     assert (await read(text)).readings[0].text == "[withheld] rang [withheld] about CR-01."
+
+
+async def test_a_surname_that_is_a_job_is_withheld_and_a_teams_words_are_not():
+    contact = "Name : Tom Head\nPhone : +1 202 555 0163\nTeam : Dispute Resolution"
+    result = await read(promise(1, "Mr Head says they dispute it").replace(CONTACT, contact))
+    assert result.readings[0].text == "Mr [withheld] says they dispute it"

@@ -25,9 +25,10 @@ _YES = re.compile(r"(?:set|yes|y|true|1|on|open|x|raised|flagged|disputed|active
 _NO = re.compile(
     r"(?:not \w+|unset|no|n|false|0|off|none|clear|cleared|closed|resolved|lifted|removed|withdrawn)\b", re.I
 )
-_THEN = re.compile(r"[,;(] ?(?:then |now |since )?")
-_STEP = re.compile(
-    r"(?:set|raised|cleared|closed|resolved|lifted|removed|withdrawn)(?: again)?(?: on)?(?: \d|\W*$)", re.I
+_SINCE_CLEARED = re.compile(
+    r"[,;] ?(?:then |now |since )?(?:cleared|closed|resolved|lifted|removed|withdrawn)"
+    r"(?: on)?(?: \d{1,4}[-/.]\d[\d/.-]*| \d\d? [a-z]{3,9}(?: \d{4})?)?\W*$",
+    re.I,
 )
 _STORED = Spelling(decimal_mark=".")
 
@@ -45,9 +46,9 @@ def _spelled(parse: Callable[[str, Spelling], object]) -> BeforeValidator:
 
 def _flag(text: str, _: Spelling) -> bool:
     if _NO.match(text) or _YES.match(text):
-        # Of "set 1 May, cleared 3 May", the last dated step stands.
-        steps = [step for step in _THEN.split(text)[1:] if _STEP.match(step)]
-        return not _NO.match(steps[-1] if steps else text)
+        if re.search(r"\b(?:set|raised) again|re-?opened", text, re.I) and _NO.match(text):
+            raise ValueError(f"{quoted(text)} is not clearly set or not set")
+        return not _NO.match(text) and not _SINCE_CLEARED.search(text)
     raise ValueError(f"{quoted(text)} is neither set nor not set")
 
 

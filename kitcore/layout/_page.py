@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from .._usecase import Rulebook
 
 T = TypeVar("T")
-_NUMBERING = re.compile(r"^\d{1,2} (?=[a-z]{3})")
+# A number before a heading, or "continued" after it, leaves it the same heading.
+_NUMBERING = re.compile(r"^\d{1,2} (?=[a-z]{3})| (?:continued|cont ?d?)$")
 _GAP = re.compile(r"\t|(?<![.?! ]) {2,}")
 # What follows the date or time of a true entry: a gap, a quotation, a flag or a code.
 _SET_OFF = re.compile(r'  |\t| "| Q\b| [A-Z]{4}')
@@ -48,7 +49,7 @@ class Page:
         self.sections: list[tuple[str | None, Section]] = []
         body: list[str] = []
         for section in doc.sections:
-            name = name_of(_heading(section.title))
+            name = name_of(key(section.title))
             bare = self.sections and self.sections[-1][0] and not any(map(str.strip, body))
             if inline and bare and not name and not any(map(str.strip, section.lines)):
                 body.append(section.title)  # a section's only value, in bold or above a dividing line
@@ -60,7 +61,7 @@ class Page:
                     continue
                 pair = field(line) if inline else None
                 # A section's only value can read like a heading: "Clock Basis" over "grant date".
-                if _could_head(text) and (name := name_of(_heading(text))) and self._may_end(body, inline):
+                if _could_head(text) and (name := name_of(key(text))) and self._may_end(body, inline):
                     body, in_prose = self._open(name, text), name in prose
                 elif pair and not in_prose and text.lstrip("-*|\u2022 ")[:1].isupper() and (name := name_of(pair[0])):
                     body = self._open(name, pair[0])
@@ -101,12 +102,6 @@ def _namer(*headings: tuple[str, str]) -> Callable[[str], str | None]:
         return match and match.lastgroup
 
     return name_of
-
-
-def _heading(text: str) -> str:
-    """Without a remark at its end, as in "Notes (continued)". A number there is part of the heading."""
-    head, bracket, remark = text.rpartition("(")
-    return key(head if bracket and remark.rstrip(":").endswith(")") and not key(remark).isdigit() else text)
 
 
 def _could_head(text: str) -> bool:

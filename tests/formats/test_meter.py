@@ -285,3 +285,11 @@ async def test_a_column_that_marks_zeros_as_missing_or_flags_a_whole_day():
     assert (await read_all(as_csv([["Meter", "Start", "kWh", "Missing"], *rows])))[0].answer.missing_intervals == 3
     wide = [["Meter", "Date", *(f"V{n}" for n in range(1, 49)), "Quality"], ["M1", "2026-06-01", *"0" * 48, "M"]]
     assert (await read_all(as_csv(wide)))[0].answer.missing_intervals == 48
+    wide[1][-3:] = ["", "0 M", "A"]
+    assert (await read_all(as_csv(wide)))[0].answer.missing_intervals == 2
+
+
+async def test_a_direction_with_no_readings_in_its_column_is_no_channel():
+    rows = [["M1", "E1", f"2026-06-01 {hour:02}:00", "1", "", "2026-06-02 04:00"] for hour in range(24)]
+    (result,) = await read_all(as_csv([["Meter", "Channel", "Start", "Import kWh", "Export kWh", "Received"], *rows]))
+    assert (result.id, result.answer.status) == ("M1/E1/2026-06-01", "COMPLETE")

@@ -145,7 +145,10 @@ THREE = [(f"CR-0{n}", "10.00", "open") for n in (1, 2, 3)]
         *((said, "123") for said in ("CR-01 to CR-03", "CR-01 through 03", "CR-01-03", "CR-01, 02, and 03")),
         *((said, "12") for said in ("CR 1 & 2", "CR-01 or 02", "CR-01 to 02", "CR-01 to CR-02")),
         ("what went from CR-01 to CR-03", "13"),
-        ("CR-01 and 2 weeks on", "1"),
+        ("CR-01/02,03", "123"),
+        ("it, as we moved the balance of CR-01 to CR-03", "13"),
+        ("CR-01 - CR-03 is another matter", "13"),
+        *((said, "1") for said in ("CR-01 and 2 weeks on", "CR-01 & 2 others", "CR-01 to 03 April")),
         ("CR-01 to 03/05", "1"),
     ],
 )

@@ -43,12 +43,14 @@ async def test_the_clock_starts_as_its_basis_says(facts, start):
     ("facts", "reason"),
     [
         ({"granted": DISPUTED}, "disagree"),
+        ({"granted": "agreement dated 2025-03-10\ndeal memo dated 2025-06-01"}, "disagree"),
         *(
             (TRIGGER | {"Triggering_Event": f"delivery\n{wording}"}, "has not occurred")
             for wording in (
                 *("not occurred", "Not yet occurred", "status: pending", "has yet to occur", "occurred: no"),
                 *("hasn't occurred as of 2025-08-14", "pending (should have occurred by 2025-06-30)", "occurred: n/a"),
                 *("occurred: TBC (expected 2025-06-01)", "still pending, expected 2026-10-01", "not yet delivered"),
+                "date: 2025-06-01\npending",
                 "no evidence that it has occurred as of 2025-08-01",
             )
         ),
@@ -100,6 +102,8 @@ async def test_regular_lines_are_settled_by_code(body, perfected):
         ("wire cleared 2025-12-01 against PO-7781", "paid", 0, "review"),
         ("wire cleared 2025-12-01 to account 44120987, reference to follow", "paid", 0, "review"),
         ("wire WT-80412 cleared (invoice dated 2025-11-10)", "paid", 0, "review"),
+        ("wire cleared 2025-12-01, reference PENDING", "paid", 0, "ok"),
+        ("wire or money order 88123456 settled the invoice on 2025-12-01", "paid", 1, "ok"),
         ("wire cleared 2025-12-01, ref LARCH-EXT", "paid", 1, "ok"),
     ],
 )
@@ -290,6 +294,9 @@ async def test_an_unknown_status_word_may_mean_live(word, status, escalate):
         (register(Suspension="2025-05-02 to 2025-09-27, strike (entered in error)"), "unread_section"),
         (register(granted="2025-03-10 (agreement; the deal memo says 2025-04-01)"), "unread_section"),
         (register(Suspension="2025-05-02 to 2025-09-27, labour dispute"), None),
+        (register(Suspension="2025-05-02 to 2025-09-27, flights cancelled; 148 days"), None),
+        (register(Suspension="No fault stoppage from 2025-05-02, ongoing"), "suspension_open"),
+        (register(**{"Suspension (rejected)": "2025-05-02 to 2025-09-27"}), "unread_section"),
     ],
 )
 async def test_a_fact_that_may_not_hold_gives_review(text, code):

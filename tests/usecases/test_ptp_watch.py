@@ -170,6 +170,12 @@ def test_any_history_keeps_the_ladders_promises(amount, runs):
         ("30 May  RENEGOTIATED  new plan", "RENEGOTIATED"),
         ("2026-05-30  PAYMENT  1.00 USD\n              RENEGOTIATED  new plan", "RENEGOTIATED"),
         ("2026-05-30  Renegotiation rejected by the credit manager", "BROKEN"),
+        ("2026-05-30  RENEGOTIATED  no interest, 3 instalments", "RENEGOTIATED"),
+        ("2026-05-30  RENEGOTIATED  requested by them, new terms recorded", "RENEGOTIATED"),
+        ("2026-05-30  RENEGOTIATION  new payment schedule", "RENEGOTIATED"),
+        ("2026-05-30  PAYMENT  1.00 USD credited under renegotiated plan", "BROKEN"),
+        ("2026-05-30  CALL  new terms haven't been agreed", "BROKEN"),
+        ("Any RENEGOTIATED entries since 2026-05-26:", "BROKEN"),
         ("2026-05-30  RENEGOTIATION PENDING", "BROKEN"),
         ("2026-05-30  RENEGOTIATION_REQUESTED", "BROKEN"),
         ("2026-05-30  NOT RENEGOTIATED", "BROKEN"),
@@ -201,6 +207,7 @@ async def test_a_page_that_can_be_read_two_ways_gives_review(text, code):
         (["contests it"], ['  2026-06-01  "contests it"'], "ok", "NO_REASON_RECORDED"),
         ((), ["  2026-05-20  Left a message.", "  7 June: contests it"], "ok", "DISPUTE_OPEN"),
         ((), ["  20 May: contests it", "  Today: left a message"], "ok", "NO_REASON_RECORDED"),
+        ((), ["  2026-06-08  Open items:", "    - May 12: contests it"], "ok", "DISPUTE_OPEN"),
         ((), ["  JS 2026-05-20: contests it"], "ok", "NO_REASON_RECORDED"),
         ((), ["  Contact: Pat says that the buyer contests it"], "ok", "DISPUTE_OPEN"),
         ((), ["  No payment recorded, as the buyer contests it"], "ok", "DISPUTE_OPEN"),
@@ -212,7 +219,15 @@ async def test_each_note_is_read_by_one_run_or_gives_review(first, second, statu
 
 
 @pytest.mark.parametrize(
-    ("flag", "disputed"), [("None", False), ("Resolved", False), ("set 1 May, cleared 3 May", False), ("active", True)]
+    ("flag", "disputed"),
+    [
+        ("None", False),
+        ("Resolved", False),
+        ("set 1 May, cleared 3 May", False),
+        ("active", True),
+        ("cleared 3 May (raised 1 May)", False),
+        ("set, removed 2 of 3 invoices", True),
+    ],
 )
 async def test_the_dispute_flag_in_other_words(flag, disputed):
     assert (await read(promise(flag=flag))).record.dispute_flag is disputed
@@ -229,10 +244,13 @@ async def test_of_two_columns_for_the_promised_date_the_plainer_is_read(columns,
     assert (await read(text, rulebook={"columns": {"promised_by": columns.split(",")[1]}})).status == "ok"
 
 
-async def test_the_date_that_a_promise_was_created_is_not_its_notes():
+async def test_the_date_that_a_promise_was_created_may_not_be_its_notes():
     head = "PTP id,Run date,Promised amount,Promised by,Credited,Created date,Notes"
-    result = await read(f"{head}\nP-1,2026-06-01,100,2026-05-28,0,2026-04-01,contests it\n", NOTES)
-    assert result.answer.top_driver == "DISPUTE_OPEN"
+    text = f"{head}\nP-1,2026-06-01,100,2026-05-28,0,2026-04-01,contests it\n"
+    assert (await read(text, NOTES)).review[0].code == "unread_note"
+    for column, driver in (("", "DISPUTE_OPEN"), ("Created date", "NO_REASON_RECORDED")):
+        result = await read(text, NOTES, rulebook={"columns": {"note_date": column}})
+        assert (result.status, result.answer.top_driver) == ("ok", driver)
 
 
 async def test_a_run_minutes_after_the_last_does_not_escalate_unseen():

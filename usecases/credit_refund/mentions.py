@@ -7,7 +7,12 @@ from typing import NamedTuple
 
 _REFERENCE = re.compile(r"([A-Za-z]+)[-_ #]?(\d{1,18})")
 # "From CR-01 to CR-03" is a move, and names two credits.
-_MOVED = re.compile(r"\b(?:from|mov\w+|transfer\w*|chang\w+|appl\w+|add\w*|correct\w*|link\w*) $", re.I)
+_MOVED = re.compile(r"\b(?:from |(?:mov|transfer|chang|appl|add|correct|link|repost)[a-z]* [^.,;:]*)$", re.I)
+# What shows a number to be a date, an amount or a count.
+_NOT_A_FIGURE = (
+    r"(?![-/:.]\d|,\d{3}|%| (?:other|more|day|week)"
+    r"| (?:jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|t?ember|ober)?\b)"
+)
 LONGEST_RANGE = 30
 
 
@@ -28,8 +33,8 @@ def _pattern(prefix: str) -> re.Pattern[str]:
     # A bare number is a reference only where it follows one, and keeps its leading zero or is joined by a sign.
     return re.compile(
         rf"\b(?:{prefix}s?[-_. ]{{0,3}}#?|credit (?:#|no\.? ?|(?=0)))(\d{{1,18}})"
-        r"((?:(?:(?:, ?|,? (?:and|or) |, & | ?\+ ?)-?0\d|(?:/| ?& ?)-?\d\d?)\b(?![-/:.,]\d|%))*)\b"
-        rf"(?:(?: (?:to|through|thru) | ?- ?)(?:{prefix}[-_. ]?|(?=0))(\d{{1,18}})\b(?![-/:.]\d))?",
+        rf"((?:(?:(?:, ?|,? (?:and|or) |, & | ?\+ ?)-?0\d|(?:/| ?& ?)-?\d\d?)\b{_NOT_A_FIGURE})*)\b"
+        rf"(?:(?: (?:to|through|thru) |-)(?:{prefix}[-_. ]?|(?=0))(\d{{1,18}})\b{_NOT_A_FIGURE})?",
         re.I,
     )
 
@@ -39,7 +44,7 @@ def _found(text: str, prefix: str) -> Iterator[tuple[int, int, int]]:
     while match := _pattern(prefix).search(text, position):
         listed = re.findall(r"\d+", f"{match[1]} {match[2]}")
         numbers, position = list(map(int, listed)), match.end(2)
-        moved = _MOVED.search(text[max(match.start() - 30, 0) : match.start()])
+        moved = _MOVED.search(text[max(match.start() - 50, 0) : match.start()])
         # The end of a range of two is a reference of its own, if it has the prefix.
         shortest = 2 if match[3] and prefix in text[position : match.end()].casefold() else 1
         if match[3] and not moved and shortest <= int(match[3]) - numbers[-1] <= LONGEST_RANGE:

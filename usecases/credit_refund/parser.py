@@ -24,6 +24,8 @@ _NOTE_FIELD = re.compile(
 _NOTE_ID = re.compile(r"\W*([A-Za-z]{0,4}-?\d{1,9})\W*")
 _NAMES = {"at": "recorded", "on": "recorded", "author": "by", "staff": "by", "text": "note"}
 _CREDIT_ROW = re.compile(r"\W*([A-Za-z]{1,6}-?\d{1,9}(?:[-/]\w{1,12}){0,4})\b.*\d[.,]\d\d\b")
+_STILL_OPEN = re.compile(r"(?<!not )(?<!was )\bopen\b(?! (?:charge|invoice|item))")
+_EXPLAINS = re.compile(r"polic|summar|rule|legend|synthetic|about|guid", re.IGNORECASE)
 _CREDIT_COLUMNS = {"credit", "credit reference", "credit ref", "credit id", "reference"}
 
 
@@ -57,7 +59,7 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[Account | DocumentError]:
             found, rest = _notes(name, title, lines)
             notes += [page.labelled(note.items()) for note in found]
             unread += [(name, line) for line in rest]
-            among += rest if notes else ()
+            among += rest if notes and not _EXPLAINS.search(title) else ()
     if credits is None:
         if not re.match(r"\W*(?:none|no credits)\b", " ".join(page.lines("credits")), re.IGNORECASE):
             raise DocumentError("Posted credits: the table is missing")
@@ -141,7 +143,7 @@ def _credit(row: Fields) -> Credit:
     name = f"Posted credits, {next(iter(row.raw(Credit, 'ref')), '') or 'a row'}"
     status = key(row.text("status", "credit status"))
     closed = re.match(r"closed|refunded|released|applied|paid|void|reversed|cancel|settled|not open", status)
-    says_open = "open" in status.replace("not open", "").split() if closed else status.partition(" ")[0] == "open"
+    says_open = bool(_STILL_OPEN.search(status)) if closed else status.partition(" ")[0] == "open"
     if bool(closed) == says_open:
         raise DocumentError(
             f"{name}, status: {f'{status!r} is not clearly open or closed' if status else 'is missing'}"

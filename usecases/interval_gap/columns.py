@@ -2,9 +2,10 @@
 
 import re
 from functools import lru_cache
+from itertools import islice
 
 from kitcore import Document
-from kitcore.layout import Part, Tables
+from kitcore.layout import Part, Tables, key
 
 from .schema import MeterDay
 
@@ -66,6 +67,7 @@ _FLAGS = {word: flag for flag, words in _WORDS.items() for word in words.split()
 _CELL = re.compile(r"(?:(-?[\d.,]*\d(?:e-?\d+)?)|-+|n/?a|nan)?[\s/|(]*(?:([a-z]+)(\d\d)?\)?)?")
 # What loggers and exports write where they have no reading.
 PLACEHOLDER = re.compile(r"(?:-9,?9,?9[9,]*|9,?9,?9,?9[9,]*|-?3276[78]|65535|-?214748364[78]|4294967295)(?:[.,][09]+)?")
+_NUMBER = re.compile(r"-?\d{0,9}(?:[.,]\d+)+|-?\d{1,7}")
 _DIRECTION = re.compile(
     r"(?:(?:active|energy|grid|solar|k?wh) )*(import|export|delivered|received|generation|feed in)(?:ed)?"
     r"(?: (?:active|energy|value|in|k?wh))*"
@@ -74,7 +76,15 @@ _DIRECTION = re.compile(
 
 def directions(doc: Document) -> dict[str, str]:
     """Columns such as "Import kWh" and "Export kWh", each with the name of the channel that it holds."""
-    return {label: match[1] for label in sorted(doc.labels) if (match := _DIRECTION.fullmatch(label))}
+    found = {}
+    for table in doc.tables:
+        for place, (_, header) in enumerate(table.rows[:30]):
+            for index, label in enumerate(header):
+                cells = (cell for _, row in islice(table.rows, place + 1, None) for cell in row[index : index + 1])
+                # "Received" may instead hold times, and a meter with no panels leaves "Export" empty.
+                if (match := _DIRECTION.fullmatch(key(label))) and any(map(_NUMBER.fullmatch, cells)):
+                    found[key(label)] = match[1]
+    return found
 
 
 def recognises(doc: Document) -> bool:
@@ -84,6 +94,10 @@ def recognises(doc: Document) -> bool:
     metered = found & {"service_point", "interval_substitute", "interval_minutes", "expected"}
     energy = any(label.endswith("kwh") for label in doc.labels)
     return bool(timed and (metered or energy or found >= {"interval_value", "interval_flag", "interval_start"}))
+
+
+def is_flag(text: str) -> bool:
+    return text.casefold() in _FLAGS
 
 
 @lru_cache(maxsize=8192)

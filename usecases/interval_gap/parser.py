@@ -21,8 +21,8 @@ _HEADINGS = {
 _HEADER = re.compile(r"\W*(?:hour|hr|time)\b((?:[\s|]*:\d\d)+)[\s|]*", re.IGNORECASE)
 _ROW = re.compile(r"[\s|]*([01]?\d|2[0-4])(?::00|:)?(?:[\s|]+(.*))?")
 _NO_VALUE = re.compile(r"(?<![\w.])(?:null|nan|n/a|none|\?)(?=[ \t]+[AEMQ]\b)", re.IGNORECASE)
-_FLAGGED = re.compile(r"\d ?[AEMQ]\b")
-_NOTES = re.compile(r"\W*(?:operational|operator|analyst) (?:note|remark|comment)s?\W*:", re.IGNORECASE)
+_FLAGGED = re.compile(r"\d[.,]\d++ ?[AEMQ]\b")
+_NOTES = re.compile(r"\W*(?:operational|operator|analyst) (?:note|remark|comment)s?\W*(?::|\(|$)", re.IGNORECASE)
 _CELLS = re.compile(r"(?:(?:-?\.?\d[\d.,]*+|-++|n/a)(?:[ \t]*+[A-Za-z?](?![A-Za-z]))?|[A-Za-z](?![A-Za-z])|[\s|]++)*+")
 _CELL = re.compile(r"(?:-?\.?\d[\d.,]*|-+|n/a)[ \t]*([A-Za-z?](?![A-Za-z/]))?|([A-Za-z])")
 _REASON = re.compile(
@@ -116,7 +116,8 @@ def build(fields: Fields, **given: Any) -> MeterDay:
     if on_the_day and not re.search(r"\d[:h]\d\d|[ap]\.?m\b", "".join(fields.raw(MeterDay, "close")), re.IGNORECASE):
         remark = ("unclear_close", "The close is on the snapshot's day but has no time, so the window may be open.")
         return day.model_copy(update={"remarks": (remark,)})
-    if len({found for text in fields.raw(MeterDay, "close") for found, _ in find_dates(text, fields.spelling)}) > 1:
+    dates = {found for text in fields.raw(MeterDay, "close") for found, _ in find_dates(text, fields.spelling)}
+    if day.close and dates - {day.close.date(), day.flow_date}:
         return day.model_copy(update={"remarks": (("unclear_close", "The close has two dates. The first is used."),)})
     return day
 

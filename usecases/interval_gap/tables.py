@@ -14,7 +14,7 @@ from kitcore.layout import Count, Date, Group, Row, Spelling, located, split_mom
 
 from . import parser
 from .clock import Day, spacing
-from .columns import PLACEHOLDER, TABLES, directions, read_cell
+from .columns import PLACEHOLDER, TABLES, directions, is_flag, read_cell
 from .days import ABSENT_DAY, Absences, close_of, fixed, midnight
 from .schema import MeterDay, Reason, Rules
 
@@ -37,11 +37,11 @@ class _Read(NamedTuple):
 def parse(doc: Document, rules: Rules) -> Iterator[MeterDay | DocumentError]:
     """A file with a column for each direction of flow is read once for each."""
     columns = {} if "interval_value" in rules.columns else directions(doc)
-    if not columns or "interval_value" in TABLES.found_in(doc):
+    if plain := not columns or "interval_value" in TABLES.found_in(doc):
         yield from _days(doc, rules, "")
     for label, direction in columns.items():
         mapped = rules.model_copy(update={"columns": {**rules.columns, "interval_value": label}})
-        yield from _days(doc, mapped, direction)
+        yield from _days(doc, mapped, direction if plain or len(columns) > 1 else "")
 
 
 def _days(doc: Document, rules: Rules, direction: str) -> Iterator[MeterDay | DocumentError]:
@@ -208,9 +208,9 @@ class _Channel:
             for number, each in sorted(found.items())
             if number and each.keys() & {"number", "value", "flag"}
         }
-        # One flag for the whole day stands for each interval's own. V says that they vary.
-        if (index := found.get(0, {}).get("flag")) is not None and row.cells[index].upper() != "V":
-            cells = {number: {"flag": row.cells[index]} | each for number, each in cells.items()}
+        # A flag for the whole day stands for each value that has none of its own.
+        if (index := found.get(0, {}).get("flag")) is not None and is_flag(flag := row.cells[index]):
+            cells = {n: each | {"flag": flag} if _is_bare(each) else each for n, each in cells.items()}
         if len(cells) < 12 or any(":" in label for label in row.plan.labels):
             cells = {}
             for label, text in zip(row.plan.labels, row.cells, strict=False):
@@ -273,9 +273,14 @@ def _minute(moment: datetime) -> int:
 
 def _state(entry: Mapping[str, str]) -> tuple[str, str]:
     value, flag = read_cell(entry.get("value", ""))
-    if entry.get("substitute", "").casefold() not in ("", "0", "no", "n", "false", "-"):
+    if entry.get("substitute", "").casefold() not in ("", "0", "no", "n", "f", "false", "-"):
         flag = "M"
     return value, read_cell(entry.get("flag", ""))[1] or flag
+
+
+def _is_bare(entry: Mapping[str, str]) -> bool:
+    value, flag = _state(entry)
+    return bool(value) and not flag
 
 
 def _flags(

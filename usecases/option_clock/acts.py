@@ -36,9 +36,9 @@ _NO_REFERENCE, _NO_DATE = (
 )
 # A span of years, and the number of an order or invoice, are not the payment's own reference.
 _YEARS = re.compile(r"(?:FY)?20\d\d[-/](?:20)?[23]\d")
-_OF_THE_BILL = re.compile(r"(?:inv(?:oice)?|po|order)(?![a-z])", re.IGNORECASE)
+_OF_THE_BILL = re.compile(r"(?:inv(?:oice)?|po)(?![a-z])", re.IGNORECASE)
 _ROUND = re.compile(r"[1-9]\d{0,3}00")
-_DATE_OF_THE_BILL = re.compile(r"\b(?:invoiced?(?: dated| of| on)?|due(?: on| by)?):? $", re.IGNORECASE)
+_DATE_OF_THE_BILL = re.compile(r"\b(?:invoiced?(?: dated| of)?|due(?: on| by)?):? $", re.IGNORECASE)
 _TOKEN = re.compile(r"#?\w[\w/-]*")
 _INTRODUCES = frozenset(
     "ref reference no number nr cheque check chq receipt transaction txn id confirmation voucher".split()
@@ -77,7 +77,10 @@ def payment(text: str) -> Line:
     reference = unclear_reference = False
     for before, token in zip(["", *tokens], tokens, strict=False):
         if (digits := sum(map(str.isdigit, token))) == 0:
-            reference |= before.casefold() in ("ref", "reference") and token.isupper() and len(token) > 4
+            # Unlike PENDING, a reference with no figure has parts.
+            reference |= before.casefold() in ("ref", "reference") and bool(
+                re.fullmatch(r"[A-Z]{3,}[-/][A-Z/-]{2,}", token)
+            )
             continue
         if _YEARS.fullmatch(token) and before.casefold() not in _INTRODUCES:
             continue

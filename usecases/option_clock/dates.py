@@ -13,10 +13,11 @@ from .schema import Suspension
 
 _BRACKETS = re.compile(r"\([^()]*\)")
 # What stands before a date of the paperwork, and not of the grant.
-_CLERICAL = re.compile(r"\b(?:filed|received|dated|scanned|indexed|recorded|logged|copy|of)(?: on)?:? $", re.I)
+_CLERICAL = re.compile(r"\b(?:filed|received|scanned|indexed|logged)(?: on)?:? $", re.I)
+_SOURCE = re.compile(r"\b(?:dated|of|copy|recorded) $", re.I)
 _HAPPENED = r"(?:occurred|happened|taken place|took place)"
 _NOT_YET = re.compile(
-    rf"(?:\bnot|n't|\bnever|\bnot_)(?: ?(?:yet|to|have|actually|\w+ed as|as))* ?{_HAPPENED}|\byet to (?:occur|happen)"
+    rf"(?:\bnot|n't|\bnever|\bnot_)(?: (?:yet|to|have|actually|\w+ed|as)){{0,4}} ?{_HAPPENED}|\byet to (?:occur|happen)"
     rf"|\b(?:no (?:evidence|record|sign)|has not,).{{0,60}}{_HAPPENED}|^not yet \w+ed\b"
     r"|\boccurred\s*:\s*(?:(?:no|not|pending|tb[acd]|expected|n/a)\b|-+$)",
     re.I | re.M,
@@ -26,9 +27,12 @@ _AWAITED = re.compile(
     r"(?: (?:on|for|by|in|as))?(?= *(?:$|[.,;:()\d-]|of ))",
     re.I | re.M,
 )
-_OCCURRED = re.compile(rf"(?<!have )\b{_HAPPENED}\b[:\s]*(?:on\s+)?(.*)", re.I)
+_OCCURRED = re.compile(
+    rf"(?<!ould have )(?<!due to have )(?<!pected to have )\b{_HAPPENED}\b[:\s]*(?:on\s+)?(.*)", re.I
+)
 # The date first, or after another word for the event's being over.
 _DATE_FIRST = re.compile(r"^(?:(?:date|satisfied|met|completed)(?: on)?:? (\d.*)|(\d[^()]*)\(occurred\))$", re.I | re.M)
+_YEARLESS = re.compile(r"\W*\d[\d -]{0,8}(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.I)
 _YES, _NO = (
     re.compile(r"(?:y|yes|true|1|met|done|complete|satisfied)$", re.I),
     re.compile(r"(?:n|no|false|0|open|unmet|not (?:met|satisfied))$", re.I),
@@ -63,7 +67,7 @@ def grants(fields: Fields, text: str) -> tuple[list[date], bool]:
         day
         for remark in _BRACKETS.findall(text)
         for day, (at, _) in find_dates(remark, fields.spelling)
-        if not _is_clerical(remark, at)
+        if not _is_clerical(remark, at) and not _SOURCE.search(remark[max(at - 20, 0) : at])
     }
     return found, not others <= set(found)
 
@@ -76,16 +80,20 @@ def trigger(fields: Fields) -> dict[str, Any]:
     name = "Triggering Event (trigger_date)"
     pending = {"trigger_status": "not_occurred", "trigger_date": None}
     # A column for the status outranks one for the date, which may be only the date expected.
-    stated = fields.text("trigger_status")
-    if _NO.match(stated) or _NOT_YET.search(stated) or _AWAITED.match(stated):
+    stated, dated = (
+        fields.text("trigger_status"),
+        fields.text("trigger_date", "trigger occurred", "event date", "occurred"),
+    )
+    if _NO.match(stated or dated) or _NOT_YET.search(stated) or _AWAITED.match(stated):
         return pending
     lines = fields.all("triggering_event", "trigger event", "trigger")[:]
-    for cell in (stated, fields.text("trigger_date", "trigger occurred", "event date", "occurred")):
+    for cell in (stated, dated):
         lines.append("occurred" if _YES.match(cell) else f"occurred: {cell}" if re.search(r"\d", cell) else cell)
-    if _NOT_YET.search(text := _DATE_FIRST.sub(r"occurred: \1\2", "\n".join(lines).strip())):
+    if _NOT_YET.search(text := "\n".join(lines).strip()):
         if re.search(r"^occurred:? *\d", text, re.I | re.M):
             raise DocumentError(f"{name}: says both that the event occurred and that it has not")
         return pending
+    text = text if _AWAITED.search(text) else _DATE_FIRST.sub(r"occurred: \1\2", text)
     said = _OCCURRED.findall(text.replace("occurred\noccurred", "occurred"))
     if len(dates := set(_dates(fields, name, "\n".join(said)))) > 1:
         raise DocumentError(f"{name}: holds more than one date")
@@ -102,7 +110,8 @@ def suspension_lines(fields: Fields, texts: Sequence[str]) -> list[str]:
     """One suspension a line. A line with no figure in it is a wrapped cause."""
     found = []
     for text in texts:
-        if terms.NO_VALUE.match(text) and len(list(find_dates(text, fields.spelling))) < 2:
+        dated = len(list(find_dates(text, fields.spelling)))
+        if terms.NO_VALUE.match(text) and (not dated or (dated == 1 and re.search(r"\bas (?:of|at)\b", text))):
             continue
         if not (lines := [line for line in re.split(r"[\n;]", text) if re.search(r"\d[-/. ]\w|\d{4}", line)]):
             raise DocumentError("Suspension: has no dates")
@@ -113,7 +122,7 @@ def suspension_lines(fields: Fields, texts: Sequence[str]) -> list[str]:
 def _may_be_one(fields: Fields, line: str) -> bool:
     """A line with a figure, below a suspension, may instead be the rest of its cause or a date of the paperwork."""
     starts = [start for _, (start, _) in find_dates(line, fields.spelling)]
-    return line.lstrip("-* ")[:1].isdigit() or len(starts) > 1 or bool(starts and not line.startswith("notified"))
+    return bool(_YEARLESS.match(line)) or len(starts) > 1 or bool(starts and not line.startswith("notified"))
 
 
 def suspension(fields: Fields, line: str) -> Suspension:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from kitcore import Document, DocumentError
-from kitcore.layout import Fields, Months, Page, Spelling, entries, find_dates, key, read_value
+from kitcore.layout import Fields, Months, Page, entries, find_dates, key, read_value
 
 from . import dates, terms
 from .schema import Extension, Register, Rules
@@ -26,7 +26,7 @@ _HEADINGS = {
     rf"(?: (?:{_NUMBER}|[a-d]|i{{1,3}}))?",
     "suspension": rf"(?:suspensions?|force majeure)(?: (?:{_NUMBER}))?",
     "history": r"(?:filing|file) history",
-    "register_status": r"(?:register|recorded|stated|current|option) status"
+    "register_status": r"(?:register|recorded|stated|current|option) status(?: as \w+)?"
     r"|status (?:on|per|of) (?:the )?(?:register|option|file)",
     "clerk_note": r"clerk(?: s|s)? (?:notes?|remarks?)",
 }
@@ -67,7 +67,8 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[Register | DocumentError]:
 
 
 def _is_blank(text: str) -> bool:
-    return bool(terms.NO_VALUE.match(text)) and not re.search(r"month|year", text, re.IGNORECASE)
+    """Unlike terms that start with "No fee"."""
+    return bool(terms.NO_VALUE.match(text)) and not re.match(r"\W*no (?:fee|notice|payment)", text, re.IGNORECASE)
 
 
 def _end(name: str | None, lines: Sequence[str]) -> int:
@@ -89,7 +90,7 @@ def build(fields: Fields, doc: Document, extensions: Sequence[Extension], unread
     suspensions = dates.suspension_lines(fields, fields.all("suspension", "suspensions"))
     (grant_dates, rival), basis = dates.grants(fields, granted), terms.basis(fields.text("clock_basis", "basis"))
     unclear = {
-        "Suspension": any(map(terms.UNDOES.search, suspensions)),
+        "Suspension": any(map(terms.NOT_IN_FORCE.search, suspensions)),
         "Option Granted": rival and basis == "grant_date",
     }
     return fields.fill(
@@ -122,8 +123,8 @@ def _entry(line: str) -> tuple[str, str] | None:
     if not (match := _DASHED.fullmatch(line) or _ENTRY.fullmatch(line)):
         return None
     head, text = match[1].casefold(), match[2]
-    # With no date, "fee:" gives the price and not a payment.
-    if head in ("payments", "notices") or (_FEE.fullmatch(head) and any(find_dates(text, Spelling()))):
+    # Unless it says that it was paid, "fee:" gives the price.
+    if head in ("payments", "notices") or (_FEE.fullmatch(head) and _DONE.search(line)):
         return ("notice", text) if head == "notices" else ("payment", text if " " not in head else f"{head}: {text}")
     return head, text
 

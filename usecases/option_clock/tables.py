@@ -20,7 +20,7 @@ TABLES = Tables(
         "clock_basis": "basis, clock, clock (type|starts|runs from)",
         "triggering_event": "trigger, trigger event",
         "trigger_status": "(triggering)? event status, trigger(ing)? (event)? (occurred|happened|met), occurred",
-        "trigger_date": "trigger(ing)? (event)? (occurred)? date, event date",
+        "trigger_date": "trigger(ing)? (event)? (occurred)? date, event date, trigger(ing)? (event)? occurred",
         "initial_term_months": "initial (option)? (term|period)? (in)? months, "
         "(initial)? option (term|period)(months)?, ~term, ~term months",
         "extension_months_each": "",

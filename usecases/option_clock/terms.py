@@ -8,11 +8,15 @@ from kitcore.layout import key
 
 Method = Literal["payment", "notice", "both", "either"]
 NO_VALUE = re.compile(r"\W*(?:$|none|nil|no |n/?a\b|not[ _](?:applicable|stated|recorded|on file)|unknown)", re.I)
-# A remark in these words may take back the act or suspension beside it.
+_REFUSED = (
+    r"re(?:scind|ject|fus)ed|declined|denied|void|withdr|disputed|contested|in error"
+    r"|(?:not |never |un)(?:agreed|accepted|granted|invoked|counted|apply|applicable)"
+)
+# These words may take back the suspension, or the act, beside them. A suspension's cause may be a cancelled flight.
+NOT_IN_FORCE = re.compile(rf"\b(?:{_REFUSED})|[(,;-] ?cancell?ed", re.I)
 UNDOES = re.compile(
-    r"\b(?:bounced|dishono|revers|returned|re(?:fund|call|scind|ject|fus)ed|declined|denied|cancell?ed|void|withdr"
-    r"|undeliver|unpaid|failed|stopped|invalid|defective|disputed|contested|in error"
-    r"|(?:not |never |un)(?:agreed|accepted|granted|cleared|received|delivered|invoked|counted|apply|applicable))",
+    rf"\b(?:{_REFUSED}|bounced|dishono|revers|returned|refunded|recalled|cancell?ed|undeliver|unpaid|failed|stopped"
+    r"|invalid|defective|(?:not|never) (?:cleared|received|delivered))",
     re.I,
 )
 _ACTS = {"payment": re.compile(r"\bpa(?:y|id)|\bfee", re.I), "notice": re.compile("notice", re.I)}
@@ -49,7 +53,7 @@ def method(terms: str) -> tuple[Method, bool]:
 def basis(text: str) -> str:
     for part in (re.split(r" -+ |[(,;]", text)[0], text):
         # The grant of something else, such as probate, is an event.
-        grant = bool(re.search(r"grant(?! of (?!(?:the |this )?(?:option|rights)))", part, re.I))
+        grant = bool(re.search(r"grant(?! of (?!(?:\w+ ){0,3}(?:option|rights)))", part, re.I))
         if grant != bool(re.search("trigger|event", part, re.I)):
             return "grant_date" if grant else "triggering_event"
     cause = f"{text[:60]!r} is neither grant_date nor triggering_event" if text else "is missing"

@@ -2,32 +2,28 @@
 
 import re
 
-_WORD = re.compile(r"re-?negotiat|\bnew terms\b", re.I)
-# The ledger's own code. It may follow a number, or who logged it.
+# The ledger's own code, which may follow a number, who logged it, or what was renegotiated.
 _CODE = re.compile(
-    r"[\W\d]*+(?:(?!(?i:not?|never)\b)[\w.]++[\W\d]++)?(?:RE-?NEGOTIATED|(?i:(?:terms )?re-?negotiated))\b"
-    r"(?![\s:|?-]*(?i:request|refus|declin|reject|ask|propos|pending|no\b|false)(?!.*(?i:accepted|approved)))"
+    r"[\W\d]*+(?:(?!(?i:not?|never|payment)\b)[\w.]++[\W\d]++(?:[A-Z][a-z]++\W++)?)??(?i:re-?negotiated)\b"
+    r"|[\W\d]*+(?i:(?P<noun>re-?negotiation|new terms))\b"
 )
-_DONE = re.compile(
-    r"re-?negotiated\b|^\W*re-?negotiation\W*$|negotiation\W+new terms"
-    r"|\b(?:agreed|approved|accepted|recorded|completed?|confirmed)\b",
-    re.I,
-)
-_NOT_DONE = re.compile(
-    r"\b(?:not?|never|false|reject|refus|declin|denied|pending|await|request|ask|want|propos|offer|booked|schedul|discuss"
-    r"|attempt|fail|cancel|withdr|to be)(?:\b|(?<!no)(?<!not))",
-    re.I,
-)
+_MENTION = re.compile(r"re-?negotiat|\bnew terms\b", re.I)
+_DONE = re.compile(r"(?<!not )(?<!n't been )\b(?:agreed|approved|accepted|recorded|completed?|confirmed)\b", re.I)
+_UNDONE = r"(?:reject|refus|declin|denied|pending|await|request|ask|propos|offer|fail|cancel|withdr)"
+_NOT_DONE = re.compile(rf"\b(?:{_UNDONE}|want|booked|scheduled|discuss|attempt|(?:not|never|to be)\b)|n't\b", re.I)
+_TAKEN_BACK = re.compile(rf"\W*(?:{_UNDONE}|(?:no|false)\W*$)", re.I)
 
 
 def records_new_terms(entry: str) -> bool | None:
     """`None` if the entry speaks of a renegotiation, and does not make clear whether it was agreed."""
-    if not _WORD.search(entry := entry.replace("_", " ")):
+    entry = entry.replace("_", " ").strip()
+    if not _MENTION.search(entry) or entry.endswith(":") or re.match(r"[\W\d]*payment", entry, re.I):
         return False
-    if _CODE.match(entry):
-        return True
-    if _NOT_DONE.search(entry):
-        return (
-            None if re.search(r"\b(?:agreed|approved|accepted)\b", re.sub(r"(?i)not \w+", "", entry), re.I) else False
-        )
-    return True if _DONE.search(entry) else None
+    rest = entry[code.end() :] if (code := _CODE.match(entry)) else entry
+    done, not_done = bool(_DONE.search(rest)), bool(_NOT_DONE.search(rest))
+    if code and not code["noun"]:
+        return done or not _TAKEN_BACK.match(rest)
+    if not_done:
+        return None if done else False
+    # The noun is a code too where it stands alone or a gap sets it off.
+    return True if code and (done or not rest.strip(" .|") or re.match(r"  |\t| ?[|:]| -", rest)) else None

@@ -27,9 +27,7 @@ _EVENT = re.compile(
 _NOTHING = re.compile(
     r"\W*(?:$|(?:none|nil|n/a)\W*$|no (?:\w+ ){0,2}(?:notes?|entries|comments)\b|nothing (?:recorded|logged)\b)", re.I
 )
-_SHORT_DATE = re.compile(
-    r"([ \t*-]*+)(today|\d\d?(?:st|nd|rd|th)? [a-z]{3,9}|[a-z]{3,9} \d\d?)(?::|  | - ) *+(?!\d)", re.I
-)
+_SHORT_DATE = re.compile(r"([ \t*-]*+)(today|\d\d?(?:st|nd|rd|th)? [a-z]{3,9}|[a-z]{3,9} \d\d?)(?::|  ) *+(?!\d)", re.I)
 _INITIALS = re.compile(r"^([ \t*-]*+)[A-Z]{2,3} (?=\d{4}-\d\d-\d\d:)")
 _PROMISED_BY = ("promised date", "promise date", "due date")
 _SIGNS = {"€": "EUR", "£": "GBP", "¥": "JPY CNY", "$": "USD AUD CAD NZD SGD HKD MXN"}
@@ -46,13 +44,18 @@ def _dated(spelling: Spelling, name: str, line: str) -> Dated | None:
     return found and (found[0], found[1].lstrip("]:|,- \t").rstrip("| "))
 
 
-def _with_full_date(line: str, run_day: date) -> str:
-    """An entry headed "9 Aug:" or "Today:", or by initials and then its date, in the usual form."""
-    if match := _SHORT_DATE.match(line):
-        days = (run_day,) if match[2].casefold() == "today" else _in_years(match[2], run_day.year)
-        if day := next((day for day in days if day <= run_day), None):
-            return f"{match[1]}{day}  {line[match.end() :]}"
-    return _INITIALS.sub(r"\1", line)
+def _with_full_dates(lines: Iterable[str], run_day: date, is_log: bool) -> Iterator[str]:
+    """Entries headed "9 Aug:" or "Today:", or by initials and then a date, in the usual form."""
+    in_a_note = False
+    for line in lines:
+        day, match = None, None if in_a_note else _SHORT_DATE.match(line)
+        if match:
+            days = (run_day,) if match[2].casefold() == "today" else _in_years(match[2], run_day.year)
+            day = next((day for day in days if day <= run_day), None)
+        yield f"{match[1]}{day}  {line[match.end() :]}" if day and match else _INITIALS.sub(r"\1", line)
+        # Until a fully dated note ends its sentence, a day at the start of a line is part of it.
+        begun = in_a_note or (not is_log and not day and line.lstrip("-* ")[:1].isdigit())
+        in_a_note = begun and bool(line.strip()) and not line.rstrip().endswith((".", '"'))
 
 
 def _in_years(text: str, year: int) -> Iterator[date]:
@@ -75,7 +78,7 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[Snapshot | DocumentError]:
         title = "Collector Notes" if name == "notes" else section.title or "Activity Log"
         latest, lines = None, section.lines
         if name in ("notes", "log") and isinstance(run_day, date):
-            lines = [_with_full_date(line, run_day) for line in lines]
+            lines = list(_with_full_dates(lines, run_day, name == "log"))
         above = None
         for line in lines if name == "log" else ():
             day, (start, end) = next(find_dates(line, page.spelling), (None, (0, 0)))

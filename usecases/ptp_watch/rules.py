@@ -150,7 +150,7 @@ def decide(record: Snapshot, labels: Labels, rules: Rules, previous: State | Non
     agreed = [ref for ref, reason in zip(refs, reasons, strict=True) if reason is Reason.TERMS_AGREED]
     wipes = previous is not None and previous.broken_runs > 0 and _same_promise(record, previous)
     # A first run reads older notes too, and terms agreed back then may be this very promise.
-    old = all(str(ref) <= f"{(record.run_at - cadence - timedelta(1)).date()}~" for ref in agreed)
+    old = all(str(ref).partition(".")[0] < str((record.run_at - cadence).date()) for ref in agreed)
     if agreed and (wipes or old) and not any(labels.confirmed(COLLECTOR, ref) for ref in agreed):
         asked = [Reason.TERMS_ASKED if reason is Reason.TERMS_AGREED else reason for reason in reasons]
         message = "A note alone resets the count of broken runs. Confirm it, or record the new terms in the ledger."
@@ -179,9 +179,18 @@ def decide(record: Snapshot, labels: Labels, rules: Rules, previous: State | Non
         warn(
             "notes_of_other_runs", f"{record.notes_of_other_runs} note(s) are dated outside this run and were not read."
         )
-    if previous and not (gap and gap.unseen) and decision.answer.band is not Band.KEPT and not record.renegotiated:
-        for day, digest in record.earlier_notes:
-            if day >= previous.run_at.date() and digest not in previous.notes:
-                message = f"The note of {day} is too old for this run, but the previous run did not have it."
-                decision.doubts.append(Doubt(field="top_driver", reason=message, code="unread_note"))
+    if decision.answer.band is not Band.KEPT and not record.renegotiated:
+        decision.doubts += _unread_notes(record, None if gap and gap.unseen else previous)
     return decision
+
+
+def _unread_notes(record: Snapshot, previous: State | None) -> Iterator[Doubt]:
+    if record.note_date_unclear:
+        reason = (
+            'A note was left out for a date that may not be its own. Set columns.note_date to that column, or to "".'
+        )
+        yield Doubt(field="top_driver", reason=reason, code="unread_note")
+    for day, digest in record.earlier_notes:
+        if previous and day >= previous.run_at.date() and digest not in previous.notes:
+            reason = f"The note of {day} is too old for this run, but the previous run did not have it."
+            yield Doubt(field="top_driver", reason=reason, code="unread_note")

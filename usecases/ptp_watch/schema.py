@@ -67,7 +67,6 @@ class Snapshot(Record):
             "Promised by",
             "promise due date",
             "promise due",
-            "pay by",
             "promised for",
             "promised date",
             "promise date",
@@ -106,6 +105,8 @@ class Snapshot(Record):
     earlier_notes: tuple[tuple[date, int], ...] = Field((), json_schema_extra={"derived": True})
     # Whether the log speaks of a renegotiation without making clear that, or when, it was agreed.
     log_unclear: bool = Field(False, json_schema_extra={"derived": True})
+    # Whether a table's note was passed over for a date that may be the promise's own.
+    note_date_unclear: bool = Field(False, json_schema_extra={"derived": True})
 
 
 class Answer(BaseModel, frozen=True):

@@ -22,7 +22,8 @@ TABLES = Tables(
         "run_number": "run",
         "generation": "gen",
         "promised_amount": "(ptp|promise to pay|arrangement) amount, ~amount, ~amount due",
-        "promised_by": "(promised? (by|to pay|payment)|ptp due|pay by) date, ptp date, promised date, promise date, "
+        "promised_by": "(promised? (by|to pay|payment)|ptp due|pay by) date, pay by, "
+        "ptp date, promised date, promise date, "
         "date promised, due date, ~due",
         "credited": "(amount|total|cash) (credited|paid|received), (credited|paid|received)(amount|to date|so far)?, "
         "payments received",
@@ -56,7 +57,7 @@ TABLES = Tables(
 )
 _NEXT_ENTRY = re.compile(r" ?[|;] ?(?=\[?\d{1,4}[-/.]\d\d?[-/.]\d)")
 _NOTHING = re.compile(r"\W*(?:none|nil|n/a|no (?:notes?|entries))?\W*", re.IGNORECASE)
-_GENERAL_DATE = re.compile(r"(?:date )?(?:recorded|created|logged|entered)(?: date| on| at)?")
+_GENERAL_DATE = re.compile(r"date|(?:date )?(?:recorded|created|logged|entered)(?: date| on| at)?")
 _PAYMENT = re.compile(r"(?:payment|paid|receipt|received|instal+ment)\W?(?:date|on|ref|id|no|number)", re.IGNORECASE)
 When = date | datetime | None
 
@@ -69,7 +70,8 @@ def snapshot(rulebook: Rules, group: Group) -> Snapshot:
     values["dispute_flag"] = values.get("dispute_flag") or "no"  # a ledger leaves the flag blank unless it is set
     if "run_at" not in values and group.doc.as_of:
         values["run_at"] = group.doc.as_of.isoformat()
-    notes = [note for entry in _notes(group) for note in _dated(group, entry, "text", "note date")]
+    undated = {"date": ""} if rulebook.columns.get("note_date") == "" else {}
+    notes = [note for entry in group.each("note") for note in _dated(group, entry | undated, "text", "note date")]
     log: list[parser.Logged] = []
     for entry in group.each("activity"):
         if not _NOTHING.fullmatch(stated := entry.get("new_terms", "")):
@@ -80,16 +82,17 @@ def snapshot(rulebook: Rules, group: Group) -> Snapshot:
             else:
                 log.append((when, done))
     shared = any(row.shared for row in group.rows)
-    return parser.build(group.fields(values), group.doc, rulebook, dict.fromkeys(notes), log, shared)
+    found = parser.build(group.fields(values), group.doc, rulebook, dict.fromkeys(notes), log, shared)
+    passed_over = found.notes_of_other_runs and not found.notes and "note_date" not in rulebook.columns
+    return (
+        found.model_copy(update={"note_date_unclear": True}) if passed_over and _may_date_the_promise(group) else found
+    )
 
 
-def _notes(group: Group) -> Iterator[dict[str, str]]:
-    """In a promise's only row, a column such as "Created" dates the promise and not the note."""
-    for entry in group.each("note"):
-        index = (plan := group.rows[0].plan).parts.get("note", {}).get(0, {}).get("date")
-        if len(group.rows) == 1 and index is not None and _GENERAL_DATE.fullmatch(key(plan.labels[index])):
-            entry.pop("date", None)
-        yield entry
+def _may_date_the_promise(group: Group) -> bool:
+    """In a promise's only row, a column such as "Created" need not be the date of its note."""
+    index = (plan := group.rows[0].plan).parts.get("note", {}).get(0, {}).get("date")
+    return len(group.rows) == 1 and index is not None and bool(_GENERAL_DATE.fullmatch(key(plan.labels[index])))
 
 
 def _dated(group: Group, entry: Mapping[str, str], name: str, title: str) -> Iterator[tuple[When, str]]:
