@@ -78,7 +78,9 @@ class Secrets:
     def add(self, value: str, *, person: bool = False) -> None:
         """Also each part of it that would identify: a surname, a street, a number however it is spaced."""
         if person:
-            for words in map(_WORD.findall, _LIST_EDGE.split(value.split("(")[0])):
+            for place, words in enumerate(map(_WORD.findall, _LIST_EDGE.split(value.split("(")[0]))):
+                if place and len(words) > 2 and not _JOB.isdisjoint(map(str.casefold, words)):
+                    continue  # a job title or a team, after the name
                 spared = _JOB if len(words) > 1 and _JOB.issuperset(map(str.casefold, words)) else _OFFICE
                 for word in words:
                     if len(word) > 1 and (value.islower() or not word.islower()) and word.casefold() not in spared:

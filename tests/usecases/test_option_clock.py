@@ -159,7 +159,14 @@ async def test_the_rulebook_and_as_of_move_the_status():
         *((said, True) for said in ("live", "LIVE (extended)", "still live", "**Live**", "active", "not expired")),
         *(
             (said, False)
-            for said in ("lapsed", "no longer live", "not live", "expired (was live)", "was live, now lapsed")
+            for said in (
+                "lapsed",
+                "no longer live",
+                "not live",
+                "expired (was live)",
+                "was live, now lapsed",
+                "not terminated but lapsed",
+            )
         ),
         *((said, None) for said in (None, "", "not stated")),
     ],
@@ -184,6 +191,7 @@ async def test_the_clerks_note_and_the_history_never_enter_the_count():
         ("2025-05-02 to 2025-05-12, flood\n2025-05-10 to 2025-05-14, fire", 12),
         ("from 2 May 2025 until 12 May 2025 (force majeure)", 10),
         ("none recorded", 0),
+        ("from 2025-05-02 (lifted 2025-05-12), studio reopened", 10),
         ("No suspensions recorded as of 2025-12-31", 0),
         ("2025-05-02 to 2025-05-12, flood (notified 2025-05-03)", 10),
     ],

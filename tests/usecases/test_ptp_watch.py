@@ -176,6 +176,7 @@ def test_any_history_keeps_the_ladders_promises(amount, runs):
         ("2026-05-30  PAYMENT  1.00 USD credited under renegotiated plan", "BROKEN"),
         ("2026-05-30  CALL  new terms haven't been agreed", "BROKEN"),
         ("Any RENEGOTIATED entries since 2026-05-26:", "BROKEN"),
+        ("2026-05-30  Payment terms renegotiated", "RENEGOTIATED"),
         ("2026-05-30  RENEGOTIATION PENDING", "BROKEN"),
         ("2026-05-30  RENEGOTIATION_REQUESTED", "BROKEN"),
         ("2026-05-30  NOT RENEGOTIATED", "BROKEN"),

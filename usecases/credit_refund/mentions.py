@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 _REFERENCE = re.compile(r"([A-Za-z]+)[-_ #]?(\d{1,18})")
 # "From CR-01 to CR-03" is a move, and names two credits.
-_MOVED = re.compile(r"\b(?:from |(?:mov|transfer|chang|appl|add|correct|link|repost)[a-z]* [^.,;:]*)$", re.I)
+_MOVED = re.compile(
+    r"\b(?:from |(?:mov|transfer|chang|appl|add|correct|link|repost|(?:re)?alloc)[a-z]* [^.,;:]*)$", re.I
+)
 # What shows a number to be a date, an amount or a count.
 _NOT_A_FIGURE = (
-    r"(?![-/:.]\d|,\d{3}|%| (?:other|more|day|week)"
+    r"(?![-/:.]\d|,\d{3}|%| (?:other|more|day|week|(?-i:May)\b)"
     r"| (?:jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|t?ember|ober)?\b)"
 )
 LONGEST_RANGE = 30
@@ -34,7 +36,7 @@ def _pattern(prefix: str) -> re.Pattern[str]:
     return re.compile(
         rf"\b(?:{prefix}s?[-_. ]{{0,3}}#?|credit (?:#|no\.? ?|(?=0)))(\d{{1,18}})"
         rf"((?:(?:(?:, ?|,? (?:and|or) |, & | ?\+ ?)-?0\d|(?:/| ?& ?)-?\d\d?)\b{_NOT_A_FIGURE})*)\b"
-        rf"(?:(?: (?:to|through|thru) |-)(?:{prefix}[-_. ]?|(?=0))(\d{{1,18}})\b{_NOT_A_FIGURE})?",
+        rf"(?:(?: (?:to|through|thru) |-| - (?=[\w-]+(?:[.,;]|$)))(?:{prefix}[-_. ]?|(?=0))(\d{{1,18}})\b{_NOT_A_FIGURE})?",
         re.I,
     )
 

@@ -22,9 +22,10 @@ _NOTE_FIELD = re.compile(
     r"\W*(recorded(?: at| on)?|(?:[a-z]+ )?by|author|staff|note|text)\**\s*+(?::|\|)\**\s*(.*)", re.IGNORECASE
 )
 _NOTE_ID = re.compile(r"\W*([A-Za-z]{0,4}-?\d{1,9})\W*")
+_N_ID = re.compile(r"N-?\d{1,9}", re.IGNORECASE)
 _NAMES = {"at": "recorded", "on": "recorded", "author": "by", "staff": "by", "text": "note"}
 _CREDIT_ROW = re.compile(r"\W*([A-Za-z]{1,6}-?\d{1,9}(?:[-/]\w{1,12}){0,4})\b.*\d[.,]\d\d\b")
-_STILL_OPEN = re.compile(r"(?<!not )(?<!was )\bopen\b(?! (?:charge|invoice|item))")
+_STILL_OPEN = re.compile(r"(?<!not )(?<!was )(?<!ly )(?<!longer )\bopen\b(?! (?:charge|invoice|item))")
 _EXPLAINS = re.compile(r"polic|summar|rule|legend|synthetic|about|guid", re.IGNORECASE)
 _CREDIT_COLUMNS = {"credit", "credit reference", "credit ref", "credit id", "reference"}
 
@@ -96,7 +97,7 @@ def _notes(name: str | None, title: str, lines: Sequence[str]) -> tuple[list[dic
     """A section's notes, and its other lines. A note's text may wrap and may run to several paragraphs."""
     # A heading may say more than the id, as in "N02 - phone call".
     words = [word.strip("*:,") for word in title.split()]
-    notes: list[dict[str, list[str]]] = [{"note id": [*filter(_NOTE_ID.fullmatch, words), *words[-1:]][:1], "": []}]
+    notes: list[dict[str, list[str]]] = [{"note id": [*filter(_N_ID.fullmatch, words), *words[-1:]][:1], "": []}]
     for line in filter(None, map(str.strip, lines)):
         note, match = notes[-1], _NOTE_FIELD.fullmatch(line)
         label = match and _NAMES.get(word := match[1].casefold().split()[-1], word)

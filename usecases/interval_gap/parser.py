@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import time
-from itertools import takewhile
 from typing import Any
 
 from kitcore import Document, DocumentError
@@ -82,7 +81,9 @@ def _reasons(prose: Sequence[str]) -> list[tuple[Span, str]]:
     """The list ends at an unmarked heading: a timed line after it, unless flagged Q, is somebody's note."""
     found: list[tuple[Span, str]] = []
     ended = False
-    for head, text in entries(takewhile(lambda line: not _NOTES.match(line), prose), _flagged_line):
+    # A line that starts somebody's notes is a heading, whatever else it holds.
+    lines = (each for line in prose for each in (("", "Notes", "") if _NOTES.match(line) else (line,)))
+    for head, text in entries(lines, _flagged_line):
         if head is not None and (head[1] or not ended):
             found.append((head[0], text))
         elif head is None and found and not ended and text[:1].islower() and not found[-1][1].endswith((".", '"')):
@@ -117,7 +118,7 @@ def build(fields: Fields, **given: Any) -> MeterDay:
         remark = ("unclear_close", "The close is on the snapshot's day but has no time, so the window may be open.")
         return day.model_copy(update={"remarks": (remark,)})
     dates = {found for text in fields.raw(MeterDay, "close") for found, _ in find_dates(text, fields.spelling)}
-    if day.close and dates - {day.close.date(), day.flow_date}:
+    if len(dates - {day.flow_date}) > 1:
         return day.model_copy(update={"remarks": (("unclear_close", "The close has two dates. The first is used."),)})
     return day
 

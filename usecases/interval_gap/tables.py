@@ -147,7 +147,7 @@ class _Channel:
         self.length = spacing(stamps) or _fitting(reads)
         # A plain "timestamp" is the interval's end if the data stops at midnight and does not start at it.
         walls = [stamp.replace(tzinfo=None) for stamp in stamps]
-        ends = bool(walls) and _minute(min(walls)) != 0 and _minute(max(walls)) == 0
+        ends = bool(walls) and 0 < _minute(min(walls)) <= 2 * (self.length or 0) and _minute(max(walls)) == 0
         for read in reads:
             if ends and "start" not in read.row.plan.parts["interval"][0]:
                 read = read._replace(is_end=True)
@@ -208,9 +208,10 @@ class _Channel:
             for number, each in sorted(found.items())
             if number and each.keys() & {"number", "value", "flag"}
         }
-        # A flag for the whole day stands for each value that has none of its own.
-        if (index := found.get(0, {}).get("flag")) is not None and is_flag(flag := row.cells[index]):
-            cells = {n: each | {"flag": flag} if _is_bare(each) else each for n, each in cells.items()}
+        # A flag for the whole day stands for each value, unless it only sums up cells that show their own gaps.
+        flag = "" if (index := found.get(0, {}).get("flag")) is None else row.cells[index]
+        if is_flag(flag) and all(map(_is_bare, cells.values())):
+            cells = {number: each | {"flag": flag} for number, each in cells.items()}
         if len(cells) < 12 or any(":" in label for label in row.plan.labels):
             cells = {}
             for label, text in zip(row.plan.labels, row.cells, strict=False):

@@ -79,7 +79,7 @@ def payment(text: str) -> Line:
         if (digits := sum(map(str.isdigit, token))) == 0:
             # Unlike PENDING, a reference with no figure has parts.
             reference |= before.casefold() in ("ref", "reference") and bool(
-                re.fullmatch(r"[A-Z]{3,}[-/][A-Z/-]{2,}", token)
+                re.fullmatch(r"[A-Z]{2,}[-/][A-Z/-]{2,}", token)
             )
             continue
         if _YEARS.fullmatch(token) and before.casefold() not in _INTRODUCES:

@@ -14,11 +14,11 @@ from .schema import Suspension
 _BRACKETS = re.compile(r"\([^()]*\)")
 # What stands before a date of the paperwork, and not of the grant.
 _CLERICAL = re.compile(r"\b(?:filed|received|scanned|indexed|logged)(?: on)?:? $", re.I)
-_SOURCE = re.compile(r"\b(?:dated|of|copy|recorded) $", re.I)
+_SOURCE = re.compile(r"\b(?:dated|of|copy|recorded|executed|\w*signed|letter|e-?mail)(?: on)? $", re.I)
 _HAPPENED = r"(?:occurred|happened|taken place|took place)"
 _NOT_YET = re.compile(
     rf"(?:\bnot|n't|\bnever|\bnot_)(?: (?:yet|to|have|actually|\w+ed|as)){{0,4}} ?{_HAPPENED}|\byet to (?:occur|happen)"
-    rf"|\b(?:no (?:evidence|record|sign)|has not,).{{0,60}}{_HAPPENED}|^not yet \w+ed\b"
+    rf"|\b(?:no (?:evidence|record|sign)[^,;\n]{{0,60}}|has not,.{{0,30}}){_HAPPENED}|^not yet \w+ed\b"
     r"|\boccurred\s*:\s*(?:(?:no|not|pending|tb[acd]|expected|n/a)\b|-+$)",
     re.I | re.M,
 )
@@ -97,7 +97,7 @@ def trigger(fields: Fields) -> dict[str, Any]:
     said = _OCCURRED.findall(text.replace("occurred\noccurred", "occurred"))
     if len(dates := set(_dates(fields, name, "\n".join(said)))) > 1:
         raise DocumentError(f"{name}: holds more than one date")
-    if said:
+    if dates or (said and not _AWAITED.search(text)):
         return {"trigger_status": "occurred", "trigger_date": dates.pop() if dates else None}
     if _AWAITED.search(text):
         return pending
@@ -126,7 +126,7 @@ def _may_be_one(fields: Fields, line: str) -> bool:
 
 
 def suspension(fields: Fields, line: str) -> Suspension:
-    dates = _dates(fields, "Suspension", line)
+    dates = _dates(fields, "Suspension", re.sub(r"\((?=ended|lifted|until|to )", "", line))
     ongoing = len(dates) == 1 and re.search(r"ongoing|continuing|to date|present|open|onwards?", line, re.I)
     if len(dates) != 2 and not ongoing:
         raise DocumentError(f"Suspension: {line[:60]!r} is not 'START to END'")

@@ -63,6 +63,7 @@ TABLES = Tables(
     marks=("rights_holder", "grant_date", "clock_basis", "initial_term_months", "grantee", "extension_perfected_by"),
 )
 _BEARS_ON_COUNT = re.compile(r"\bext|renew|suspen|majeure|\bfm\b|toll(?:ing|ed)|payment|notice|trigger", re.IGNORECASE)
+_HAPPENED = re.compile(r"occurred|\n(?:\d|y(?:es)?$|true$)", re.IGNORECASE)
 _OTHER_UNIT = re.compile(r"(?<![a-z])(?:year|yr|week|day)s?(?![a-z])", re.IGNORECASE)
 _COUNTED = re.compile(r"extensions[\W_]*(?:recorded|perfected|taken|count|available|allowed)", re.IGNORECASE)
 _EMPTY = re.compile(r"-*|0|n/?a|no|none(?: recorded)?|false|not \w+", re.IGNORECASE)
@@ -94,11 +95,11 @@ def register(group: Group) -> Register:
     }
     if "clock_basis" not in values and not values.keys() & {"triggering_event", "trigger_status", "trigger_date"}:
         values["clock_basis"] = "grant_date"
-    said = values.get("triggering_event", "") + values.get("trigger_status", "")
+    said = f"{values.get('triggering_event', '')}\n{values.get('trigger_status', '')}"
     if values.get("trigger_status") == "" and "trigger_date" not in values:
         values["trigger_date"] = ""
     if values.get("trigger_date") == "" and "trigger" in values.get("clock_basis", "").casefold():
-        values["trigger_date"] = "" if values.get("trigger_status") or "occurred" in said.casefold() else "not occurred"
+        values["trigger_date"] = "" if _HAPPENED.search(said) else "not occurred"
     # A count of extensions is no evidence of them, but without any it shows that something is left out.
     unread = {
         label: None

@@ -62,11 +62,12 @@ def basis(text: str) -> str:
 
 def status(text: str) -> str | None:
     """The register's status in a word or two, with each way of saying so as "live"."""
-    if stated := _STATUS.search(_FORMER.sub("", key(text))):
-        if re.fullmatch(rf"{_LIVE}|not(?: yet)? (?:{_OVER})", stated[0]):
+    if words := _STATUS.findall(_FORMER.sub("", key(text))):
+        stated = next((word for word in words if not word.startswith("no")), words[0])
+        if re.fullmatch(rf"{_LIVE}|not(?: yet)? (?:{_OVER})", stated):
             return "live"
-        if _NOT_LIVE.fullmatch(stated[0]) or not NO_VALUE.match(text):
-            return stated[0]
+        if _NOT_LIVE.fullmatch(stated) or not NO_VALUE.match(text):
+            return stated
     return None if NO_VALUE.match(text) else key(text).partition(" ")[0]
 
 

@@ -4,20 +4,22 @@ import re
 
 # The ledger's own code, which may follow a number, who logged it, or what was renegotiated.
 _CODE = re.compile(
-    r"[\W\d]*+(?:(?!(?i:not?|never|payment)\b)[\w.]++[\W\d]++(?:[A-Z][a-z]++\W++)?)??(?i:re-?negotiated)\b"
+    r"[\W\d]*+(?:(?!(?i:not?|never)\b)[\w.]++[\W\d]++(?:(?:[A-Z][a-z]++|plan|terms)\W++)?)??(?i:re-?negotiated)\b"
     r"|[\W\d]*+(?i:(?P<noun>re-?negotiation|new terms))\b"
 )
 _MENTION = re.compile(r"re-?negotiat|\bnew terms\b", re.I)
 _DONE = re.compile(r"(?<!not )(?<!n't been )\b(?:agreed|approved|accepted|recorded|completed?|confirmed)\b", re.I)
 _UNDONE = r"(?:reject|refus|declin|denied|pending|await|request|ask|propos|offer|fail|cancel|withdr)"
 _NOT_DONE = re.compile(rf"\b(?:{_UNDONE}|want|booked|scheduled|discuss|attempt|(?:not|never|to be)\b)|n't\b", re.I)
+# Cash under an earlier plan, or a line that explains the log.
+_OTHER_THING = re.compile(r"[\W\d]*+payment\b(?! (?:plan|terms|schedule))|.*\bentries\b", re.I)
 _TAKEN_BACK = re.compile(rf"\W*(?:{_UNDONE}|(?:no|false)\W*$)", re.I)
 
 
 def records_new_terms(entry: str) -> bool | None:
     """`None` if the entry speaks of a renegotiation, and does not make clear whether it was agreed."""
     entry = entry.replace("_", " ").strip()
-    if not _MENTION.search(entry) or entry.endswith(":") or re.match(r"[\W\d]*payment", entry, re.I):
+    if not _MENTION.search(entry) or _OTHER_THING.match(entry):
         return False
     rest = entry[code.end() :] if (code := _CODE.match(entry)) else entry
     done, not_done = bool(_DONE.search(rest)), bool(_NOT_DONE.search(rest))
