@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import datetime
@@ -13,21 +12,20 @@ from pydantic import BaseModel, ValidationError
 
 from .._document import Document
 from .._errors import DocumentError, explain
-from .._result import Doubt, Notice, unread_content
+from .._result import Notice
 from .._text import key
 from .._usecase import Rulebook
 from ._columns import Columns, Part, Plan, contact_column, squash
 from ._fields import Fields, wanted
 from ._origin import Origin, located, origins
 from ._rows import CONTACT, Row, Sheets
+from ._unread import doubts
 from ._values import Spelling, quoted
 
 T = TypeVar("T")
 MOST_ROWS_OF_A_RECORD = 10_000
 MOST_CONTACT_VALUES = 200
 MOST_SHARED_ROWS = 5_000_000
-_SENTENCE = re.compile(r"(?:\S++\s++){3}\S")
-_SAYS_NO = re.compile(r"-*|0|n/?a|no?|none|false|not set", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -210,11 +208,6 @@ class _File:
         return [group for _, group in found]
 
 
-def _others(rows: Sequence[Row]) -> Iterator[tuple[str, str, str]]:
-    """Each unknown column's name and value. A second table's name says what its columns are about."""
-    return (("" if row.plan.main else key(row.sheet), *pair) for row in rows for pair in row.others())
-
-
 def _day(value: object) -> object:
     return value.date() if isinstance(value, datetime) else value
 
@@ -288,52 +281,9 @@ class Group:
             if len(self.rows) > MOST_ROWS_OF_A_RECORD:
                 raise DocumentError(f"has more than the limit of {MOST_ROWS_OF_A_RECORD:,} rows for one record")
             item = make(self)
-            origin = Origin(item, self.rows[0].place, self.doc, self._file.warnings, self._doubts())
+            origin = Origin(item, self.rows[0].place, self.doc, self._file.warnings, doubts(self._file, self.rows))
         except (DocumentError, ValueError, ArithmeticError) as error:
             failure = DocumentError(explain(error) if isinstance(error, ValidationError) else str(error))
             return located(failure, self._file.doc, (self.at or self.rows[0]).place)
         origins(self._file.doc).update({id(item): origin, getattr(item, "id", id(item)): origin})
         return item
-
-    def _doubts(self) -> list[Doubt]:
-        """Notes and columns that were passed over could change any answer."""
-        file, prose = self._file, self._file.tables.prose
-        reason = file.lost and file.warnings[0].message
-        if prose and prose not in file.settled:
-            for label in {label: None for row in self.rows for label, text in row.others() if _SENTENCE.match(text)}:
-                owners = {claim.owner for claim in file.tables.columns.claims(label)}
-                if (prose in owners or prose not in file.parts) and not contact_column(label):
-                    reason = (
-                        f"The column {quoted(label)} holds sentences but was not read. In the rulebook, set "
-                        f'columns.{prose} to the column of notes, or to "" if there is none.'
-                    )
-        unread = {
-            name: f"There is no column {quoted(file.rulebook.columns[name])}, which the rulebook gives for {name}."
-            for name in file.misnamed
-        }
-        for name, sign in file.signs.items():
-            for sheet, label, text in dict.fromkeys(_others(self.rows)):
-                said = f"{key(label)}: {text[:80]}"
-                if not _SAYS_NO.fullmatch(text) and re.search(sign, f"{said}\n{sheet} {said}", re.I | re.M):
-                    unread[name] = (
-                        f"The column {quoted(label)} was not read. In the rulebook, set "
-                        f'columns.{name} to it if it holds that field, or else to "".'
-                    )
-        unread |= dict(self._rivals())
-        doubts = [Doubt(field="answer", code="unread_notes", reason=reason)] if reason else []
-        doubts += unread_content([f"{row.mark} in {row.place}" for row in self.rows if row.mark])
-        return doubts + [Doubt(field="answer", code="unread_column", reason=each) for each in unread.values()]
-
-    def _rivals(self) -> Iterator[tuple[str, str]]:
-        """Two columns with usual names for one date or amount, which differ. The field's own name settles it."""
-        file, row = self._file, self.rows[0]
-        for label, text in row.others():
-            for claim in file.tables.columns.claims(label):
-                name, want = claim.name, wanted(file.tables.model).get(claim.name)
-                if claim.owner or claim.weak or not want or want.text or name in (*file.settled, *file.tables.when):
-                    continue
-                used = row.plan.labels[index] if (index := row.plan.own.get(name)) is not None else name
-                differs = text and file.meaning(name, text) != file.meaning(name, row.get(name))
-                if differs and key(used) not in want.keys[:2]:
-                    both = f"{quoted(used)} was read and {quoted(label)} was not"
-                    yield name, f"Two columns could be {name}: {both}. In the rulebook, set columns.{name} to one."

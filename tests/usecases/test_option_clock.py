@@ -162,6 +162,7 @@ async def test_the_rulebook_and_as_of_move_the_status():
             for said in (
                 "lapsed",
                 "no longer live",
+                "not currently live",
                 "not live",
                 "expired (was live)",
                 "was live, now lapsed",

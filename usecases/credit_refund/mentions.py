@@ -36,7 +36,8 @@ def _pattern(prefix: str) -> re.Pattern[str]:
     return re.compile(
         rf"\b(?:{prefix}s?[-_. ]{{0,3}}#?|credit (?:#|no\.? ?|(?=0)))(\d{{1,18}})"
         rf"((?:(?:(?:, ?|,? (?:and|or) |, & | ?\+ ?)-?0\d|(?:/| ?& ?)-?\d\d?)\b{_NOT_A_FIGURE})*)\b"
-        rf"(?:(?: (?:to|through|thru) |-| - (?=[\w-]+(?:[.,;]|$)))(?:{prefix}[-_. ]?|(?=0))(\d{{1,18}})\b{_NOT_A_FIGURE})?",
+        rf"(?:(?: (?:to|through|thru) |-| - (?=[\w-]+(?:[.,;]|$)))"
+        rf"(?:{prefix}[-_. ]?|(?=0))(\d{{1,18}})\b{_NOT_A_FIGURE})?",
         re.I,
     )
 

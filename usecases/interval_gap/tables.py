@@ -1,37 +1,26 @@
 """Reads meter-days from tables: a row for each interval, or a row for each day with a column for each interval."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime, timedelta, tzinfo
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from kitcore import Document, DocumentError
-from kitcore.layout import Count, Date, Group, Row, Spelling, located, split_moment, unquote
+from kitcore.layout import Date, Group, Row, Spelling, located, split_moment
 
 from . import parser
 from .clock import Day, spacing
-from .columns import PLACEHOLDER, TABLES, directions, is_flag, read_cell
+from .columns import TABLES, directions, is_flag, read_cell
 from .days import ABSENT_DAY, Absences, close_of, fixed, midnight
-from .schema import MeterDay, Reason, Rules
+from .intervals import CLOCK, Read, flags_of, is_bare, reasons_of, state
+from .midnights import series_of, with_midnights
+from .schema import MeterDay, Rules
 
-_CLOCK = re.compile(r"(\d\d?):(\d\d)")
 _WIDE = re.compile(r"(?:[a-z]{1,9}[ _]?)?(?:(\d\d?):(\d\d)(?::00)?(?: ?- ?[\d:]+)?|(\d{1,4}))(?:[ _][a-z]+)?", re.I)
-_NEXT_REASON = re.compile(r"\s[|;]\s?(?=\d\d?:\d\d)|[|;]\s?(?=\d\d?:\d\d)|\n")
 _NO_INTERVALS = 'has no intervals; set columns.interval_start and columns.interval_value = "..." in the rulebook'
-
-
-class _Read(NamedTuple):
-    """One interval: its time, or else its place in the day."""
-
-    at: datetime | int
-    is_end: bool
-    value: str
-    flag: str
-    row: Row
 
 
 def parse(doc: Document, rules: Rules) -> Iterator[MeterDay | DocumentError]:
@@ -46,9 +35,9 @@ def parse(doc: Document, rules: Rules) -> Iterator[MeterDay | DocumentError]:
 
 def _days(doc: Document, rules: Rules, direction: str) -> Iterator[MeterDay | DocumentError]:
     series: dict[tuple[str, ...], dict[date, _Channel]] = {}
-    for group in _with_midnights(TABLES.groups(doc, rules)):
+    for group in with_midnights(TABLES.groups(doc, rules)):
         yield from (channel := _Channel(group, doc, rules, direction)).load()
-        series.setdefault(_series(group), {}).update(dict.fromkeys(channel.rows, channel))
+        series.setdefault(series_of(group), {}).update(dict.fromkeys(channel.rows, channel))
     last, absences = max((day for days in series.values() for day in days), default=date.min), Absences()
     for days in series.values():
         finest = min((channel.length for channel in days.values() if channel.length), default=None)
@@ -58,38 +47,6 @@ def _days(doc: Document, rules: Rules, direction: str) -> Iterator[MeterDay | Do
         # A file that states each day's close is a list of days to watch, and need not have them all.
         for before, absent in absences.between(day for day, channel in days.items() if not channel.is_listed):
             yield days[before].result(absent, before, last)
-
-
-def _with_midnights(groups: Iterable[Group]) -> list[Group]:
-    """A day's last interval ends at 00:00. Some files give that row its own day's date, and some the next day's."""
-    kept: list[Group] = []
-    last: dict[tuple[str, ...], Group] = {}
-    for group in groups:
-        first, before = group.rows[0], last.get(name := _series(group))
-        index = first.plan.own.get("flow_date")
-        if index is not None and before and _ends_at_midnight(first) and not any(map(_ends_at_midnight, before.rows)):
-            with suppress(DocumentError):
-                days = [group.fields({}).value(Date, each.rows[0].get("flow_date"), "") for each in (before, group)]
-                if days[1] - days[0] == timedelta(1):
-                    cells = [*first.cells[:index], before.rows[0].get("flow_date"), *first.cells[index + 1 :]]
-                    before.rows.append(replace(group.rows.pop(0), cells=cells))
-        if group.rows:
-            kept.append(group)
-            last[name] = group
-    return kept
-
-
-def _series(group: Group) -> tuple[str, ...]:
-    return tuple(map(group.rows[0].get, ("service_point", "channel", "run_at")))
-
-
-def _ends_at_midnight(row: Row) -> bool:
-    found = row.plan.parts.get("interval", {}).get(0, {})
-    return (
-        "end" in found
-        and "start" not in found
-        and bool(re.fullmatch(r"(?:0?0|24):00(?::00)?", row.cells[found["end"]]))
-    )
 
 
 @lru_cache(maxsize=8192)
@@ -111,7 +68,7 @@ class _Channel:
         self.group, self.doc, self.rules, self.spelling = group, doc, rules, replace(group.spelling, context="")
         self.direction = direction
         self.zone: tzinfo | None = group.spelling.zone
-        self.reads: dict[date, list[_Read]] = {}
+        self.reads: dict[date, list[Read]] = {}
         self.rows: dict[date, list[Row]] = {}
         self.length: int | None = None
         # The shortest interval of the same channel, whose other days may lie in other groups.
@@ -121,7 +78,7 @@ class _Channel:
 
     def load(self) -> Iterator[DocumentError]:
         """Sorts the rows into days, and gives an error for each that cannot be placed."""
-        reads, rest, dated = list[_Read](), list[Row](), None
+        reads, rest, dated = list[Read](), list[Row](), None
         for row in self.group.rows:
             try:
                 if text := self.group.rows[0].get("flow_date"):
@@ -177,32 +134,32 @@ class _Channel:
             except (KeyError, ValueError, OSError):
                 self.zone = _moment(f"2000-01-01 00:00 {name}", self.spelling).tzinfo
 
-    def _day_of(self, read: _Read) -> date:
+    def _day_of(self, read: Read) -> date:
         assert isinstance(read.at, datetime)
         local = read.at.astimezone(self.zone) if read.at.tzinfo and self.zone else read.at
         return (local - timedelta(seconds=read.is_end)).date()
 
     def _day_of_reason(self, row: Row) -> date | None:
         start = next((text for entry in row.entries("interval") if (text := entry.get("start"))), "")
-        return self._day_of(_Read(_moment(start, self.spelling), False, "", "", row)) if len(start) > 8 else None
+        return self._day_of(Read(_moment(start, self.spelling), False, "", "", row)) if len(start) > 8 else None
 
-    def _reads(self, row: Row) -> list[_Read]:
+    def _reads(self, row: Row) -> list[Read]:
         found = row.plan.parts.get("interval", {})
         if len(found) < 12 and found.get(0, {}).keys() & {"value", "flag"}:
             entry = {name: row.cells[index] for name, index in found[0].items()}
             name = next((name for name in ("start", "time", "end", "number") if name in entry), "flow_date")
             text, day = entry.get(name) or row.get(name), row.get("flow_date")
             if name == "number" and text.isdecimal():
-                return [_Read(int(text) - 1, False, *_state(entry), row)]
-            if day and len(text) < 18 and _CLOCK.match(text):
+                return [Read(int(text) - 1, False, *state(entry), row)]
+            if day and len(text) < 18 and CLOCK.match(text):
                 start = midnight(_moment(day, self.spelling).date(), None)
                 at = _moment(f"{start.date()} {text.partition(' - ')[0]}", self.spelling)
                 at += timedelta(name == "end" and at == start)
             else:
                 at = _moment(text, self.spelling)
-            return [_Read(at, name == "end", *_state(entry), row)]
+            return [Read(at, name == "end", *state(entry), row)]
         if flags := re.sub(r"[\s,;|]", "", row.get("flags")):
-            return [_Read(i, False, *read_cell(flag), row) for i, flag in enumerate(flags[:3000]) if flag != "-"]
+            return [Read(i, False, *read_cell(flag), row) for i, flag in enumerate(flags[:3000]) if flag != "-"]
         cells: dict[object, dict[str, str]] = {
             number: {name.replace("number", "value"): row.cells[index] for name, index in each.items()}
             for number, each in sorted(found.items())
@@ -210,7 +167,7 @@ class _Channel:
         }
         # A flag for the whole day stands for each value, unless it only sums up cells that show their own gaps.
         flag = "" if (index := found.get(0, {}).get("flag")) is None else row.cells[index]
-        if is_flag(flag) and all(map(_is_bare, cells.values())):
+        if is_flag(flag) and all(map(is_bare, cells.values())):
             cells = {number: each | {"flag": flag} for number, each in cells.items()}
         if len(cells) < 12 or any(":" in label for label in row.plan.labels):
             cells = {}
@@ -218,9 +175,7 @@ class _Channel:
                 if match := _WIDE.fullmatch(label):
                     entry = cells.setdefault(match.groups(), {})
                     entry["flag" if "value" in entry else "value"] = text
-        return (
-            [_Read(i, False, *_state(each), row) for i, each in enumerate(cells.values())] if len(cells) >= 12 else []
-        )
+        return [Read(i, False, *state(each), row) for i, each in enumerate(cells.values())] if len(cells) >= 12 else []
 
     def _meter_day(self, flow_date: date, like: date, last: date, group: Group) -> MeterDay:
         values, reads, absent = group.values(), self.reads.get(flow_date, []), flow_date != like
@@ -245,9 +200,9 @@ class _Channel:
             message = f"Its intervals were taken as {length} minutes, but other days have {self.finest}."
             remarks.append(("unclear_length", message))
         day = Day(draft.flow_date, length, self.zone if stamps else zone, stamps)
-        flags, places = _flags(day, reads, group, remarks)
+        flags, places = flags_of(day, reads, group, remarks)
         update = {"flags": flags, "interval_minutes": length, "remarks": (*draft.remarks, *remarks)}
-        update["reasons"] = tuple(_reasons(day, group, places))
+        update["reasons"] = tuple(reasons_of(day, group, places))
         if "expected" not in values:
             update["expected"] = day.count
         if "close" not in values:
@@ -255,14 +210,14 @@ class _Channel:
             update["close"] = close_of(draft.flow_date, in_zone, self.rules)
         return draft.model_copy(update=update)
 
-    def _length(self, reads: Sequence[_Read], stamps: Sequence[datetime], expected: int | None) -> int:
+    def _length(self, reads: Sequence[Read], stamps: Sequence[datetime], expected: int | None) -> int:
         shown = (len(stamps) > 8 and spacing(stamps)) or self.length if stamps else None
         if length := shown or _fitting(reads, expected) or self.length or self.finest:
             return length
         raise DocumentError("Interval length (interval_minutes): is missing, and the rows do not show it")
 
 
-def _fitting(reads: Sequence[_Read], expected: int | None = None) -> int | None:
+def _fitting(reads: Sequence[Read], expected: int | None = None) -> int | None:
     """The length that fits the count, give or take an hour. A count that fits none is not taken for the nearest."""
     count = expected or max((read.at + 1 for read in reads if isinstance(read.at, int)), default=0)
     return next((n for n in (60, 30, 15, 10, 5, 1) if count * n in (1380, 1440, 1500)), None)
@@ -270,95 +225,3 @@ def _fitting(reads: Sequence[_Read], expected: int | None = None) -> int | None:
 
 def _minute(moment: datetime) -> int:
     return moment.hour * 60 + moment.minute
-
-
-def _state(entry: Mapping[str, str]) -> tuple[str, str]:
-    value, flag = read_cell(entry.get("value", ""))
-    if entry.get("substitute", "").casefold() not in ("", "0", "no", "n", "f", "false", "-"):
-        flag = "M"
-    return value, read_cell(entry.get("flag", ""))[1] or flag
-
-
-def _is_bare(entry: Mapping[str, str]) -> bool:
-    value, flag = _state(entry)
-    return bool(value) and not flag
-
-
-def _flags(
-    day: Day, reads: Sequence[_Read], group: Group, remarks: list[tuple[str, str]]
-) -> tuple[str, dict[int, int]]:
-    """Each interval's flag, and the interval of each row."""
-    indexes = []
-    for read in reads:
-        group.at = read.row
-        indexes.append(read.at if isinstance(read.at, int) else day.index(read.at, is_end=read.is_end))
-        if not 0 <= indexes[-1] < day.count + 60 // day.length:
-            raise ValueError(f"a day has no interval {indexes[-1] + 1} of {day.length} minutes")
-    group.at = None
-    day.check_clock_change([i for i, read in zip(indexes, reads, strict=True) if isinstance(read.at, datetime)])
-    flags: dict[int, str] = {}
-    # Where only the exceptions are flagged, a value with no flag is an actual read.
-    flags_all = any(read.flag == "A" for read in reads)
-    for index, read in zip(indexes, reads, strict=True):
-        flag, group.at = read.flag or ("A" if read.value else "-"), read.row
-        if flags_all and read.value and not read.flag:
-            raise ValueError(f"interval {index + 1} has a value but no flag of A, E, M or Q")
-        if flags.setdefault(index, flag) != flag:
-            raise ValueError(f"interval {index + 1} is given twice, flagged {flags[index]} and {flag}")
-    group.at = None
-    if odd := [read.value for read in reads if not read.flag and PLACEHOLDER.fullmatch(read.value)]:
-        message = f"{len(odd)} interval(s) with no flag hold {odd[0]}, which may mean no reading. They count as read."
-        remarks.append(("placeholder_value", message))
-    if len(flags) < len(indexes):
-        remarks.append(("duplicate_interval", f"{len(indexes) - len(flags)} interval(s) are given twice."))
-        if len({(index, read.row.sheet, *read.row.others()) for index, read in zip(indexes, reads, strict=True)}) > len(
-            flags
-        ):
-            message = (
-                "Repeated intervals differ in their sheet or an unread column. It may be the meter or the channel."
-            )
-            remarks.append(("mixed_channels", message))
-    # Absent cells count as received-nothing on a short or long day, which shows the rules that its count is meant.
-    blank = "-" if day.count * day.length == 1440 else "M"
-    size = max(day.count, *(index + 1 for index, flag in flags.items() if flag != "-"), 0)
-    places = {id(read.row): index for index, read in zip(indexes, reads, strict=True)}
-    text = "".join(flags.get(index, "-") for index in range(size)).replace("-", blank)
-    return text, places if len(places) == len(reads) else {}
-
-
-def _reasons(day: Day, group: Group, places: Mapping[int, int]) -> Iterator[Reason]:
-    found: list[Reason] = []
-    minutes: list[int] = []
-    for entry in group.each("reason"):
-        assert group.at is not None
-        minutes = minutes or day.minutes()
-        text, fields = entry.get("text", ""), group.fields({})
-        code = fields.value(Count, entry["code"], "reason code") if entry.get("code") else None
-        times = next(group.at.entries("interval"), {}) | {name: text for name, text in entry.items() if text}
-        span = "-".join(m[0] for name in ("span", "start", "time", "end") for m in _CLOCK.finditer(times.get(name, "")))
-        if entry.get("first"):
-            first, last = (fields.value(Count, entry.get(name) or entry["first"], name) for name in ("first", "last"))
-            found.append(Reason(ref=f"{first}-{last}", first=first, last=last, text=group.doc.mask(text), code=code))
-        elif (index := places.get(id(group.at))) is not None:
-            text = group.doc.mask(" ".join(text.split()))
-            if found and (found[-1].text, found[-1].code, found[-1].last) == (text, code, index - 1):
-                index, last = found.pop().first, index
-            else:
-                last = index
-            ref = "-".join(
-                f"{m // 60:02}:{m % 60:02}" for m in dict.fromkeys([*minutes[index:][:1], *minutes[last:][:1]])
-            )
-            found.append(Reason(ref=ref, first=index, last=last, text=text, code=code))
-        else:
-            lines = [f"{span} {' '.join(text.split())}"] if span else _NEXT_REASON.split(text)
-            listed: list[tuple[parser.Span, str]] = []
-            for line in filter(None, map(str.strip, lines)):
-                # A reason with no times is for all of the day's quarantined intervals.
-                if (opened := parser.reason_line(line)) or not listed:
-                    listed.append(opened or ((0, 24 * 60), line))
-                else:
-                    listed[-1] = listed[-1][0], f"{listed[-1][1]} {line}"
-            for each, said in listed:
-                if reason := parser.reason(each, group.doc.mask(unquote(said)), minutes):
-                    found.append(reason.model_copy(update={"code": code}))
-    yield from dict.fromkeys(found)

@@ -29,9 +29,9 @@ _WAIVED = re.compile(
 _NOT_A_JOIN = re.compile(r"\([^()]*\)|\b(?:on|at) or (?:before|after|prior)\b|\bor (?:earlier|later|sooner)\b", re.I)
 _LIVE = "live|alive|active|in force|in effect|current|valid|subsisting"
 _OVER = r"laps\w+|expired|inactive|dead|terminated|closed|cancell?ed"
-_STATUS = re.compile(rf"\b(?:(?:not|no longer)(?: yet)? \w+|{_LIVE}|{_OVER})\b")
+_STATUS = re.compile(rf"\b(?:(?:not|no longer)(?: yet| \w+ly)? \w+|{_LIVE}|{_OVER})\b")
 _FORMER = re.compile(r"\b(?:was|previously|formerly) \w+|^.*\bnow\b")
-_NOT_LIVE = re.compile(rf"(?:not|no longer) (?:{_LIVE}|determinable)|{_OVER}")
+_NOT_LIVE = re.compile(rf"(?:not|no longer)(?: \w+ly)? (?:{_LIVE}|determinable)|{_OVER}")
 
 
 def method(terms: str) -> tuple[Method, bool]:
@@ -63,7 +63,7 @@ def basis(text: str) -> str:
 def status(text: str) -> str | None:
     """The register's status in a word or two, with each way of saying so as "live"."""
     if words := _STATUS.findall(_FORMER.sub("", key(text))):
-        stated = next((word for word in words if not word.startswith("no")), words[0])
+        stated: str = next((word for word in words if not word.startswith("no")), words[0])
         if re.fullmatch(rf"{_LIVE}|not(?: yet)? (?:{_OVER})", stated):
             return "live"
         if _NOT_LIVE.fullmatch(stated) or not NO_VALUE.match(text):
