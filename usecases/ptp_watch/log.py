@@ -1,7 +1,13 @@
 """Whether an entry in the activity log records new terms."""
 
 import re
+from collections.abc import Iterable, Iterator
+from datetime import date, datetime
 
+from kitcore.layout import Spelling, find_dates
+
+# An entry: when it was made, and what `records_new_terms` makes of it.
+Logged = tuple[date | datetime | None, bool | None]
 # The ledger's own code, which may follow a number, who logged it, or what was renegotiated.
 _CODE = re.compile(
     r"[\W\d]*+(?:(?!(?i:not?|never)\b)[\w.]++[\W\d]++(?:(?:[A-Z][a-z]++|plan|terms)\W++)?)??(?i:re-?negotiated)\b"
@@ -14,6 +20,18 @@ _NOT_DONE = re.compile(rf"\b(?:{_UNDONE}|want|booked|scheduled|discuss|attempt|(
 # Cash under an earlier plan, or a line that explains the log.
 _OTHER_THING = re.compile(r"[\W\d]*+payment\b(?! (?:plan|terms|schedule))|.*\bentries\b", re.I)
 _TAKEN_BACK = re.compile(rf"\W*(?:{_UNDONE}|(?:no|false)\W*$)", re.I)
+
+
+def logged(lines: Iterable[str], spelling: Spelling) -> Iterator[Logged]:
+    """An entry's date may stand anywhere in its line, or in the line above."""
+    above = None
+    for line in lines:
+        day, (start, end) = next(find_dates(line, spelling), (None, (0, 0)))
+        if day or re.match(r"\W*(?:\w+ )?\d", line):
+            above = day if isinstance(day, date) else None
+            yield above, records_new_terms(line[:start] + line[end:])
+        elif re.match(r"\W*RENEGOTIATED(?:  |\t|$)", line):  # any other line with no date is explanation
+            yield above, True
 
 
 def records_new_terms(entry: str) -> bool | None:

@@ -10,7 +10,7 @@ from kitcore import Document, DocumentError
 from kitcore.layout import Fields, Page, Spelling, entries, find_dates, read_value, split_moment, unquote
 from kitcore.monitor import run_number
 
-from .log import records_new_terms
+from .log import Logged, logged, records_new_terms
 from .schema import Note, Rules, Snapshot
 
 _HEADINGS = {
@@ -33,8 +33,6 @@ _PROMISED_BY = ("promised date", "promise date", "due date")
 _SIGNS = {"€": "EUR", "£": "GBP", "¥": "JPY CNY", "$": "USD AUD CAD NZD SGD HKD MXN"}
 _CURRENCY = re.compile("|".join([*map(re.escape, _SIGNS), "CHF", *" ".join(_SIGNS.values()).split()]))
 MOST_EARLIER_NOTES = 8
-# An entry of the log: when, and what `records_new_terms` makes of it.
-Logged = tuple[date | datetime | None, bool | None]
 Dated = tuple[date | datetime, str]
 
 
@@ -79,14 +77,8 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[Snapshot | DocumentError]:
         latest, lines = None, section.lines
         if name in ("notes", "log") and isinstance(run_day, date):
             lines = list(_with_full_dates(lines, run_day, name == "log"))
-        above = None
-        for line in lines if name == "log" else ():
-            day, (start, end) = next(find_dates(line, page.spelling), (None, (0, 0)))
-            if day or re.match(r"\W*(?:\w+ )?\d", line):
-                above = day if isinstance(day, date) else None
-                log.append((above, records_new_terms(line[:start] + line[end:])))
-            elif re.match(r"\W*RENEGOTIATED(?:  |\t|$)", line):  # any other line with no date is explanation
-                log.append((above, True))
+        if name == "log":
+            log += logged(lines, page.spelling)
         for when, text in entries(lines if name != "policy" else (), partial(_dated, page.spelling, title)):
             event = _EVENT.match(text) if name != "notes" else None
             quoted = text.startswith('"')

@@ -8,7 +8,7 @@ from kitcore import DocumentError
 from kitcore.layout import Group, Part, Tables, key, read_value, split_moment, unquote
 
 from . import parser
-from .log import records_new_terms
+from .log import Logged, records_new_terms
 from .schema import Rules, Snapshot
 
 TABLES = Tables(
@@ -72,7 +72,7 @@ def snapshot(rulebook: Rules, group: Group) -> Snapshot:
         values["run_at"] = group.doc.as_of.isoformat()
     undated = {"date": ""} if rulebook.columns.get("note_date") == "" else {}
     notes = [note for entry in group.each("note") for note in _dated(group, entry | undated, "text", "note date")]
-    log: list[parser.Logged] = []
+    log: list[Logged] = []
     for entry in group.each("activity"):
         if not _NOTHING.fullmatch(stated := entry.get("new_terms", "")):
             entry = {"type": "renegotiated", "date": stated}
