@@ -30,16 +30,16 @@ def from_workbook(data: bytes, archive: ZipFile) -> list[Table]:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles that it does not know
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
-            # Asking each cell for its font is slow, so only a book with such a font pays for it.
+            book: Any = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+            # Cells with their fonts are slower to read than values, so only a book with such a font pays for them.
             strikes = "xl/styles.xml" in archive.namelist() and b"strike" in archive.read("xl/styles.xml")
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # some programs state a wrong size
                 kept, marks = [], dict(_marks(sheet, archive))
-                for number, row in enumerate(sheet.iter_rows(), 1):
+                for number, row in enumerate(sheet.iter_rows(values_only=not strikes), 1):
                     # Empty rows are free up to a sheet's own last row, since formatting alone can reach it.
                     check_size(max(rows, number // 2), cells := cells + len(row))
-                    if any(texts := tuple(cell_text(cell.value) for cell in row)):
+                    if any(texts := tuple(map(cell_text, (cell.value for cell in row) if strikes else row))):
                         if strikes and any(cell.value is not None and cell.font.strike for cell in row):
                             marks[number] = "struck-out text"
                         kept.append((number, Marked(texts, marks[number]) if number in marks else texts))

@@ -45,14 +45,17 @@ def _pattern(prefix: str) -> re.Pattern[str]:
 def _found(text: str, prefix: str) -> Iterator[tuple[int, int, int]]:
     position = 0
     while match := _pattern(prefix).search(text, position):
-        listed = re.findall(r"\d+", f"{match[1]} {match[2]}")
-        numbers, position = list(map(int, listed)), match.end(2)
-        moved = _MOVED.search(text[max(match.start() - 50, 0) : match.start()])
-        # The end of a range of two is a reference of its own, if it has the prefix.
-        shortest = 2 if match[3] and prefix in text[position : match.end()].casefold() else 1
-        if match[3] and not moved and shortest <= int(match[3]) - numbers[-1] <= LONGEST_RANGE:
+        numbers, position = list(map(int, re.findall(r"\d+", f"{match[1]} {match[2]}"))), match.end(2)
+        if match[3] and _is_range(match, prefix, int(match[3]) - numbers[-1]):
             numbers, position = [*numbers, *range(numbers[-1] + 1, int(match[3]) + 1)], match.end()
         yield from ((number, match.start(), position) for number in numbers)
+
+
+def _is_range(match: re.Match[str], prefix: str, length: int) -> bool:
+    text = match.string
+    # The end of a range of two is a reference of its own, if it has the prefix.
+    shortest = 2 if prefix in text[match.end(2) : match.end()].casefold() else 1
+    return shortest <= length <= LONGEST_RANGE and not _MOVED.search(text[max(match.start() - 50, 0) : match.start()])
 
 
 @lru_cache(maxsize=4096)

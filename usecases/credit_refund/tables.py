@@ -110,17 +110,24 @@ def _notes(group: Group, refs: Sequence[str], run_at: str) -> Iterator[dict[str,
             found[key][1].append(_beside(group, "credit", "ref"))
     for (note, beside), group.at in zip(found.values(), rows, strict=True):
         text, about = " ".join(note.get("text", "").split()), [ref for ref in dict.fromkeys(beside) if ref]
-        # A note in a credit's row is about that credit. One with an id or time of its own may only be joined to
-        # the row, so not if it names a credit or stands beside them all.
-        named = {mention.name for mention in mentions(text, about[0])} if about else set()
-        joined = note["id"] != note.get("place") or "recorded" in note
-        everywhere = 1 < len(about) >= len(refs)
-        if text and about and not (named if everywhere or joined else named & set(map(canonical, about))):
-            text = text if everywhere and joined else f"{', '.join(about)}: {text}"
+        joined = note["id"] != note["place"] or "recorded" in note
+        if text and about and _is_about_its_rows(text, about, joined=joined, everywhere=1 < len(about) >= len(refs)):
+            text = f"{', '.join(about)}: {text}"
         when = " ".join(note[name] for name in ("recorded", "time") if name in note).strip()
         stated = "recorded" in note or "time" in note
         yield {"id": note["id"], "recorded": when if stated else run_at, "text": text, "by": note.get("by", "")}
     group.at = None
+
+
+def _is_about_its_rows(text: str, about: Sequence[str], *, joined: bool, everywhere: bool) -> bool:
+    """Whether a note is about the credits beside it, and does not say so itself.
+
+    One with an id or time of its own may only be `joined` to their rows, and a join repeats it `everywhere`.
+    """
+    if joined and everywhere:
+        return False
+    named = {mention.name for mention in mentions(text, about[0])}
+    return not named if joined or everywhere else named.isdisjoint(map(canonical, about))
 
 
 def _charges(group: Group, fields: Fields) -> Decimal | None:

@@ -62,18 +62,20 @@ def grants(fields: Fields, text: str) -> tuple[list[date], bool]:
         dates = list(_spans(fields, name, line))
         if not dates and re.search(r"\d{4}", line):
             raise DocumentError(f"{name}: {line.strip()[:60]!r} is not a date")
-        found += [day for index, (day, at) in enumerate(dates) if not ((index or found) and _is_clerical(line, at))]
+        found += [
+            day for index, (day, at) in enumerate(dates) if not ((index or found) and _follows(_CLERICAL, line, at))
+        ]
     others = {
         day
         for remark in _BRACKETS.findall(text)
         for day, (at, _) in find_dates(remark, fields.spelling)
-        if not _is_clerical(remark, at) and not _SOURCE.search(remark[max(at - 20, 0) : at])
+        if not _follows(_CLERICAL, remark, at) and not _follows(_SOURCE, remark, at)
     }
     return found, not others <= set(found)
 
 
-def _is_clerical(text: str, at: int) -> bool:
-    return bool(_CLERICAL.search(text[max(at - 20, 0) : at]))
+def _follows(words: re.Pattern[str], text: str, at: int) -> bool:
+    return bool(words.search(text[max(at - 20, 0) : at]))
 
 
 def trigger(fields: Fields) -> dict[str, Any]:
@@ -93,13 +95,14 @@ def trigger(fields: Fields) -> dict[str, Any]:
         if re.search(r"^occurred:? *\d", text, re.I | re.M):
             raise DocumentError(f"{name}: says both that the event occurred and that it has not")
         return pending
-    text = text if _AWAITED.search(text) else _DATE_FIRST.sub(r"occurred: \1\2", text)
+    if not (awaited := _AWAITED.search(text)):
+        text = _DATE_FIRST.sub(r"occurred: \1\2", text)
     said = _OCCURRED.findall(text.replace("occurred\noccurred", "occurred"))
     if len(dates := set(_dates(fields, name, "\n".join(said)))) > 1:
         raise DocumentError(f"{name}: holds more than one date")
-    if dates or (said and not _AWAITED.search(text)):
+    if dates or (said and not awaited):
         return {"trigger_status": "occurred", "trigger_date": dates.pop() if dates else None}
-    if _AWAITED.search(text):
+    if awaited:
         return pending
     if not terms.NO_VALUE.match(text) and terms.basis(fields.text("clock_basis", "basis")) == "triggering_event":
         raise DocumentError(f"{name}: says neither 'occurred: DATE' nor 'not occurred'")
@@ -121,8 +124,8 @@ def suspension_lines(fields: Fields, texts: Sequence[str]) -> list[str]:
 
 def _may_be_one(fields: Fields, line: str) -> bool:
     """A line with a figure, below a suspension, may instead be the rest of its cause or a date of the paperwork."""
-    starts = [start for _, (start, _) in find_dates(line, fields.spelling)]
-    return bool(_YEARLESS.match(line)) or len(starts) > 1 or bool(starts and not line.startswith("notified"))
+    dated = len(list(find_dates(line, fields.spelling)))
+    return bool(_YEARLESS.match(line)) or dated > 1 or (dated == 1 and not line.startswith("notified"))
 
 
 def suspension(fields: Fields, line: str) -> Suspension:
