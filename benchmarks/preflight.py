@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import corpora
 import kitcore
+from kitcore.privacy import masked, withheld
 
 from . import keywords
 from .arms import Oracle, parsed
@@ -32,7 +33,7 @@ def leaks(corpus: Corpus, asked: dict[str, list[kitcore.Reading]]) -> Iterator[s
         passages = "\n".join(f"{reading.subject} {reading.text}" for reading in readings)
         if any(value in passages for value in (*_CONTACT.findall(page), *_NOT_PROSE.findall(page))):
             yield f"a passage of {name} holds a value that must not be sent."
-        if any(value in kitcore.Document(page).sendable for value in _CONTACT.findall(page)):
+        if any(value in masked(page, withheld(kitcore.Document(page))) for value in _CONTACT.findall(page)):
             yield f"{name} would be sent whole with a contact value in it."
 
 

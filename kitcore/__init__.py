@@ -6,19 +6,42 @@ import os as _os
 if not _os.path.isdir(_os.path.join(__path__[0], "usecases")):
     __path__.append(_os.path.dirname(__path__[0]))
 
-from typing import TYPE_CHECKING as _TYPE_CHECKING
-
-from ._document import Document
-from ._errors import BudgetError, ConfigError, DocumentError, KitError, ProviderError, StoreError
+from ._history import History
 from ._kit import Kit, read, read_many
-from ._question import Example, Labels, Passage, Question, Reader, Reading
-from ._registry import load_usecase
-from ._result import Doubt, Notice, Result, Usage
-from ._settings import Limits, Model
-from ._usecase import Alternative, Decision, Record, Rulebook, Urgency, UseCase
-
-if _TYPE_CHECKING:
-    from .store import History
+from .engine import span
+from .registry import load_usecase
+from .types import (
+    Alternative,
+    BudgetError,
+    ConfigError,
+    Decision,
+    Document,
+    DocumentError,
+    Doubt,
+    Example,
+    KitError,
+    Labels,
+    Limits,
+    Model,
+    Notice,
+    Origin,
+    PageReader,
+    Passage,
+    ProviderError,
+    Question,
+    Quote,
+    Reader,
+    Reading,
+    Record,
+    Report,
+    Result,
+    Rulebook,
+    StoreError,
+    TooLong,
+    Urgency,
+    Usage,
+    UseCase,
+)
 
 __all__ = [
     "Alternative",
@@ -36,27 +59,25 @@ __all__ = [
     "Limits",
     "Model",
     "Notice",
+    "Origin",
+    "PageReader",
     "Passage",
     "ProviderError",
     "Question",
+    "Quote",
     "Reader",
     "Reading",
     "Record",
+    "Report",
     "Result",
     "Rulebook",
     "StoreError",
+    "TooLong",
     "Urgency",
     "Usage",
     "UseCase",
     "load_usecase",
     "read",
     "read_many",
+    "span",
 ]
-
-
-def __getattr__(name: str) -> object:
-    if name == "History":
-        from .store import History
-
-        return History
-    raise AttributeError(f"module 'kitcore' has no attribute {name!r}")

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from ._result import Notice
+from .types import Notice, instant
 
 __all__ = ["Gap", "Run", "find_gap", "instant", "is_repeat", "run_number"]
 
@@ -30,11 +30,6 @@ class Gap(NamedTuple):
 
     warning: Notice
     unseen: int
-
-
-def instant(moment: datetime) -> datetime:
-    """A time that can be ordered against any other. One with no zone is taken as UTC."""
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def run_number(text: str) -> int | None:

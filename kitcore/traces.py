@@ -1,10 +1,10 @@
-"""Reads a trace: its spans, and the latency and bill that they add up to. Unknown is `None`, never 0."""
+"""A trace file: its spans, and the latency and bill that they add up to. Unknown is `None`, never 0."""
 
 from __future__ import annotations
 
 import gzip
-import importlib
 import math
+import os
 import zlib
 from array import array
 from collections import Counter, defaultdict
@@ -14,14 +14,13 @@ from decimal import Decimal
 from typing import Any
 
 from pydantic import BaseModel
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
-from ._errors import ConfigError, StoreError
-from ._result import NO_USAGE, Usage
-from ._settings import PathLike
-from ._trace import VERSION
+from .engine import TRACE_VERSION, Event
+from .providers.profiles import rate_card
+from .types import NO_USAGE, ConfigError, PathLike, StoreError, Usage
 
-__all__ = ["Projection", "Stage", "Summary", "spans", "summarise"]
+__all__ = ["Projection", "Stage", "Summary", "TraceFile", "spans", "summarise"]
 
 _ORDER = ("load", "parse", "ask", "read", "attempt", "recorded", "decide", "document")
 _TOKENS = {
@@ -75,6 +74,34 @@ class Summary(BaseModel, frozen=True):
     cut_lines: int
 
 
+class TraceFile:
+    """Appends each span as a line of JSON."""
+
+    def __init__(self, path: PathLike) -> None:
+        self._path = path
+        try:
+            # Unbuffered and appending: each line is one write, so processes can share the file.
+            self._file = open(path, "ab+", buffering=0)  # noqa: SIM115 - closed by close()
+            if self._file.seekable() and self._file.tell():
+                self._file.seek(-1, os.SEEK_END)
+                if self._file.read(1) != b"\n":  # a killed run left half a line
+                    self._file.write(b"\n")
+        except OSError as error:
+            raise self._failure(error) from None
+
+    def write(self, event: Event) -> None:
+        try:
+            self._file.write(to_json(event) + b"\n")
+        except OSError as error:
+            raise self._failure(error) from None
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _failure(self, error: OSError) -> StoreError:
+        return StoreError(f"Cannot write the trace {self._path}: {error.strerror}.")
+
+
 def spans(path: PathLike) -> Iterator[dict[str, Any]]:
     """Each span of a plain or gzipped trace, without the lines that a killed run cut off."""
     return filter(None, _lines(path))
@@ -100,7 +127,7 @@ def _span(line: bytes, where: str) -> dict[str, Any] | None:
         except ValueError:
             return None
         with suppress(KeyError, TypeError):
-            if span["v"] > VERSION:
+            if span["v"] > TRACE_VERSION:
                 raise StoreError(f"{where} is from a newer kitcore (format {span['v']}). Upgrade kitcore.")
             if isinstance(span["stage"], str) and isinstance(span["outcome"], str) and span["duration_ms"] >= 0:
                 return span
@@ -185,6 +212,7 @@ class _Bill:
 
 
 def _rate_card(name: str) -> Any:
-    if (card := importlib.import_module("kitcore.providers.profiles").rate_card(name)) is None:
-        raise ConfigError(f"No price is known for {name!r}. Write provider/model, as in 'openai/gpt-5-mini'.")
+    card = rate_card(name)
+    if card is None:
+        raise ConfigError(f"No price is known for {name!r}. Write provider/model, as in 'anthropic/claude-haiku-4-5'.")
     return card

@@ -12,8 +12,7 @@ from typing import IO, Any
 from pydantic import BaseModel
 from pydantic_core import to_json, to_jsonable_python
 
-from ._errors import ConfigError
-from ._result import Result
+from .types import ConfigError, Result
 
 __all__ = ["priority", "write_csv", "write_xlsx"]
 

@@ -1,29 +1,26 @@
-"""The readers. The engine finds this package by name, and litellm is loaded only when a litellm model is asked for."""
+"""The readers. litellm is loaded only when a litellm model is asked for."""
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
 
-import anyio
-
-from kitcore._pipeline import PageReader
-from kitcore._question import Reader
-from kitcore._settings import Model, ModelRef, Options
+from kitcore.types import Model, ModelRef, PageReader, Reader
 
 
 @asynccontextmanager
 async def open_readers(
-    entries: Sequence[ModelRef], options: Options, cap: anyio.Semaphore
-) -> AsyncIterator[tuple[list[Reader], PageReader | None]]:
-    """The cascade's readers, and the first of them that can read a whole page."""
+    entries: Sequence[ModelRef], options: Mapping[str, Any], concurrency: int
+) -> AsyncIterator[list[Reader | PageReader]]:
+    """The cascade's readers, in order."""
     async with AsyncExitStack() as exits:
         remote = []
         if models := [entry for entry in entries if isinstance(entry, Model)]:
             from .llm import open_models
 
-            remote = await exits.enter_async_context(open_models(models, options, cap))
-        readers: list[Reader] = []
+            remote = await exits.enter_async_context(open_models(models, options, concurrency))
+        readers: list[Reader | PageReader] = []
         waiting = iter(remote)
         for entry in entries:
             if isinstance(entry, Model):
@@ -34,4 +31,4 @@ async def open_readers(
                 readers.append(EmbeddedReader(options.get("examples")))
             elif not isinstance(entry, str):
                 readers.append(entry)
-        yield readers, next(iter(remote), None)
+        yield readers

@@ -11,9 +11,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
-from kitcore._errors import ConfigError, explain
-from kitcore._registry import read_toml
-from kitcore._settings import Model
+from kitcore.types import ConfigError, Model, explain, read_toml
 
 from .prices import RateCard, listed_card
 

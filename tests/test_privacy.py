@@ -7,7 +7,7 @@ import pytest
 from pydantic import BaseModel
 
 import kitcore
-from kitcore import _privacy
+from kitcore import privacy
 from tests.support.desk import CONTACT, account, extension, meter, promise, read, register, sections
 from tests.support.recorder import recording
 
@@ -88,16 +88,16 @@ async def test_no_never_sent_value_leaves(name, layout):
 
 @pytest.mark.parametrize("name", ["ptp_watch", "credit_refund", "interval_gap"])
 async def test_that_check_fails_without_the_mask(name, monkeypatch):
-    monkeypatch.setattr(_privacy.Secrets, "mask", lambda self, text, **_: text)
+    monkeypatch.setattr(privacy.Secrets, "mask", lambda self, text, **_: text)
     assert await leaked(*CASES[name])
 
 
 @pytest.mark.parametrize("name", CASES)
 async def test_that_check_fails_if_the_page_is_sent_in_place_of_its_passages(name, monkeypatch):
-    def whole_page(passage, mask):
-        return kitcore.Passage(passage.question, text, passage.subject, passage.ref)
+    def whole_page(passages, **_):
+        return [kitcore.Passage(passage.question, text, passage.subject, passage.ref) for passage in passages]
 
-    monkeypatch.setattr("kitcore._pipeline._guarded", whole_page)
+    monkeypatch.setattr("kitcore.layout._parser._guarded", whole_page)
     text, secrets = CASES[name]
     assert await leaked(text, secrets) == secrets
 
@@ -150,7 +150,8 @@ async def test_masking_takes_the_contact_and_leaves_the_meaning(name, note, sent
 def test_contacts_in_columns_or_with_no_labels_are_masked_where_quoted(contacts):
     note = "Mockridge raised a dispute from lee@example.com."
     doc = kitcore.Document(f"## Contacts\n{contacts}\n\n## Notes\n{note}\n")
-    assert doc.mask(note) == doc.sendable.splitlines()[-1] == "[withheld] raised a dispute from [withheld]."
+    sent = privacy.masked(doc.text, privacy.withheld(doc)).splitlines()[-1]
+    assert privacy.secrets_of(doc).mask(note) == sent == "[withheld] raised a dispute from [withheld]."
 
 
 @pytest.mark.parametrize("label", ["Accounts payable contact", "Name of contact", "Primary"])

@@ -11,8 +11,8 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import Unpack
 
-from .._errors import ConfigError
-from .._settings import Options, PathLike
+from .._options import Options
+from ..types import ConfigError, PathLike
 
 __all__ = ["serve"]
 

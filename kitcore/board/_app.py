@@ -24,7 +24,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from .. import ConfigError, KitError
-from .._settings import Options, PathLike
+from .._options import Options
+from ..types import PathLike
 from ..worklist import write_csv
 from . import _entity, _runs
 from ._desk import Desk

@@ -10,12 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
-from .. import Document, DocumentError, History, Kit, Model, Passage, Reading, Result, _registry
-from .._cascade import reader_name
-from .._errors import ConfigError
-from .._question import PERSON
-from .._settings import LOCAL_READERS, Options, PathLike, model_entries
-from ..formats import load, walk
+from .. import Document, DocumentError, History, Kit, Model, Passage, Reading, Result, registry
+from .._options import Options, model_entries
+from ..formats import Loader, walk
+from ..types import LOCAL_READERS, PERSON, ConfigError, PathLike, reader_name
 
 LONGEST_PAGE = 200_000
 NOT_MODELS = frozenset({PERSON, *LOCAL_READERS})
@@ -48,8 +46,8 @@ class Desk:
         if options.get("schema"):
             raise ConfigError("The board shows use cases, so schema= cannot apply.")
         self._options, self._entries = options, model_entries(options)
-        chosen = _registry.chosen(options.get("usecase"))
-        self.usecases = {**_registry.installed(), **{usecase.name: usecase for usecase in chosen}}
+        chosen = registry.chosen(options.get("usecase"))
+        self.usecases = {**registry.installed(), **{usecase.name: usecase for usecase in chosen}}
         self.models = [reader_name(entry) for entry in self._entries if not isinstance(entry, str)]
         self.as_of = options.get("as_of") or "now"
         self.temporary = not options.get("state")
@@ -59,7 +57,8 @@ class Desk:
             self.author = getpass.getuser()
 
         given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-        trace = Path(name) if (name := options.get("trace")) else None
+        name = options.get("trace")
+        trace = Path(name) if name and not callable(name) else None
         if missing := [path for path in given or filter(None, [trace]) if not path.exists()]:
             raise ConfigError(f"{missing[0]} does not exist. Check the path.")
         # A trace that exists is evidence, so the board's own spans go elsewhere.
@@ -135,7 +134,8 @@ class Desk:
     def page_of(self, run: Result) -> Document | None:
         file, records = self.file_of(run)
         with suppress(DocumentError):
-            if file and records == 1 and 0 < len((doc := load(Path(file), file)).text) <= LONGEST_PAGE:
+            doc = Loader().load(Path(file), file) if file and records == 1 else None
+            if doc and 0 < len(doc.text) <= LONGEST_PAGE:
                 return doc
         return None
 

@@ -9,8 +9,8 @@ from markupsafe import Markup
 from starlette.exceptions import HTTPException
 
 from .. import ConfigError, Document, Reading, Result
-from .._question import PERSON
-from .._result import NO_USAGE
+from ..privacy import secrets_of
+from ..types import NO_USAGE, PERSON
 from . import _marks
 from ._desk import NOT_MODELS, Desk, run_key
 from ._render import token, value, words
@@ -57,7 +57,7 @@ def document(desk: Desk, query: Query) -> dict[str, Any]:
         key: sorted({name for r in found for name in readers[r.question, r.subject, r.text]} - NOT_MODELS)
         for key, found in _marks.passages(run.readings).items()
     }
-    mask = (doc or Document()).mask
+    mask = secrets_of(doc or Document()).mask
     return _common(desk, runs[: place + 1], run) | {
         "runs": runs,
         "blocks": page,

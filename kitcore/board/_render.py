@@ -13,7 +13,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from .. import Reading, Result
-from .._privacy import MASK
+from ..privacy import MASK
 from ._desk import Desk, run_key
 from ._runs import leaves
 

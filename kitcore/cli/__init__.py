@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .._errors import ConfigError, KitError
+from ..types import ConfigError, KitError
 from ._board import board
 from ._desk import correct, history
 from ._flags import grouped

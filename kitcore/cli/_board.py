@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .._errors import ConfigError
+from ..types import ConfigError
 from ._flags import KitFlags, LimitFlags, flag
 
 

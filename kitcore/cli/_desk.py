@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
-from .._errors import ConfigError
-from .._registry import chosen
-from .._result import Result
+from ..registry import chosen
+from ..types import ConfigError, Result
 from ._flags import State, UseCases, flag, switch
 from ._output import Output, OutputFlags
 from ._table import moved, print_runs, print_worklist, when
 from ._terminal import counted, say
 
 if TYPE_CHECKING:
-    from ..store import Correction, History
+    from .._history import History
+    from ..store import Correction
 
 Id = Annotated[str | None, Argument(metavar="[ID]", help="An entity's id, or the start of it.", show_default=False)]
 
@@ -114,7 +114,7 @@ def correct(
 
 
 def _opened(state: str, usecase: list[str] | None) -> "History":
-    from ..store import History
+    from .._history import History
 
     return History(state, usecase=usecase)
 

@@ -9,8 +9,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from .._errors import ConfigError
-from .._settings import Limits
+from ..types import ConfigError, Limits
 
 
 def flag(metavar: str, help: str, *names: str) -> Any:

@@ -12,8 +12,7 @@ from typing import Annotated, TextIO
 
 from typer import Option
 
-from .._errors import ConfigError, StoreError
-from .._result import NO_USAGE, Result
+from ..types import NO_USAGE, ConfigError, Result, StoreError
 from ._flags import flag, switch
 from ._table import print_worklist
 from ._terminal import bill, complain, counted, escaped, say

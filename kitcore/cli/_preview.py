@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from .._result import Result
+from ..types import Result
 from ._output import data_stream
 from ._terminal import complain, counted, dollars, escaped, one_line, print_table
 
@@ -41,8 +41,8 @@ class Preview(AbstractContextManager["Preview"]):
 
     def add(self, result: Result) -> None:
         self._records += 1
-        # A page for --extract has no answer without its request, and that is no fault of the page.
-        if result.error and result.error.endswith("this is a dry run"):
+        # A page has no answer without its request, and that is no fault of the page.
+        if result.error and any(warning.code == "dry_run" for warning in result.warnings):
             self._pages += 1
         elif result.error:
             complain(result.error)

@@ -12,10 +12,9 @@ from typing import Annotated, Any
 
 from typer import Argument
 
-from .. import _registry
-from .._errors import BudgetError, ConfigError, ProviderError
+from .. import registry
 from .._kit import read_many
-from .._result import Result
+from ..types import BudgetError, ConfigError, ProviderError, Result
 from ._flags import ApiBase, KitFlags, LimitFlags, Models, UseCases, flag, switch
 from ._output import Format, Output, OutputFlags, refuse_overwrite
 from ._preview import Preview
@@ -50,7 +49,7 @@ def read(
 
 def demo(shown: OutputFlags, usecase: UseCases = None, model: Models = None, api_base: ApiBase = None) -> int:
     """Read the made-up sample of each use case. It needs no key."""
-    usecases = _registry.chosen(usecase) or list(_registry.installed().values())
+    usecases = registry.chosen(usecase) or list(registry.installed().values())
     folders = [each.folder / "sample" for each in usecases if each.folder and (each.folder / "sample").is_dir()]
     if not folders:
         raise ConfigError("That use case has no sample. Set its `folder`, and put documents in `sample` there.")

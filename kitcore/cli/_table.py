@@ -9,10 +9,8 @@ from datetime import datetime, time
 
 from pydantic_core import to_jsonable_python
 
-from .._question import Reading
-from .._result import Change, Result
-from .._usecase import Urgency
 from ..monitor import instant
+from ..types import Change, Reading, Result, Urgency
 from ._terminal import console, one_line
 
 _COLUMN, _WIDEST = 8, 120

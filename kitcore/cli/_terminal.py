@@ -7,7 +7,7 @@ import sys
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
-from .._result import Usage
+from ..types import Usage
 
 if TYPE_CHECKING:
     from rich.console import Console

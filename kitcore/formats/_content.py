@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from .._document import Table
-from .._errors import DocumentError
+from ..types import DocumentError, Table
 
 
 class Content(NamedTuple):

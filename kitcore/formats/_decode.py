@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 
-from .._errors import DocumentError
+from ..types import DocumentError
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),

@@ -7,8 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .._errors import DocumentError
-from .._text import titled
+from ..types import DocumentError, titled
 from ._content import Content, reading
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"

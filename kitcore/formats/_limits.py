@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .._errors import DocumentError
+from ..types import DocumentError
 
 LARGEST_FILE = 256 * 2**20
 LARGEST_UNZIPPED = 512 * 2**20

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from .._errors import DocumentError
+from ..types import DocumentError
 from ._content import Content, reading
 
 MOST_PAGES = 2_000

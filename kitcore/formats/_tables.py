@@ -13,10 +13,7 @@ from datetime import datetime, time, timedelta
 from decimal import Decimal
 from sys import intern
 
-from .._document import Table
-from .._errors import DocumentError
-from .._text import plain
-from ..layout._cells import Broken, Header, Number
+from ..types import Broken, DocumentError, Header, Number, Table, plain
 from ._limits import check_size
 
 Rows = Iterator[tuple[int, Sequence[str]]]
@@ -155,6 +152,22 @@ def _json_rows(text: str) -> Rows:
         yield number, list(cells.values())
 
 
+def from_values(rows: Iterable[Iterable[tuple[object, object]]]) -> Table:
+    """Rows of Python values, each with its column's name. They are numbered from 1."""
+
+    def numbered() -> Rows:
+        header = None
+        for number, row in enumerate(rows, 1):
+            cells = [cell for name, value in row for cell in _flat(value, str(name))]
+            names = [name for name, _ in cells]
+            if names != header:
+                header = names
+                yield number, Header(names)
+            yield number, [text for _, text in cells]
+
+    return _table("", numbered())
+
+
 def _flat(value: object, path: str) -> Iterator[tuple[str, str]]:
     """A list of objects becomes numbered columns, and a list of values becomes paragraphs."""
     if isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
@@ -169,8 +182,10 @@ def _flat(value: object, path: str) -> Iterator[tuple[str, str]]:
 def cell_text(value: object) -> str:
     if isinstance(value, str):
         return plain(value).strip()
-    if value is None or isinstance(value, bool):
-        return "" if value is None else str(value).lower()
+    if value is None or (isinstance(value, float | datetime) and value != value):  # NaN and NaT mark a blank
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
     if isinstance(value, float):
         value = Decimal(f"{value:.15g}")  # as a spreadsheet shows it, without binary noise
     if isinstance(value, int | Decimal):
@@ -178,7 +193,7 @@ def cell_text(value: object) -> str:
     if isinstance(value, datetime):
         # A workbook holds times as fractions of a day, so they come back a little off.
         moment = (value + timedelta(milliseconds=500)).replace(microsecond=0) if value.year < 9999 else value
-        return str(moment.date() if moment.time() == time() else moment)
+        return str(moment.date() if moment.time() == time() and not moment.tzinfo else moment)
     if isinstance(value, time | timedelta):
         span = value if isinstance(value, timedelta) else datetime.combine(datetime.min, value) - datetime.min
         return "{:02}:{:02}".format(*divmod(round(span.total_seconds() / 60), 60))

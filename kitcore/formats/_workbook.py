@@ -12,9 +12,7 @@ from zipfile import ZipFile
 import openpyxl
 from openpyxl.packaging.relationship import get_dependents
 
-from .._document import Table
-from .._errors import DocumentError
-from ..layout._cells import Marked
+from ..types import DocumentError, Marked, Table
 from ._limits import check_size
 from ._tables import cell_text
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from .._privacy import is_contact_label
-from .._text import key
+from ..privacy import is_contact_label
+from ..types import key
 
 OWN = ""  # the record itself, as against one of its parts
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+(?:st|nd|rd|th)?|[^\W\d_]+|#")

@@ -12,9 +12,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar, get_origin
 
 from pydantic import BaseModel, BeforeValidator, TypeAdapter, ValidationError, ValidationInfo
 
-from .._errors import DocumentError, explain
-from .._text import key
-from ._cells import Number
+from ..types import DocumentError, Number, explain, key
 from ._values import Spelling, parse_amount, parse_count, parse_date, parse_moment, parse_months, quoted
 
 ModelT = TypeVar("ModelT", bound=BaseModel)

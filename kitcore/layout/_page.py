@@ -8,14 +8,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
-from .._privacy import is_contact
-from .._text import Section, field, key, titled
+from ..privacy import is_contact, open_sections, secrets_of
+from ..types import Section, field, key, titled
 from ._fields import Fields
 from ._values import Spelling
 
 if TYPE_CHECKING:
-    from .._document import Document
-    from .._usecase import Rulebook
+    from ..types import Document, Rulebook
 
 T = TypeVar("T")
 # A number before a heading, or "continued" after it, leaves it the same heading.
@@ -44,11 +43,12 @@ class Page:
         prose: Collection[str] = (),
     ) -> None:
         self.spelling, self._columns = Spelling.of(doc, rulebook), rulebook.columns
+        self.secrets = secrets_of(doc)
         name_of = _namer(*(headings or {}).items())
         # Each section with its name, or None for one that the use case does not know.
         self.sections: list[tuple[str | None, Section]] = []
         body: list[str] = []
-        for section in doc.sections:
+        for section in open_sections(doc):
             name = name_of(key(section.title))
             bare = self.sections and self.sections[-1][0] and not any(map(str.strip, body))
             if inline and bare and not name and not any(map(str.strip, section.lines)):

@@ -9,9 +9,7 @@ from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel
 
-from .._document import Document
-from .._errors import DocumentError
-from .._usecase import Rulebook
+from ..types import Document, DocumentError, Rulebook
 from ._columns import Part, squash
 from ._fields import ModelT, wanted
 from ._page import Page

@@ -6,10 +6,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from .._document import Document, Table
-from .._privacy import MASK
-from .._text import key
-from ._cells import Broken, Header, Marked
+from ..privacy import MASK, Secrets
+from ..types import Broken, Document, Header, Marked, Table, key, unread_content
 from ._columns import Claim, Columns, Plan, contact_column, squash
 from ._values import Spelling, find_dates
 
@@ -174,11 +172,11 @@ def as_page(doc: Document) -> Document:
             if "detail" in named.values() and not _DATA.search("\t".join(("", *cells))) and "@" not in "".join(cells):
                 contacts |= {index: kind for index, kind in named.items() if kind}
             elif contacts:
-                row = Document()
+                row = Secrets()
                 for index, value in enumerate(cells):
                     row.withhold(*[value] * (index in contacts), people=[value] * (contacts.get(index) == "name"))
                 cells = [MASK if index in contacts else row.mask(value) for index, value in enumerate(cells)]
             lines.append("\t".join(cells))
         lines.append("")
     marks = {cells.mark for table in doc.tables for _, cells in table.rows if isinstance(cells, Marked)}
-    return replace(doc, text="\n".join(lines), tables=(), _unread=sorted(marks))
+    return replace(doc, text="\n".join(lines), tables=(), doubts=[*doc.doubts, *unread_content(sorted(marks))])

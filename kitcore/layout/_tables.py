@@ -10,14 +10,11 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from .._document import Document
-from .._errors import DocumentError, explain
-from .._result import Notice
-from .._text import key
-from .._usecase import Rulebook
+from ..privacy import Secrets
+from ..types import Document, DocumentError, Notice, Origin, Record, Rulebook, explain, key
 from ._columns import Columns, Part, Plan, contact_column, squash
 from ._fields import Fields, wanted
-from ._origin import Origin, located, origins
+from ._parser import located
 from ._rows import CONTACT, Row, Sheets
 from ._unread import doubts
 from ._values import Spelling, quoted
@@ -225,10 +222,14 @@ class Group:
     def spelling(self) -> Spelling:
         return self._file.spelling
 
-    @cached_property
+    @property
     def doc(self) -> Document:
-        """Masks the contact values of these rows."""
-        doc = Document(source=self._file.doc.source, as_of=self._file.doc.as_of)
+        return self._file.doc
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        """The contact values of these rows."""
+        secrets = Secrets()
         values = {(row.cells[index], person) for row in self.rows for index, person in row.plan.contacts}
         for label, value in self.rows[0].above.items():
             if label.startswith(CONTACT):
@@ -237,8 +238,10 @@ class Group:
             raise DocumentError(f"has more than the limit of {MOST_CONTACT_VALUES} contact values for one record")
         for value, person in sorted(values):
             if value:
-                doc.withhold(*[value] * (not person or not value.replace(" ", "").isalpha()), people=[value] * person)
-        return doc
+                secrets.withhold(
+                    *[value] * (not person or not value.replace(" ", "").isalpha()), people=[value] * person
+                )
+        return secrets
 
     def values(self) -> dict[str, str]:
         """The record's own fields. Its rows must agree on them."""
@@ -281,9 +284,13 @@ class Group:
             if len(self.rows) > MOST_ROWS_OF_A_RECORD:
                 raise DocumentError(f"has more than the limit of {MOST_ROWS_OF_A_RECORD:,} rows for one record")
             item = make(self)
-            origin = Origin(item, self.rows[0].place, self.doc, self._file.warnings, doubts(self._file, self.rows))
+            origin = Origin(
+                self.rows[0].place,
+                doubts=doubts(self._file, self.rows),
+                warnings=self._file.warnings,
+                secrets=self.secrets.spans,
+            )
         except (DocumentError, ValueError, ArithmeticError) as error:
             failure = DocumentError(explain(error) if isinstance(error, ValidationError) else str(error))
             return located(failure, self._file.doc, (self.at or self.rows[0]).place)
-        origins(self._file.doc).update({id(item): origin, getattr(item, "id", id(item)): origin})
-        return item
+        return origin.attach(item) if isinstance(item, Record) else item

@@ -4,23 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import Any
 
-from .._result import Doubt, unread_content
-from .._text import key
+from ..types import Doubt, key, unread_content
 from ._columns import contact_column
 from ._fields import wanted
 from ._rows import Row
 from ._values import quoted
 
-if TYPE_CHECKING:
-    from ._tables import _File
-
 _SENTENCE = re.compile(r"(?:\S++\s++){3}\S")
 _SAYS_NO = re.compile(r"-*|0|n/?a|no?|none|false|not set", re.IGNORECASE)
 
 
-def doubts(file: _File, rows: Sequence[Row]) -> list[Doubt]:
+def doubts(file: Any, rows: Sequence[Row]) -> list[Doubt]:
     """Notes and columns that were passed over could change any answer."""
     prose = file.tables.prose
     reason = file.lost and file.warnings[0].message
@@ -50,7 +46,7 @@ def doubts(file: _File, rows: Sequence[Row]) -> list[Doubt]:
     return found + [Doubt(field="answer", code="unread_column", reason=each) for each in unread.values()]
 
 
-def _rivals(file: _File, row: Row) -> Iterator[tuple[str, str]]:
+def _rivals(file: Any, row: Row) -> Iterator[tuple[str, str]]:
     """Two columns with usual names for one date or amount, which differ. The field's own name settles it."""
     for label, text in row.others():
         for claim in file.tables.columns.claims(label):

@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager
 from importlib.util import find_spec
 from typing import Unpack
 
-from .._errors import ConfigError
-from .._fanout import Sources, fan_out
-from .._result import Result
-from .._settings import Options
+from .._options import Options
+from .._sources import Sources, jobs_of
+from ..engine import fan_out
+from ..types import ConfigError, Result
 
 __all__ = ["read_many"]
 
@@ -34,5 +34,6 @@ async def read_many(
 
     driver = Driver(options)
     del options  # it may hold a key
-    async with driver.running(address, workers), fan_out(driver, sources, driver.prepare, driver.window) as results:
+    jobs = jobs_of(sources, driver.prepare)
+    async with driver.running(address, workers), fan_out(driver, jobs, driver.window) as results:
         yield results

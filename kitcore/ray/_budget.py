@@ -10,8 +10,7 @@ from typing import Any
 import ray
 from ray.exceptions import RayError
 
-from .._errors import BudgetError, KitError
-from .._settings import Limits, PathLike
+from ..types import BudgetError, KitError, Limits, PathLike
 
 
 def _provided(module: str) -> Any:

@@ -11,7 +11,7 @@ from unittest import mock
 
 import ray
 
-from .._errors import ConfigError
+from ..types import ConfigError
 
 _QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
 

@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import anyio
 import ray
@@ -19,15 +19,13 @@ from ray import cloudpickle
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from .. import _registry
-from .._batch import Batcher
-from .._errors import ConfigError, KitError
+from .. import registry
 from .._kit import DEFAULT_CONCURRENCY, Kit
-from .._pipeline import Source
-from .._result import Result
-from .._settings import Limits, Options, check, model_entries
-from .._usecase import AnyUseCase, UseCaseRef
+from .._options import Options, check, model_entries
+from ..formats import Source
 from ..store._database import is_url
+from ..store.batcher import Batcher
+from ..types import AnyUseCase, ConfigError, KitError, Limits, Result, UseCaseRef
 from ._budget import Purse
 from ._cluster import connected
 from ._worker import Packer, Parcel, Worker
@@ -38,18 +36,25 @@ INLINE_BYTES = 64_000
 T = TypeVar("T")
 
 
+class _Idle:
+    """Stands where the readers would, in the process that only hands results over."""
+
+    async def fill(self, schema: object, text: str) -> NoReturn:
+        raise KitError("Only a worker calls a model.")
+
+
 class Driver:
     def __init__(self, options: Options) -> None:
         check(options)
         if options.get("dry_run") is not None:
             raise ConfigError("A dry run sends nothing, so it has no use for Ray. Drop one of the two.")
         self._entries = model_entries(options)
-        chosen = [_reference(usecase) for usecase in _registry.chosen(options.get("usecase"))]
+        chosen = [_reference(usecase) for usecase in registry.chosen(options.get("usecase"))]
         self._options: Options = {**options, "usecase": chosen, "model": self._entries}
         self._options |= {"api_key": None, "api_base": None}  # each is now in its Model
         self._concurrency = options.get("concurrency") or DEFAULT_CONCURRENCY
         # This process's own Kit writes the trace and hands results over. It calls no model.
-        self._kit = Kit(**self._options | {"model": "none", "schema": None, "extract": None, "examples": None})
+        self._kit = Kit(**self._options | {"model": _Idle(), "examples": None})
         self._seats: list[dict[str, Batcher[Any, Any]]] = []
         self._tasks: set[asyncio.Task[Any]] = set()
         self._kept: list[object] = []
@@ -59,7 +64,7 @@ class Driver:
     async def running(self, address: str, workers: int | None) -> AsyncIterator[None]:
         async with AsyncExitStack() as exits:
             self._home = (await exits.enter_async_context(self._kit))._pipeline
-            self._packer = Packer(self._home)
+            self._packer = Packer(self._kit)
             exits.enter_context(connected(address, workers))
             count = min(workers or max(int(ray.cluster_resources().get("CPU", 1)), 1), self._concurrency)
             self.window = max(4 * self._concurrency, 4 * BATCH * count)
@@ -89,7 +94,7 @@ class Driver:
             cap = len(range(seat, self._concurrency, count))
             share = replace(limits, **{name: rate and rate / count for name, rate in rates.items()})
             given = options | {"concurrency": cap, "limits": share, "trace": None}
-            traced = options.get("trace") is not None
+            traced = self._home.tracer.is_heard
             worker = actor.remote(self._portable(given), os.getcwd(), self._home.tracer.run_id, traced, purse, seat)
             exits.push_async_callback(_dismiss, worker)
             # Calls to a model go one by one, so that a slow reply holds up no other.
@@ -122,7 +127,7 @@ class Driver:
             cause = str(error).strip().splitlines()[-1]
             raise KitError(f"A Ray worker cannot go on: {cause} What was stored is kept; run again.") from None
         for span in spans:
-            self._home.tracer.write(span)
+            self._home.tracer.emit(span)
         return list(outcomes)
 
     def _seat(self, parcel: Parcel) -> dict[str, Batcher[Any, Any]]:
@@ -168,16 +173,15 @@ class Driver:
         with anyio.CancelScope(shield=True):
             await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def read(self, job: Parcel) -> bytes:
-        data: bytes = await self._seat(job)["read"](job.job)
-        job.job = b""
-        return data
+    async def read(self, job: Parcel) -> Parcel:
+        job.job = await self._seat(job)["read"](job.job)
+        return job
 
-    async def finish(self, job: Parcel, read: bytes) -> Result:
+    async def finish(self, job: Parcel) -> Result:
         if job.entity and self._options.get("state") is None:
             # A history that is only in memory would die with its worker, so it is kept here.
-            return await self._home.finish(*self._packer.unpack(read))
-        result: Result = await self._seat(job)["finish"](read)
+            return await self._home.finish(self._packer.unpack(job.job))
+        result: Result = await self._seat(job)["finish"](job.job)
         return result
 
     async def hand_over(self, job: Parcel, result: Result) -> Result:
@@ -187,7 +191,7 @@ class Driver:
 def _reference(usecase: AnyUseCase) -> UseCaseRef:
     """A use case that came from a file goes as that file, since a worker cannot import its module by name."""
     module = sys.modules[type(usecase).__module__]
-    return module.__file__ or usecase if module.__name__.startswith(_registry.FROM_FILE) else usecase
+    return module.__file__ or usecase if module.__name__.startswith(registry.FROM_FILE) else usecase
 
 
 async def _dismiss(worker: Any) -> None:

@@ -15,12 +15,10 @@ from typing import Any
 
 from ray import cloudpickle
 
-from .._errors import KitError
-from .._fanout import prepare
 from .._kit import Kit
-from .._pipeline import Job, Pipeline, Source
-from .._result import Result
-from .._trace import Tracer
+from ..engine import Event, Job, Tracer
+from ..formats import Source
+from ..types import KitError, Result
 from ._budget import share
 
 Spans = list[dict[str, Any]]
@@ -38,35 +36,29 @@ class Parcel:
     receipt: str
 
 
-class _Relay(Tracer):
-    """Keeps spans for the driver, which alone writes the trace."""
-
-    def __init__(self, run_id: str, on: bool) -> None:
-        super().__init__(None, run_id)
-        self._log = self if on else None
-
-    def write(self, fields: dict[str, Any]) -> None:
-        _spans.get().append(fields)
+def _relay(event: Event) -> None:
+    """Keeps a span for the driver, which alone writes the trace."""
+    _spans.get().append(event)
 
 
 class Packer:
     """Pickles jobs. The tracer, use cases and questions stay behind, and the other process puts in its own."""
 
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._fixtures: dict[str, object] = {"tracer": pipeline.tracer}
-        for usecase in pipeline.usecases:
+    def __init__(self, kit: Kit) -> None:
+        self._fixtures: dict[str, object] = {"tracer": kit._pipeline.tracer, "parser": kit._parser}
+        for usecase in kit._usecases:
             self._fixtures[f"{usecase.name}/"] = usecase
             self._fixtures |= {f"{usecase.name}/{question.name}": question for question in usecase.questions}
         self._names = {id(fixture): name for name, fixture in self._fixtures.items()}
 
-    def pack(self, job: Job, read: object = None) -> bytes:
-        _Pickler(file := io.BytesIO(), self._names).dump((job, read))  # type: ignore[no-untyped-call]
+    def pack(self, job: Job) -> bytes:
+        _Pickler(file := io.BytesIO(), self._names).dump(job)  # type: ignore[no-untyped-call]
         return file.getvalue()
 
-    def unpack(self, data: bytes) -> tuple[Job, Any]:
-        job, read = _Unpickler(io.BytesIO(data), self._fixtures).load()
+    def unpack(self, data: bytes) -> Job:
+        job: Job = _Unpickler(io.BytesIO(data), self._fixtures).load()
         job.span.adopt()
-        return job, read
+        return job
 
 
 class _Pickler(cloudpickle.CloudPickler):
@@ -93,7 +85,12 @@ class Worker:
     def __init__(self, options: bytes, folder: str, run_id: str, traced: bool, purse: str | None, seat: int) -> None:
         with suppress(OSError):  # relative paths then mean what they do to the driver
             os.chdir(folder)
-        self._options, self._relay, self._purse, self._seat = options, _Relay(run_id, traced), purse, seat
+        self._options, self._tracer, self._purse, self._seat = (
+            options,
+            Tracer([_relay] if traced else [], run_id),
+            purse,
+            seat,
+        )
         self._kit: Kit | None = None
         self._opening = asyncio.Lock()
 
@@ -103,8 +100,8 @@ class Worker:
                 await share(self._purse, self._seat)
                 self._kit = await Kit(**pickle.loads(self._options)).__aenter__()
                 self._pipeline = self._kit._pipeline
-                self._pipeline.tracer = self._relay
-                self._packer = Packer(self._pipeline)
+                self._pipeline.tracer = self._tracer
+                self._packer = Packer(self._kit)
 
     async def run(self, stage: str, items: Sequence[Any]) -> tuple[list[Any], Spans]:
         """Each item's outcome at this stage, or its error, and their spans."""
@@ -118,16 +115,16 @@ class Worker:
         return await asyncio.gather(*map(step, items), return_exceptions=True), spans
 
     async def _prepare(self, item: tuple[int, Source]) -> list[Parcel]:
-        jobs = await prepare(self._pipeline, item[1], item[0])
+        jobs = await self._pipeline.prepare(item[1], item[0])
         return [Parcel(self._packer.pack(job), job.entity, job.run_at, job.receipt) for job in jobs]
 
     async def _read(self, data: bytes) -> bytes:
-        job, _ = self._packer.unpack(data)
-        job.span = job.tally.span("document")  # its wait for its turn is not latency
-        return self._packer.pack(job, await self._pipeline.read(job))
+        job = self._packer.unpack(data)
+        job.span.restart()  # its wait for its turn is not latency
+        return self._packer.pack(await self._pipeline.read(job))
 
     async def _finish(self, data: bytes) -> Result:
-        return await self._pipeline.finish(*self._packer.unpack(data))
+        return await self._pipeline.finish(self._packer.unpack(data))
 
     async def close(self) -> None:
         if self._kit is not None:

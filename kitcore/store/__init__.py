@@ -1,7 +1,6 @@
-"""Durable history. `History` is public; the rest serves the engine."""
+"""Durable history, in SQLite or PostgreSQL. `kitcore.History` is a desk's way in."""
 
-from ._history import History
 from ._ledger import Ledger
 from ._rows import Correction
 
-__all__ = ["Correction", "History", "Ledger"]
+__all__ = ["Correction", "Ledger"]

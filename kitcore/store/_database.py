@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-from .._errors import ConfigError
-from .._settings import PathLike
-from .._sqlite import Format, SQLite
+from ..types import ConfigError, PathLike
+from .sqlite import Format, SQLite
 
 _VERSION_1 = (
     """CREATE TABLE observations (
@@ -32,7 +31,8 @@ _VERSION_1 = (
         reported_at TEXT NOT NULL, receipt TEXT NOT NULL,
         PRIMARY KEY (entity, usecase, action))""",
 )
-STORE = Format("state file", int.from_bytes(b"kitS", "big"), (_VERSION_1,))
+_VERSION_2 = ("ALTER TABLE observations ADD COLUMN origin TEXT NOT NULL DEFAULT '{}'",)
+STORE = Format("state file", int.from_bytes(b"kitS", "big"), (_VERSION_1, _VERSION_2))
 
 
 class Database(Protocol):

@@ -6,25 +6,18 @@ import os
 from collections.abc import Callable, Collection, Sequence
 from contextlib import nullcontext
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import anyio
 import anyio.lowlevel
 import anyio.to_thread
 
-from .._batch import Batcher
-from .._cascade import placed
-from .._errors import StoreError
-from .._question import Reading
-from .._result import Notice, Result
-from .._settings import PathLike
-from .._usecase import AnyUseCase, Rulebook
+from ..engine import Snapshot
+from ..types import AnyUseCase, Notice, Passage, PathLike, Reading, Record, Result, StoreError
 from ._database import Database, connect, is_url
 from ._rows import now, time_key
-from ._timeline import Book, Sighting, Timeline
-
-if TYPE_CHECKING:
-    from .._pipeline import Job
+from ._timeline import Book, Timeline
+from .batcher import Batcher
 
 # Bounds how long one commit keeps other processes waiting.
 LARGEST_BATCH = 128
@@ -66,25 +59,25 @@ class Ledger:
     def keeps(self, usecase: AnyUseCase) -> bool:
         return self._durable is not None or usecase.state is not None
 
-    async def recall(self, job: Job, readers: Collection[str]) -> dict[int, Reading]:
-        """Stored readings that need not be paid for again, by the passage's place."""
+    async def recall(
+        self, usecase: AnyUseCase, record: Record, passages: Sequence[Passage], readers: Collection[str]
+    ) -> dict[Passage, Reading]:
+        """Stored readings that need not be paid for again."""
         if self._durable is None or not readers:
             return {}
-        assert job.usecase is not None and job.record is not None
-        timeline = Timeline(self._durable, job.usecase, job.record.id)
-        known = await self._lookups(_Step(job.record.id, lambda _: timeline.known(time_key(job.run_at), readers)))
-        found = ((i, p, known.get((p.question.name, p.subject, p.text))) for i, p in enumerate(job.passages))
-        return {i: placed(reading, passage) for i, passage, reading in found if reading}
+        timeline, run_key = Timeline(self._durable, usecase, record.id), time_key(usecase.run_time(record))
+        known = await self._lookups(_Step(record.id, lambda _: timeline.known(run_key, readers)))
+        keys = {passage: (passage.question.name, passage.subject, passage.text) for passage in passages}
+        return {passage: known[key].of(passage) for passage, key in keys.items() if key in known}
 
-    async def observe(self, job: Job, readings: Sequence[Reading], rulebook: Rulebook) -> dict[str, Any]:
-        """The fields of the job's `Result`, once they are committed."""
-        usecase, record = job.usecase, job.record
-        assert usecase is not None and record is not None
-        if (book := self._books.get(usecase.name)) is None:
+    async def observe(self, snapshot: Snapshot) -> dict[str, Any]:
+        """The fields of the snapshot's `Result`, once they are committed."""
+        usecase, entity = snapshot.usecase, snapshot.record.id
+        if usecase.name not in self._books:
             # Kept in a commit of its own, so that batches of different entities share no row.
-            book = self._books[usecase.name] = await self._write(_Step("", partial(Book.keep, rulebook)))
-        seen = Sighting(job.source, job.receipt, record, readings, job.doubts)
-        return await self._write(_Step(record.id, lambda db: Timeline(db, usecase, record.id).observe(seen, book)))
+            self._books[usecase.name] = await self._write(_Step("", partial(Book.keep, snapshot.rulebook)))
+        book = self._books[usecase.name]
+        return await self._write(_Step(entity, lambda db: Timeline(db, usecase, entity).observe(snapshot, book)))
 
     async def hand_over(self, result: Result, receipt: str) -> Result:
         """Note that the caller is being given a once-only action, or tell them that somebody already was.

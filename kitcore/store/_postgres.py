@@ -14,8 +14,8 @@ import psycopg
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 
-from .._errors import ConfigError, DocumentError, StoreError
-from .._sqlite import BUSY_SECONDS, Format
+from ..types import ConfigError, DocumentError, StoreError
+from .sqlite import BUSY_SECONDS, Format
 
 CONNECT_SECONDS = 10
 _FORMAT_TABLE = "SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'kitcore_format'"

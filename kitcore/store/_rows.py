@@ -9,12 +9,21 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import from_json, to_json
 
-from .._errors import DocumentError, explain
-from .._judge import Carried, Cause
-from .._question import Reading
-from .._result import Change, Doubt, Notice, Result, Untyped
-from .._usecase import AnyUseCase
-from ..monitor import instant
+from ..engine import Carried
+from ..types import (
+    AnyUseCase,
+    Change,
+    DocumentError,
+    Doubt,
+    Notice,
+    Origin,
+    Reading,
+    Record,
+    Result,
+    Untyped,
+    explain,
+    instant,
+)
 
 READINGS = TypeAdapter(list[Reading])
 DOUBTS = TypeAdapter(list[Doubt])
@@ -61,6 +70,7 @@ class Row(NamedTuple):
     record: str
     readings: str
     doubts: str
+    origin: str
     verdict: str = ""
     carried: str = ""
     status: str = ""
@@ -77,6 +87,7 @@ class Row(NamedTuple):
         return verdict | {
             "answer": (usecase.answer if usecase else Untyped).model_validate_json(to_json(verdict["answer"])),
             "record": record.model_copy(update=verdict["fills"]),
+            **from_json(self.origin),
             "readings": READINGS.validate_json(self.readings),
             "changed": bool(self.changed),
         }
@@ -97,7 +108,8 @@ class Row(NamedTuple):
                     f"its stored state does not fit {kind.__name__} ({explain(error)}). Recompute the history"
                 ) from None
 
-        return Carried(load(stored["state"]), [(Cause(*cause), load(state)) for cause, state in stored["others"]])
+        others = [(Doubt(code=code, reason=reason), load(state)) for (code, reason), state in stored["others"]]
+        return Carried(load(stored["state"]), others)
 
 
 COLUMNS = ", ".join(Row._fields)
@@ -105,6 +117,16 @@ COLUMNS = ", ".join(Row._fields)
 
 def dump(value: object) -> str:
     return to_json(value, by_alias=False).decode()
+
+
+def dump_origin(record: Record) -> str:
+    origin = Origin.of(record)
+    return dump({"evidence": origin.evidence, "reader": origin.reader})
+
+
+def dump_carried(carried: Carried) -> str:
+    others = [((doubt.code, doubt.reason), state) for doubt, state in carried.others]
+    return dump({"state": carried.state, "others": others})
 
 
 def digest(text: str) -> str:

@@ -7,16 +7,28 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from pydantic import ValidationError
 from pydantic_core import from_json
 
-from .._judge import Carried, differences, judge
-from .._question import PERSON, Reading
-from .._registry import rulebooks
-from .._result import Change, Doubt, Notice
-from .._settings import LOCAL_READERS
-from .._usecase import AnyUseCase, Record, Rulebook
+from ..engine import Carried, Ruling, Snapshot, differences, judge
+from ..rulebooks import rulebooks
+from ..types import LOCAL_READERS, PERSON, AnyUseCase, Change, Notice, Reading, Record, Rulebook
 from ._database import Database
-from ._rows import COLUMNS, DOUBTS, NEWS, READINGS, Correction, News, Row, digest, dump, now, time_key
+from ._rows import (
+    COLUMNS,
+    DOUBTS,
+    NEWS,
+    READINGS,
+    Correction,
+    News,
+    Row,
+    digest,
+    dump,
+    dump_carried,
+    dump_origin,
+    now,
+    time_key,
+)
 
 PassageKey = tuple[str | None, str | None, str | None]
 _DERIVED = ", ".join(f"{name} = excluded.{name}" for name in Row._fields[3:])
@@ -44,16 +56,6 @@ class Book(NamedTuple):
         settings = rules.model_dump_json(exclude=set(Rulebook.model_fields))
         db.run("INSERT INTO rulebooks VALUES (?, ?) ON CONFLICT DO NOTHING", (digest(settings), settings))
         return cls(rules, digest(settings))
-
-
-class Sighting(NamedTuple):
-    """A snapshot on its way in. `receipt` names the document in its run, and is the same if the work is retried."""
-
-    source: str
-    receipt: str
-    record: Record
-    readings: Sequence[Reading]
-    doubts: Sequence[Doubt]
 
 
 class Timeline:
@@ -96,11 +98,13 @@ class Timeline:
         stored = (reading for row in reversed(self.up_to(run_key)) for reading in READINGS.validate_json(row.readings))
         return {passage_key(r): r for r in stored if r.settled and (r.reader in readers or r.reader == PERSON)}
 
-    def observe(self, seen: Sighting, book: Book) -> dict[str, Any]:
+    def observe(self, seen: Snapshot, book: Book) -> dict[str, Any]:
         """Store a snapshot, bring later verdicts up to date, and give the fields of its `Result`."""
         record, run_key = seen.record, time_key(self._usecase.run_time(seen.record))
         record_json, notices = dump(record), []
         previous, old, has_later = self._around(run_key)
+        if old and old.record != record_json and self._holds(old, record_json):
+            record_json = old.record  # rulings are tied to this text
         before = READINGS.validate_json(old.readings) if old else []
         readings = self.corrected(_best(seen.readings, before))
         if old and old.receipt == seen.receipt:
@@ -118,7 +122,9 @@ class Timeline:
 
         # A file's name may hold bytes that are not text.
         origin = seen.source.encode(errors="backslashreplace").decode(), seen.receipt, now().isoformat()
-        row = Row(*self._own, run_key, *origin, book.hash, record_json, dump(readings), dump(seen.doubts))
+        row = Row(
+            *self._own, run_key, *origin, book.hash, record_json, dump(readings), dump(seen.doubts), dump_origin(record)
+        )
         row, fields = self._judged(row, previous, record, readings, book.rules, latest=not has_later)
         later = self.rows("AND run_key > ? ORDER BY run_key", run_key) if has_later else []
         revised = (_revisions(old, row) if old else []) + self.replay(later, row)
@@ -134,8 +140,14 @@ class Timeline:
         self._db.run(_UPSERT, (*row[:-1], dump(news)))
         if previous and previous.latest:
             self._db.run(_DEMOTE, (*self._own, previous.run_key))
-        record = record.model_copy(update=fields["fills"]) if fields["fills"] else record
-        return _with_news(fields | {"record": record, "readings": readings}, news)
+        return _with_news(fields, news)
+
+    def _holds(self, row: Row, record_json: str) -> bool:
+        """Whether a row that was stored before the record's class last changed has these same figures."""
+        try:
+            return dump(self._usecase.record.model_validate_json(row.record)) == record_json
+        except ValidationError:
+            return False
 
     def _around(self, run_key: str) -> tuple[Row | None, Row | None, bool]:
         """The run before this one, this run if it is stored, and whether any comes after."""
@@ -173,12 +185,13 @@ class Timeline:
         self, row: Row, previous: Row | None, record: Record, readings: Sequence[Reading], rules: Rulebook, latest: bool
     ) -> tuple[Row, dict[str, Any]]:
         usecase = self._usecase
-        accepted = {c.accepted for c in self.corrections if c.accepted and c.record_hash == digest(row.record)}
+        own = (c for c in self.corrections if c.record_hash == digest(row.record))
+        rulings = {correction.accepted: Ruling.STANDS for correction in own if correction.accepted}
         carried = previous.state(usecase) if previous else Carried()
         doubts = DOUBTS.validate_json(row.doubts)
-        verdict = judge(usecase, record, readings, rules, carried, doubts=doubts, accepted=accepted)
+        verdict = judge(usecase, record, readings, rules, carried, doubts=doubts, rulings=rulings)
         decision, run_at = verdict.decision, usecase.run_time(record)
-        fields = verdict.fields()
+        fields = verdict.conclusion()
         fields |= {"run_at": run_at, "once": decision.once, "fills": decision.fills, "changes": []}
         if previous:
             after = {"answer": from_json(dump(decision.answer)), "status": fields["status"]}
@@ -186,14 +199,14 @@ class Timeline:
             fields["changes"] = [change for change in moved if change.field not in usecase.drifting]
         row = row._replace(
             verdict=dump(fields),
-            carried=dump({"state": verdict.carried.state, "others": verdict.carried.others}),
+            carried=dump_carried(verdict.carried),
             status=fields["status"],
             urgency=fields["urgency"],
             changed=int(previous is None or bool(fields["changes"])),
             next_run=time_key(decision.next_run) or None,
             latest=int(latest),
         )
-        return row, fields
+        return row, fields | verdict.grounds()
 
     def _book(self, key: str) -> Book:
         if key not in self._books:

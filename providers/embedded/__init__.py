@@ -11,9 +11,7 @@ from typing import Any
 
 import anyio.to_thread
 
-from kitcore._errors import ConfigError
-from kitcore._question import Example, Passage, Question, Reading, load_examples
-from kitcore._settings import PathLike
+from kitcore.types import ConfigError, Example, Passage, PathLike, Question, Reading, load_examples
 
 from .features import VERSION
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from kitcore._registry import chosen, installed
+from kitcore.registry import chosen, installed
 
 from . import fitted_file, seen
 from .fit import fit

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kitcore._question import Reading
+from kitcore.types import Reading
 
 from .features import features, letter_runs
 

@@ -5,14 +5,14 @@ reader → prompt → call (retries, with flow and budget) → instructor → wi
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import anyio
 import anyio.to_thread
 
-from kitcore._settings import Limits, Model, Options
+from kitcore.types import Limits, Model
 
 from .budget import Budget, shared
 from .cache import Cache
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @asynccontextmanager
 async def open_models(
-    models: Sequence[Model], options: Options, cap: anyio.Semaphore
+    models: Sequence[Model], options: Mapping[str, Any], concurrency: int
 ) -> AsyncIterator[list[ModelReader]]:
     """The models share one budget and one cache."""
     limits, dry_run = options.get("limits") or Limits(), options.get("dry_run")
@@ -36,4 +36,4 @@ async def open_models(
         cache = await anyio.to_thread.run_sync(Cache, options.get("cache"), dry_run is not None)
         exits.callback(cache.close)
         budget = shared.get() or Budget(limits, cache)
-        yield [ModelReader(Caller(model, limits, budget, cap.value), cache, cap, dry_run) for model in models]
+        yield [ModelReader(Caller(model, limits, budget, concurrency), cache, dry_run) for model in models]

@@ -9,13 +9,14 @@ from typing import Any
 
 import litellm
 
-from kitcore._result import Usage
-from kitcore._trace import Span, current
+from kitcore.engine import Span
+from kitcore.types import Usage
 
 from ..prices import RateCard
 from .prompt import Message, Prompt
 from .reply import Reply
 from .shape import Shape
+from .tally import current
 
 # What a provider adds out of sight: its chat template, and its own instructions for tools.
 HIDDEN_TOKENS = 1024

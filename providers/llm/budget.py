@@ -7,8 +7,7 @@ from decimal import Decimal
 
 import anyio
 
-from kitcore._errors import BudgetError, ConfigError
-from kitcore._settings import Limits
+from kitcore.types import BudgetError, ConfigError, Limits
 
 from .cache import Cache
 

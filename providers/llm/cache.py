@@ -12,8 +12,8 @@ from typing import TypeVar
 import anyio
 import anyio.to_thread
 
-from kitcore._settings import PathLike
-from kitcore._sqlite import Format, SQLite
+from kitcore.store.sqlite import Format, SQLite
+from kitcore.types import PathLike
 
 T = TypeVar("T")
 _VERSION_1 = (

@@ -17,9 +17,9 @@ from openai.types.chat import ChatCompletion
 from pydantic import BaseModel, ValidationError
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt
 
-from kitcore._errors import ConfigError, KitError, Outage, ProviderError, explain
-from kitcore._settings import Limits, Model
-from kitcore._trace import Span, current
+from kitcore.engine import Span
+from kitcore.engine import span as open_span
+from kitcore.types import ConfigError, KitError, Limits, Model, Outage, ProviderError, explain
 
 from ..profiles import Mode, profile_of
 from . import bill, tape
@@ -119,7 +119,7 @@ class Caller:
             cap = dialect.token_cap(call.prompt, self.model, self.profile, self._limits, call.cuts)
             reserved = card.most(bill.most_tokens(call.messages, call.prompt.shape), cap) if card else Decimal(0)
             await self._budget.reserve(reserved)
-            with current.get().span("attempt") as span:
+            with open_span("attempt") as span:
                 span.fields |= {"attempt": call.number, "gen_ai.provider.name": self._provider}
                 span.fields |= {"gen_ai.request.model": self.model.name, "gen_ai.request.max_tokens": cap}
                 try:
@@ -198,7 +198,7 @@ class Caller:
         await self._ask(call, dialect, keep)
         tokens = bill.estimate(prompt, request, cap)
         return {
-            "doc_id": current.get().doc_id,
+            "doc_id": open_span("attempt").doc_id,
             "model": self.model.name,
             "request": request | without_secrets(self.model.params),
             "tokens": tokens,

@@ -10,7 +10,7 @@ from typing import Any
 
 import litellm
 
-from kitcore._settings import Limits, Model
+from kitcore.types import Limits, Model
 
 from ..prices import listed
 from ..profiles import Mode, Profile

@@ -12,7 +12,7 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from urllib.parse import parse_qsl, urlsplit
 
-from kitcore._settings import Model
+from kitcore.types import Model
 
 
 class Remedy(Enum):

@@ -8,8 +8,7 @@ from contextlib import asynccontextmanager
 
 import anyio
 
-from kitcore._errors import Outage, ProviderError
-from kitcore._settings import Limits
+from kitcore.types import Limits, Outage, ProviderError
 
 FAILURES_TO_STOP = 8
 COOL_OFF = 30.0

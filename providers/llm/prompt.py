@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from kitcore._question import UNSURE, Example, Passage, Question
+from kitcore.types import UNSURE, Example, Passage, Question
 
 from ..profiles import Profile
 from .cache import fingerprint

@@ -2,47 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
-import anyio
 from pydantic import BaseModel, ValidationError
 
-from kitcore._errors import DocumentError
-from kitcore._question import Passage, Reading
-from kitcore._result import Doubt, Notice
-from kitcore._trace import current
+from kitcore.types import DocumentError, Doubt, KitError, Notice, Passage, Reading, Report, TooLong
 
 from .cache import Cache, fingerprint
 from .call import Call, Caller
 from .faults import Fault, Remedy
 from .prompt import Prompt, for_page, for_passages, prefix
+from .tally import Tally, current
 
-
-@dataclass(slots=True)
-class _Flight:
-    """A page that is being read, whose answer equal pages wait for."""
-
-    done: anyio.Event = field(default_factory=anyio.Event)
-    answer: str = ""
+T = TypeVar("T")
 
 
 class ModelReader:
     paid = True
 
-    def __init__(
-        self, caller: Caller, cache: Cache, cap: anyio.Semaphore, dry_run: Callable[[dict[str, Any]], None] | None
-    ) -> None:
-        self._caller, self._cache, self._cap, self._dry_run = caller, cache, cap, dry_run
+    def __init__(self, caller: Caller, cache: Cache, dry_run: Callable[[dict[str, Any]], None] | None) -> None:
+        self._caller, self._cache, self._dry_run = caller, cache, dry_run
         model, self._profile = caller.model, caller.profile
         self.name, self.weak = model.name, self._profile.weak
         shaping = self._profile.model_dump(include={"passages_per_call", "modes", "reasoning"})
         self._identity = fingerprint(model.name, model.api_base, dict(model.params), shaping)
-        self._pages: dict[str, _Flight] = {}
 
-    async def read(self, passages: Sequence[Passage]) -> list[Reading]:
+    async def read(self, passages: Sequence[Passage]) -> Report[list[Reading]]:
+        return await _tallied(self._read(passages))
+
+    async def _read(self, passages: Sequence[Passage]) -> list[Reading]:
         keys = [self._key(passage) if self._cache else str(i) for i, passage in enumerate(passages)]
         readings = {key: Reading(label=label) for key, label in (await self._cache.get(keys)).items()}
         todo = [pair for pair in zip(keys, passages, strict=True) if pair[0] not in readings]
@@ -81,31 +71,37 @@ class ModelReader:
             current.get().warnings.append(Notice(code="prompt_cut", message=call.doubt))
         return call
 
-    async def fill(self, schema: type[BaseModel], text: str) -> BaseModel:
+    async def fill(self, schema: type[BaseModel], text: str) -> Report[BaseModel]:
+        return await _tallied(self._fill(schema, text))
+
+    async def _fill(self, schema: type[BaseModel], text: str) -> BaseModel:
         prompt = for_page(schema, text, self._profile)
         key = fingerprint(self._identity, prompt.prefix.hash, text)
-        while flight := self._pages.get(key):
-            await flight.done.wait()
-            if flight.answer:
-                return schema.model_validate_json(flight.answer)
-        flight = self._pages[key] = _Flight()
+        # The schema's validators may have changed since a reply was cached.
+        with suppress(KeyError, ValidationError):
+            return schema.model_validate_json((await self._cache.get([key]))[key])
         try:
-            # The schema's validators may have changed since a reply was cached.
-            with suppress(KeyError, ValidationError):
-                return schema.model_validate_json((await self._cache.get([key]))[key])
-            async with self._cap:
-                call = await self._call(prompt)
-            if call is None:
-                raise DocumentError("was not sent, since this is a dry run")
-            if call.doubt:
-                current.get().doubts.append(Doubt(field="answer", reason=call.doubt, code="prompt_cut"))
-            else:
-                flight.answer = call.answer
-                await self._cache.put({key: call.answer})
-            # instructor's instance is of a subclass that can be neither pickled nor compared.
-            return schema.model_validate_json(call.answer)
+            call = await self._call(prompt)
         except Fault as fault:
-            raise DocumentError(fault.detail) from None
-        finally:
-            del self._pages[key]
-            flight.done.set()
+            raise (TooLong if fault.code == "too_long" else DocumentError)(fault.detail) from None
+        if call is None:
+            current.get().warnings.append(Notice(code="dry_run", message="The page was not sent."))
+            raise DocumentError("was not sent, since this is a dry run")
+        if call.doubt:
+            current.get().doubts.append(Doubt(reason=call.doubt, code="prompt_cut"))
+        else:
+            await self._cache.put({key: call.answer})
+        # instructor's instance is of a subclass that can be neither pickled nor compared.
+        return schema.model_validate_json(call.answer)
+
+
+async def _tallied(work: Awaitable[T]) -> Report[T]:
+    tally = Tally()
+    token = current.set(tally)
+    try:
+        return Report(await work, usage=tally.usage, doubts=tally.doubts, warnings=tally.warnings)
+    except KitError as error:
+        error.usage, error.warnings = tally.usage, tally.warnings
+        raise
+    finally:
+        current.reset(token)

@@ -18,8 +18,9 @@ from typing import Any
 import anyio
 import anyio.to_thread
 
-from kitcore._errors import ConfigError
-from kitcore._trace import current
+from kitcore.types import ConfigError
+
+from .tally import current
 
 _loading = threading.Lock()
 _users: Counter[asyncio.AbstractEventLoop] = Counter()

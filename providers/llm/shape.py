@@ -11,8 +11,7 @@ from typing import Any, Literal
 import instructor
 from pydantic import BaseModel, ConfigDict, PydanticUserError, create_model
 
-from kitcore._errors import ConfigError
-from kitcore._question import UNSURE, Question
+from kitcore.types import UNSURE, ConfigError, Question
 
 
 @dataclass(frozen=True, eq=False)

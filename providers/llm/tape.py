@@ -12,15 +12,14 @@ from typing import Any
 
 import litellm
 
-from kitcore._errors import ConfigError, ProviderError, StoreError
-from kitcore._result import Notice
-from kitcore._settings import Model
-from kitcore._trace import Span, current
+from kitcore.engine import Span
+from kitcore.types import ConfigError, Model, Notice, ProviderError, StoreError
 
 from .cache import fingerprint
 from .faults import Fault, Remedy
 from .prompt import Prompt
 from .reply import Reply
+from .tally import current
 
 VERSION = 1
 # The name of each field of a reply on the tape.

@@ -10,7 +10,7 @@ import anyio
 import litellm
 import openai
 
-from kitcore._settings import Limits, Model
+from kitcore.types import Limits, Model
 
 from .faults import Fault, Remedy, classify
 from .guard import Channel

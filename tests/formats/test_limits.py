@@ -136,8 +136,9 @@ GROWING = {
 @pytest.mark.parametrize("name", GROWING)
 def test_the_work_of_parsing_grows_with_the_size_and_no_faster(tmp_path, name):
     """Calls are counted, since a clock would depend on the machine."""
-    from kitcore._registry import installed, rulebooks
-    from kitcore.formats import load
+    from kitcore.formats import Loader
+    from kitcore.registry import installed
+    from kitcore.rulebooks import rulebooks
 
     def calls(size):
         path, count = save(tmp_path / "a.csv", GROWING[name](size)), 0
@@ -146,11 +147,11 @@ def test_the_work_of_parsing_grows_with_the_size_and_no_faster(tmp_path, name):
             nonlocal count
             count += 1
 
-        (usecase,) = (each for each in installed().values() if each.recognises(load(path, "a")))
+        (usecase,) = (each for each in installed().values() if each.recognises(Loader().load(path, path.name)))
         rulebook = rulebooks([usecase], None)[usecase.name]
         sys.setprofile(tally)
         try:
-            assert list(usecase.parse(load(path, "a"), rulebook))
+            assert list(usecase.parse(Loader().load(path, path.name), rulebook))
         finally:
             sys.setprofile(None)
         return count

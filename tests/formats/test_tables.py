@@ -12,7 +12,7 @@ from openpyxl.styles import Font
 from pydantic import BaseModel
 
 import kitcore
-from kitcore.formats import load
+from kitcore.formats import Loader
 from kitcore.layout import Label
 from kitcore.layout._rows import as_page
 from tests.support.tables import Listener, as_csv, read_all, save
@@ -236,8 +236,8 @@ async def test_an_event_with_no_date_has_not_occurred():
 
 
 async def test_schema_sees_a_table_without_its_contact_columns():
-    doc = as_page(load("Item,Contact,Phone,Note\nbolts,Vexley,4455667788,ask Vexley\n", "a"))
-    assert doc.sendable == "Item\tContact\tPhone\tNote\nbolts\t[withheld]\t[withheld]\task [withheld]\n"
+    doc = as_page(Loader().load("Item,Contact,Phone,Note\nbolts,Vexley,4455667788,ask Vexley\n", "a"))
+    assert doc.text == "Item\tContact\tPhone\tNote\nbolts\t[withheld]\t[withheld]\task [withheld]\n"
 
 
 async def test_a_column_that_may_hold_an_extension_gives_review():

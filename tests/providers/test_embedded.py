@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 import kitcore
-from kitcore import _registry
+from kitcore import registry
 from kitcore.providers.embedded import EmbeddedReader, fitted_file, seen
 from kitcore.providers.embedded.fit import fit
 from kitcore.providers.embedded.model import Classifier
 
-QUESTIONS = {q.name: q for usecase in _registry.installed().values() for q in usecase.questions}
+QUESTIONS = {q.name: q for usecase in registry.installed().values() for q in usecase.questions}
 
 
 async def reading(question, text, **options):

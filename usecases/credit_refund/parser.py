@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
-from kitcore import Document, DocumentError
 from kitcore.layout import Amount, Fields, Page, find_dates, key, pipe_rows
+from kitcore.privacy import Secrets
+from kitcore.types import Document, DocumentError
 
 from .mentions import mentions
 from .schema import Account, Credit, Note, Rules
@@ -65,7 +66,7 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[Account | DocumentError]:
         if not re.match(r"\W*(?:none|no credits)\b", " ".join(page.lines("credits")), re.IGNORECASE):
             raise DocumentError("Posted credits: the table is missing")
         credits = []
-    account = build(page.fields(skip=("note", "notes")), doc, credits, notes, charges=charges)
+    account = build(page.fields(skip=("note", "notes")), page.secrets, credits, notes, charges=charges)
     # A note in some other form must not pass for an account on which nothing is stated.
     for name, line in unread if account.credits else ():
         suspect = (name == "notes" or not notes) and mentions(line, account.credits[0].ref)
@@ -119,7 +120,9 @@ def _notes(name: str | None, title: str, lines: Sequence[str]) -> tuple[list[dic
     return found, rest
 
 
-def build(fields: Fields, doc: Document, credits: Sequence[Fields], notes: Sequence[Fields], **given: Any) -> Account:
+def build(
+    fields: Fields, secrets: Secrets, credits: Sequence[Fields], notes: Sequence[Fields], **given: Any
+) -> Account:
     # The header and the authors are never sent, even where a note quotes them.
     people = [
         *(
@@ -129,10 +132,10 @@ def build(fields: Fields, doc: Document, credits: Sequence[Fields], notes: Seque
         ),
         *(note.text("by", "author") for note in notes),
     ]
-    doc.withhold(*fields.raw(Account, "id"), people={re.split(r",| \(| - ", name)[0] for name in people})
+    secrets.withhold(*fields.raw(Account, "id"), people={re.split(r",| \(| - ", name)[0] for name in people})
     timed = ":" in "".join(fields.raw(Account, "run_at"))
     account = fields.fill(
-        Account, credits=[_credit(row) for row in credits], notes=[_note(row, doc) for row in notes], **given
+        Account, credits=[_credit(row) for row in credits], notes=[_note(row, secrets) for row in notes], **given
     )
     for note, row in zip(account.notes, notes, strict=True):
         if note.recorded.date() == account.run_at.date() and timed != (":" in "".join(row.raw(Note, "recorded"))):
@@ -155,9 +158,9 @@ def _credit(row: Fields) -> Credit:
         raise DocumentError(f"{name}, {error}") from None
 
 
-def _note(row: Fields, doc: Document) -> Note:
+def _note(row: Fields, secrets: Secrets) -> Note:
     try:
         note = row.fill(Note)
     except DocumentError as error:
         raise DocumentError(f"note {next(iter(row.raw(Note, 'id')), '')}, {error}") from None
-    return note if (masked := doc.mask(note.text)) == note.text else note.model_copy(update={"text": masked})
+    return note if (masked := secrets.mask(note.text)) == note.text else note.model_copy(update={"text": masked})

@@ -5,7 +5,7 @@ from html import escape
 from typing import Any, cast
 from urllib.parse import quote
 
-from kitcore import Result
+from kitcore.types import Result
 
 from .schema import Answer, Cell
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from kitcore import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgency
+from kitcore.types import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgency
 
 from .mentions import canonical, mentions
 from .questions import ABOUT_A_CREDIT, ADJUSTMENT, DISPOSITION, PAYEE, STRAY, Adjustment, Stray

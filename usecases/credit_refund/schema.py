@@ -7,8 +7,8 @@ from typing import Annotated, Generic, Self, TypeVar
 
 from pydantic import BaseModel, Field, model_validator
 
-from kitcore import Record, Rulebook
 from kitcore.layout import Amount, Label, Moment, comparable
+from kitcore.types import Record, Rulebook
 
 
 class Disposition(StrEnum):

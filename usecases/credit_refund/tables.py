@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 
-from kitcore import DocumentError
 from kitcore.layout import Amount, Fields, Group, Part, Tables
+from kitcore.types import DocumentError
 
 from . import parser
 from .mentions import canonical, mentions
@@ -69,14 +69,14 @@ def account(group: Group) -> Account:
     refs = [credit.text("ref") for credit, _ in credits.values()]
     notes = [(group.fields(entry), group.at) for entry in _notes(group, refs, values.get("run_at", ""))]
     try:
-        return parser.build(fields, group.doc, [c for c, _ in credits.values()], [n for n, _ in notes], **given)
+        return parser.build(fields, group.secrets, [c for c, _ in credits.values()], [n for n, _ in notes], **given)
     except DocumentError:
         # Each is tried alone, to find the row at fault.
-        parser.build(fields, group.doc, [], [])
+        parser.build(fields, group.secrets, [], [])
         for credit, group.at in credits.values():
-            parser.build(fields, group.doc, [credit], [])
+            parser.build(fields, group.secrets, [credit], [])
         for note, group.at in notes:
-            parser.build(fields, group.doc, [], [note])
+            parser.build(fields, group.secrets, [], [note])
         group.at = None
         raise
 

@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 from itertools import islice
 
-from kitcore import Document
 from kitcore.layout import Part, Tables, key
+from kitcore.types import Document
 
 from .schema import MeterDay
 

@@ -92,9 +92,11 @@ def reasons_of(day: Day, group: Group, places: Mapping[int, int]) -> Iterator[Re
         span = "-".join(m[0] for name in ("span", "start", "time", "end") for m in CLOCK.finditer(times.get(name, "")))
         if entry.get("first"):
             first, last = (fields.value(Count, entry.get(name) or entry["first"], name) for name in ("first", "last"))
-            found.append(Reason(ref=f"{first}-{last}", first=first, last=last, text=group.doc.mask(text), code=code))
+            found.append(
+                Reason(ref=f"{first}-{last}", first=first, last=last, text=group.secrets.mask(text), code=code)
+            )
         elif (index := places.get(id(group.at))) is not None:
-            text = group.doc.mask(" ".join(text.split()))
+            text = group.secrets.mask(" ".join(text.split()))
             if found and (found[-1].text, found[-1].code, found[-1].last) == (text, code, index - 1):
                 index, last = found.pop().first, index
             else:
@@ -113,6 +115,6 @@ def reasons_of(day: Day, group: Group, places: Mapping[int, int]) -> Iterator[Re
                 else:
                     listed[-1] = listed[-1][0], f"{listed[-1][1]} {line}"
             for each, said in listed:
-                if reason := parser.reason(each, group.doc.mask(unquote(said)), minutes):
+                if reason := parser.reason(each, group.secrets.mask(unquote(said)), minutes):
                     found.append(reason.model_copy(update={"code": code}))
     yield from dict.fromkeys(found)

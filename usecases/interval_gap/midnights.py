@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
-from kitcore import DocumentError
 from kitcore.layout import Date, Group, Row
+from kitcore.types import DocumentError
 
 
 def with_midnights(groups: Iterable[Group]) -> list[Group]:

@@ -8,8 +8,8 @@ from functools import lru_cache
 from itertools import takewhile
 from zoneinfo import ZoneInfo
 
-from kitcore import Document, DocumentError
 from kitcore.layout import located
+from kitcore.types import Document, DocumentError
 
 from .days import ABSENT_DAY, Absences, close_of, fixed
 from .schema import MeterDay, Reason, Rules

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from datetime import time
 from typing import Any
 
-from kitcore import Document, DocumentError
 from kitcore.layout import Fields, Page, entries, find_dates, unquote
 from kitcore.monitor import run_number
+from kitcore.types import Document, DocumentError
 
 from .schema import MeterDay, Reason, Rules
 
@@ -68,7 +68,9 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[MeterDay | DocumentError]:
     if columns > 60:
         raise DocumentError(f"Interval Register: has {columns} cells an hour, and at most 60 fit")
     flags, minutes = _grid(rows, max(columns, 1), day.expected)
-    reasons = [found for span, text in _reasons(prose) if (found := reason(span, doc.mask(unquote(text)), minutes))]
+    reasons = [
+        found for span, text in _reasons(prose) if (found := reason(span, page.secrets.mask(unquote(text)), minutes))
+    ]
     yield day.model_copy(update={"flags": flags, "reasons": tuple(reasons)})
 
 

@@ -5,7 +5,7 @@ from html import escape
 from itertools import groupby
 from typing import cast
 
-from kitcore import Result
+from kitcore.types import Result
 
 from .schema import Answer, MeterDay
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
 
-from kitcore import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgency
 from kitcore.monitor import Gap, find_gap
+from kitcore.types import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgency
 
 from .questions import QUARANTINE, Outlook
 from .schema import Answer, MeterDay, Reason, Rules, State, Status

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from kitcore import Record, Rulebook
 from kitcore.layout import Count, Date, Label, Moment, comparable
 from kitcore.monitor import Run
+from kitcore.types import Record, Rulebook
 
 
 class Status(StrEnum):

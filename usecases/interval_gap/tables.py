@@ -8,8 +8,8 @@ from functools import lru_cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from kitcore import Document, DocumentError
 from kitcore.layout import Date, Group, Row, Spelling, located, split_moment
+from kitcore.types import Document, DocumentError
 
 from . import parser
 from .clock import Day, spacing

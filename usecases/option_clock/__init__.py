@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, time
 from pathlib import Path
 
-from kitcore import Decision, Document, DocumentError, Labels, Passage, Result, UseCase
+from kitcore.types import Decision, Document, DocumentError, Labels, Passage, Result, UseCase
 
 from . import parser, questions, rules, tables
 from .schema import Answer, Register, Rules

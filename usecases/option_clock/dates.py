@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import Any
 
-from kitcore import DocumentError
 from kitcore.layout import Fields, find_dates, read_value
+from kitcore.types import DocumentError
 
 from . import terms
 from .schema import Suspension

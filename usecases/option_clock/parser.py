@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import date
 
-from kitcore import Document, DocumentError
 from kitcore.layout import Fields, Months, Page, entries, find_dates, key, read_value
+from kitcore.types import Document, DocumentError
 
 from . import dates, terms
 from .schema import Extension, Register, Rules

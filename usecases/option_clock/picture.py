@@ -5,7 +5,7 @@ from datetime import date
 from html import escape
 from typing import cast
 
-from kitcore import Result
+from kitcore.types import Result
 
 from .rules import add_months
 from .schema import Answer, Register

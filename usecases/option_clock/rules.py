@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from kitcore import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgency
+from kitcore.types import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgency
 
 from . import acts, parties, terms
 from .questions import NOTICE, PAYMENT, Payment, Service

@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, computed_field, model_validator
 
-from kitcore import Record, Rulebook
 from kitcore.layout import Date, Label, Months
+from kitcore.types import Record, Rulebook
 
 
 class Status(StrEnum):

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from kitcore import DocumentError
 from kitcore.layout import Fields, Group, Part, Tables
+from kitcore.types import DocumentError
 
 from . import parser
 from .schema import Extension, Register

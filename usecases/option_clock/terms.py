@@ -3,8 +3,8 @@
 import re
 from typing import Literal
 
-from kitcore import DocumentError
 from kitcore.layout import key
+from kitcore.types import DocumentError
 
 Method = Literal["payment", "notice", "both", "either"]
 NO_VALUE = re.compile(r"\W*(?:$|none|nil|no |n/?a\b|not[ _](?:applicable|stated|recorded|on file)|unknown)", re.I)

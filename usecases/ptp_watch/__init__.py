@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from kitcore import Decision, Document, DocumentError, Labels, Passage, Result, UseCase
+from kitcore.types import Decision, Document, DocumentError, Labels, Passage, Result, UseCase
 
 from . import parser, questions, rules, tables
 from .schema import Answer, Rules, Snapshot, State

@@ -6,9 +6,10 @@ from datetime import date, datetime, time, timedelta
 from functools import partial
 from typing import Any
 
-from kitcore import Document, DocumentError
 from kitcore.layout import Fields, Page, Spelling, entries, find_dates, read_value, split_moment, unquote
 from kitcore.monitor import run_number
+from kitcore.privacy import Secrets
+from kitcore.types import Document, DocumentError
 
 from .log import Logged, logged, records_new_terms
 from .schema import Note, Rules, Snapshot
@@ -92,7 +93,7 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[Snapshot | DocumentError]:
                 else:
                     undated.append((None, text))
     # Beside dated or quoted notes, other text is explanation.
-    yield build(fields, doc, rulebook, notes or undated, log)
+    yield build(fields, page.secrets, rulebook, notes or undated, log)
 
 
 def _day(when: date | datetime) -> date:
@@ -124,7 +125,7 @@ def _currencies(amounts: Iterable[str]) -> set[str]:
 
 def build(
     fields: Fields,
-    doc: Document,
+    secrets: Secrets,
     rulebook: Rules,
     notes: Iterable[tuple[date | datetime | None, str]],
     log: Sequence[Logged] = (),
@@ -149,7 +150,7 @@ def build(
             continue
         # The first run has no earlier one that could have seen an older note about this promise.
         unseen = snapshot.run_number == 1 and _day(when) > (recorded or date.min)
-        (own if unseen or _after(when, start) else earlier).append(Note(on=_day(when), text=doc.mask(text)))
+        (own if unseen or _after(when, start) else earlier).append(Note(on=_day(when), text=secrets.mask(text)))
     days = [day for when, done in log if done and when and (day := _day(when)) <= today]
     # An entry from before this run counts while the page still shows the promise that it replaced.
     replaced = bool(days) and (recorded < max(days) if recorded else snapshot.generation == 1)

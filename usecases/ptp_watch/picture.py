@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import cast
 
-from kitcore import Result
+from kitcore.types import Result
 
 from .schema import Answer, Band, Rung, Snapshot
 

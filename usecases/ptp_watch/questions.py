@@ -3,7 +3,7 @@
 from enum import StrEnum
 from pathlib import Path
 
-from kitcore import Question
+from kitcore.types import Question
 
 
 class Reason(StrEnum):

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from decimal import Decimal
 
-from kitcore import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgency
 from kitcore.monitor import find_gap, is_repeat
+from kitcore.types import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgency
 
 from .questions import COLLECTOR, Reason
 from .schema import Answer, Band, Driver, Rules, Rung, Snapshot, State

@@ -8,9 +8,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from kitcore import Record, Rulebook
 from kitcore.layout import Amount, Count, Date, Flag, Label, Moment
 from kitcore.monitor import Run
+from kitcore.types import Record, Rulebook
 
 
 class Band(StrEnum):

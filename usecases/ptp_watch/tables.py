@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from datetime import date, datetime
 
-from kitcore import DocumentError
 from kitcore.layout import Group, Part, Tables, key, read_value, split_moment, unquote
+from kitcore.types import DocumentError
 
 from . import parser
 from .log import Logged, records_new_terms
@@ -82,7 +82,7 @@ def snapshot(rulebook: Rules, group: Group) -> Snapshot:
             else:
                 log.append((when, done))
     shared = any(row.shared for row in group.rows)
-    found = parser.build(group.fields(values), group.doc, rulebook, dict.fromkeys(notes), log, shared)
+    found = parser.build(group.fields(values), group.secrets, rulebook, dict.fromkeys(notes), log, shared)
     passed_over = found.notes_of_other_runs and not found.notes and "note_date" not in rulebook.columns
     return (
         found.model_copy(update={"note_date_unclear": True}) if passed_over and _may_date_the_promise(group) else found

@@ -4,29 +4,37 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from enum import Enum
 from functools import cache, cached_property
 from types import NoneType, UnionType
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
-from ._document import Document
-from ._errors import DocumentError, explain
-from ._privacy import MASK
-from ._result import Doubt, Notice
-from ._text import plain
-from ._trace import current
-from ._usecase import AnyUseCase, Record
-from .layout._fields import ABSENT, read_value, wanted
-from .layout._values import Spelling, find_dates, parse_amount, parse_date, parse_moment, quoted
-
-if TYPE_CHECKING:
-    from ._pipeline import PageReader, Pipeline
+from ..engine import Found
+from ..layout import check_whole, found
+from ..layout._fields import ABSENT, read_value, wanted
+from ..layout._values import Spelling, find_dates, parse_amount, parse_date, parse_moment, quoted
+from ..privacy import MASK, masked, withheld
+from ..types import (
+    AnyUseCase,
+    Document,
+    DocumentError,
+    Doubt,
+    Notice,
+    Origin,
+    PageReader,
+    Record,
+    Rulebook,
+    explain,
+    plain,
+    reader_name,
+)
 
 _HOW = (
     "Copy each value exactly as the document writes it, with its unit. Work nothing out. Use null where it is silent."
@@ -40,15 +48,35 @@ _PARSERS: dict[object, Callable[[str, Spelling], object]] = {
 _TOKEN = re.compile(r"(?:(?<!\S)-)?\d+(?:[.,]\d+)*|[^\W\d_]+")
 
 
-async def extract(
-    pipeline: Pipeline, usecase: AnyUseCase | None, doc: Document
-) -> tuple[AnyUseCase, Record, list[Doubt]]:
-    reader = pipeline.page_reader
-    assert reader is not None
-    usecase = usecase or await _choose(reader, pipeline.usecases, doc)
+@dataclass(frozen=True)
+class RecordPages:
+    usecases: Sequence[AnyUseCase]
+    rulebooks: Mapping[str, Rulebook]
+
+    def __call__(self, usecase: AnyUseCase | None, doc: Document) -> _RecordPage:
+        return _RecordPage(self, usecase, doc)
+
+
+@dataclass(frozen=True)
+class _RecordPage:
+    pages: RecordPages
+    usecase: AnyUseCase | None
+    doc: Document
+    place: str = ""
+
+    async def fill(self, reader: PageReader) -> tuple[Found, bool]:
+        return await _extract(self.pages, self.usecase, self.doc, reader)
+
+
+async def _extract(
+    pages: RecordPages, usecase: AnyUseCase | None, doc: Document, reader: PageReader
+) -> tuple[Found, bool]:
+    text = masked(doc.text, withheld(doc))
+    check_whole(text)
+    usecase = usecase or await _choose(reader, pages.usecases, text)
     kind: type[BaseModel] = usecase.record
-    copy = await reader.fill(_form(kind), doc.sendable)
-    page = _Page(doc.sendable, Spelling.of(doc, pipeline.rulebooks[usecase.name]))
+    copy = await reader.fill(_form(kind), text)
+    page = _Page(text, Spelling.of(doc, pages.rulebooks[usecase.name]))
     values = page.read(kind, copy, "")
     for name, want in wanted(kind).items():
         # `as_of=` sets the day to count against, and stands in for a run time that the page lacks.
@@ -67,12 +95,15 @@ async def extract(
     if getattr(reader, "weak", False):
         page.doubts.append(Doubt(field="record", reason="A small model filled the record.", code="weak_model"))
     message = "A model filled the record. Code checked the values that it copied, but not its choices or omissions."
-    current.get().warnings.append(Notice(code="extracted", message=message))
-    return usecase, record, page.doubts
+    warnings = [Notice(code="extracted", message=message)]
+    if text != doc.text:
+        warnings.append(Notice(code="withheld", message="A contact section was not sent to the model."))
+    origin = Origin(doubts=page.doubts, warnings=warnings, reader=reader_name(reader))
+    return found(usecase, origin.attach(record), doc), bool(page.doubts)
 
 
-async def _choose(reader: PageReader, usecases: Sequence[AnyUseCase], doc: Document) -> AnyUseCase:
-    answer = await reader.fill(_choice(tuple(usecases)), doc.sendable)
+async def _choose(reader: PageReader, usecases: Sequence[AnyUseCase], text: str) -> AnyUseCase:
+    answer = await reader.fill(_choice(tuple(usecases)), text)
     for usecase in usecases:
         if usecase.name == vars(answer)["kind"]:
             return usecase

@@ -16,15 +16,9 @@ from pydantic import BaseModel, ConfigDict, field_validator
 
 from ._document import Document
 from ._errors import DocumentError
+from ._evidence import Doubt, Notice
 from ._question import Labels, Passage, Question
-from ._result import Doubt, Notice
-
-
-class Record(BaseModel):
-    """What code could read from one document or row. `id` names the entity across runs."""
-
-    model_config = ConfigDict(frozen=True)
-    id: str
+from ._record import Record
 
 
 class Rulebook(BaseModel):
@@ -64,6 +58,10 @@ class Alternative(Generic[AnswerT]):
     reason: str
     answer: AnswerT
     state: BaseModel | None = None
+    # The advice to give if a person rules that it is so.
+    action: str = ""
+    urgency: int | None = None
+    once: str | None = None
 
 
 @dataclass(slots=True)
@@ -83,6 +81,13 @@ class Decision(Generic[AnswerT]):
     once: str | None = None
     fills: Mapping[str, Any] = field(default_factory=dict)
 
+    def warn(self, code: str, message: str, *otherwise: Decision[AnswerT]) -> None:
+        """Add a warning. It gives `review` on the fields in which any of the other decisions differs."""
+        self.warnings.append(Notice(code=code, message=message))
+        for other in otherwise:
+            advice = (other.action, other.urgency, other.once)
+            self.alternatives.append(Alternative(code, message, other.answer, other.state, *advice))
+
 
 class UseCase(ABC, Generic[RecordT, AnswerT]):
     """One kind of document. Set `name`, `record`, `answer` and `questions`, and write `ask` and `decide`."""
@@ -101,7 +106,7 @@ class UseCase(ABC, Generic[RecordT, AnswerT]):
 
     def recognises(self, doc: Document) -> bool:
         """By default: the document has a label or column for each required field of the record."""
-        from .layout import has_fields
+        from ..layout import has_fields
 
         return has_fields(doc, self.record)
 
@@ -110,7 +115,7 @@ class UseCase(ABC, Generic[RecordT, AnswerT]):
 
         Raise `DocumentError` to fail the document, or yield one to fail a row alone.
         """
-        from .layout import records
+        from ..layout import records
 
         return records(doc, self.record, rulebook)
 

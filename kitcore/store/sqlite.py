@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 from tenacity import retry, retry_if_exception, stop_after_delay, wait_random
 
-from ._errors import StoreError
-from ._settings import PathLike
+from ..types import PathLike, StoreError
 
 BUSY_SECONDS = 60
 # A full check reads every page, so a larger file is checked only as its pages are used.

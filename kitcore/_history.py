@@ -9,16 +9,13 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Self
 
-from .. import _registry
-from .._errors import ConfigError, StoreError
-from .._kit import as_moment
-from .._question import Reading
-from .._result import Change, Result
-from .._settings import PathLike
-from .._usecase import AnyUseCase, UseCaseRef
-from ._database import connect, is_url
-from ._rows import COLUMNS, READINGS, Correction, Row, digest, now, time_key
-from ._timeline import Book, Timeline, passage_key
+from . import registry
+from ._options import as_moment
+from .rulebooks import rulebooks
+from .store._database import connect, is_url
+from .store._rows import COLUMNS, READINGS, Correction, Row, digest, now, time_key
+from .store._timeline import Book, Timeline, passage_key
+from .types import AnyUseCase, Change, ConfigError, PathLike, Reading, Result, StoreError, UseCaseRef
 
 When = str | date | datetime | None
 
@@ -29,8 +26,8 @@ class History:
     def __init__(self, state: PathLike, *, usecase: UseCaseRef | Sequence[UseCaseRef] | None = None) -> None:
         if not is_url(state) and not os.path.exists(state):
             raise StoreError(f"{state} does not exist. `kitcore read --state FILE` makes it.")
-        self._chosen = {found.name: found for found in _registry.chosen(usecase)}
-        self._usecases = {**_registry.installed(), **self._chosen}
+        self._chosen = {found.name: found for found in registry.chosen(usecase)}
+        self._usecases = {**registry.installed(), **self._chosen}
         self._db = connect(state)
 
     def __enter__(self) -> Self:
@@ -122,7 +119,7 @@ class History:
 
     def recompute(self, rulebook: PathLike | Mapping[str, Any] | None = None, *, id: str | None = None) -> list[Result]:
         """Judge stored runs again under this rulebook. Returns the latest result of each entity that moved."""
-        books = _registry.rulebooks(self._usecases.values(), rulebook)
+        books = rulebooks(self._usecases.values(), rulebook)
         every = "SELECT entity, usecase FROM observations WHERE latest = 1 ORDER BY entity"
         moved = []
         for entity, name in [self._find(id, None)] if id else self._db.run(every):

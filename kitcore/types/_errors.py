@@ -1,10 +1,19 @@
 """The error tree. Each message says what went wrong and what to do next."""
 
+from collections.abc import Sequence
+
 from pydantic import ValidationError
+
+from ._evidence import NO_USAGE, Notice, Usage
 
 
 class KitError(Exception):
-    """The base of every error that kitcore raises."""
+    """The base of every error that kitcore raises. A reader that fails gives what it had run up by then."""
+
+    def __init__(self, *args: object, usage: Usage = NO_USAGE, warnings: Sequence[Notice] = ()) -> None:
+        super().__init__(*args)
+        self.usage = usage
+        self.warnings = warnings
 
 
 class ConfigError(KitError, ValueError):
@@ -13,6 +22,13 @@ class ConfigError(KitError, ValueError):
 
 class DocumentError(KitError):
     """One document or row cannot be read. It becomes a `failed` result and the run goes on."""
+
+    # Where in the document, such as "row 7".
+    place = ""
+
+
+class TooLong(DocumentError):
+    """A reader cannot take so much text at once. The page is split, and it is asked again."""
 
 
 class ProviderError(KitError):
@@ -28,7 +44,7 @@ class StoreError(KitError):
 
 
 class Outage(ProviderError):
-    """A provider that may come back, so the next reader of a cascade can stand in for it."""
+    """A provider that may come back."""
 
 
 def explain(error: ValidationError) -> str:

@@ -1,4 +1,4 @@
-"""Finds use cases by name, object or path, and gives each its rulebook."""
+"""Finds use cases by name, object or path."""
 
 from __future__ import annotations
 
@@ -8,17 +8,11 @@ import importlib.util
 import os
 import pkgutil
 import sys
-import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
 
-from pydantic import ValidationError
-
-from ._errors import ConfigError, explain
-from ._settings import PathLike
-from ._usecase import AnyUseCase, Rulebook, UseCase, UseCaseRef
+from .types import AnyUseCase, ConfigError, UseCase, UseCaseRef
 
 ENTRY_POINTS = "kitcore.usecases"
 FROM_FILE = "kitcore_usecase_"
@@ -87,34 +81,3 @@ def _from_file(path: Path) -> AnyUseCase:
     if not hasattr(module, "usecase"):
         raise ConfigError(f"{path} must set `usecase` to its kitcore.UseCase.")
     return _instance(module.usecase)
-
-
-def read_toml(path: PathLike) -> dict[str, Any]:
-    try:
-        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise ConfigError(f"Cannot read {path}: {error}") from None
-
-
-@cache
-def _defaults(folder: Path | None) -> dict[str, Any]:
-    return read_toml(folder / "rulebook.toml") if folder and (folder / "rulebook.toml").is_file() else {}
-
-
-def rulebooks(usecases: Iterable[AnyUseCase], given: PathLike | Mapping[str, Any] | None) -> dict[str, Rulebook]:
-    """Each use case's defaults, under the user's top-level keys, under the user's table for it."""
-    by_name = {usecase.name: usecase for usecase in usecases}
-    where = "The rulebook" if given is None or isinstance(given, Mapping) else str(given)
-    changes = dict(given or {}) if given is None or isinstance(given, Mapping) else read_toml(given)
-    known = {key for usecase in by_name.values() for key in usecase.rulebook.model_fields}
-    for key, value in changes.items():
-        if key not in known and not (key in by_name and isinstance(value, Mapping)):
-            raise ConfigError(f"{where} has the unknown key {key!r}. The keys are: {', '.join(sorted(known))}.")
-    books = {}
-    for name, usecase in by_name.items():
-        shared = {key: value for key, value in changes.items() if key in usecase.rulebook.model_fields}
-        try:
-            books[name] = usecase.rulebook.model_validate(_defaults(usecase.folder) | shared | changes.get(name, {}))
-        except ValidationError as error:
-            raise ConfigError(f"{where}, [{name}]: {explain(error)}") from None
-    return books

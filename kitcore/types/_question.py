@@ -7,15 +7,18 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar, cast, runtime_checkable
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict
 
 from ._errors import ConfigError
+from ._evidence import Quote
 
 LabelT = TypeVar("LabelT", bound=str)
 PERSON = "person"
 UNSURE = "unsure"
+# Names a passage within its record: the question's name, the ref and the subject.
+Slot = tuple[str, str, str | None]
 
 
 class Example(NamedTuple):
@@ -96,6 +99,11 @@ class Passage:
     text: str
     subject: str | None = None
     ref: str = ""
+    quote: Quote | None = None
+
+    @property
+    def slot(self) -> Slot:
+        return self.question.name, self.ref, self.subject
 
 
 class Reading(BaseModel):
@@ -115,24 +123,20 @@ class Reading(BaseModel):
     ref: str = ""
     subject: str | None = None
     text: str = ""
+    quote: Quote | None = None
 
     @property
     def settled(self) -> bool:
         return self.sure and self.label is not None
 
+    @property
+    def slot(self) -> Slot:
+        return self.question, self.ref, self.subject
 
-@runtime_checkable
-class Reader(Protocol):
-    """Labels one document's passages, in order. Optional attributes: `name`, and `weak` (see docs/models.md)."""
-
-    async def read(self, passages: Sequence[Passage]) -> Sequence[Reading]: ...
-
-
-Slot = tuple[str, str, str | None]
-
-
-def slot(reading: Reading) -> Slot:
-    return reading.question, reading.ref, reading.subject
+    def of(self, passage: Passage, **changes: Any) -> Reading:
+        """This reading, with the passage that it is of."""
+        where = {"question": passage.question.name, "ref": passage.ref, "subject": passage.subject}
+        return self.model_copy(update={**where, "text": passage.text, "quote": passage.quote, **changes})
 
 
 class Labels:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from ._text import Section, field, key, titled
+from .types import Document, Section, field, key, titled
 
 MASK = "[withheld]"
+Span = tuple[int, int]
+Finder = Callable[[str], Iterable[Span]]
 _HEADING = re.compile(r"(?!.*\b(?:notes?|log|history|attempts?)\b).*\bcontacts?\b")
 _DETAIL = re.compile(
     r"\b(?:e ?mail|phone|telephone|tel|mobile|cell|fax|address|street|post ?code|zip|iban|sort code"
@@ -104,20 +107,27 @@ class Secrets:
             if piece := words[max(end - _LONGEST_PHRASE, 0) : end]:
                 self._phrases.setdefault(piece[0], set()).add(piece)
 
-    def mask(self, text: str, *, any_contact: bool = True) -> str:
-        """`any_contact` also masks e-mail addresses and phone numbers that no contact line gave."""
+    def withhold(self, *values: str, people: Iterable[str] = ()) -> None:
+        for value in values:
+            self.add(value)
+        for name in people:
+            self.add(name, person=True)
+
+    def spans(self, text: str, *, any_contact: bool = True) -> list[Span]:
+        """Where the text holds a secret. `any_contact` adds e-mail addresses and phone numbers that no line gave."""
+        found: list[Span] = []
         if any_contact:
-            text = _PHONE.sub(MASK, _EMAIL.sub(MASK, text) if "@" in text else text)
+            found += [match.span() for match in _PHONE.finditer(text)]
+        if any_contact and "@" in text:
+            found += [match.span() for match in _EMAIL.finditer(text)]
         if self._phrases:
-            kept, position = [], 0
-            for start, end in self._matches(text):
-                if start >= position:
-                    kept += [text[position:start], MASK]
-                position = max(position, end)
-            text = "".join([*kept, text[position:]])
+            found += self._matches(text)
         if self._numbers:
-            text = _NUMBER.sub(lambda match: MASK if self._is_secret(match[0]) else match[0], text)
-        return text
+            found += [match.span() for match in _NUMBER.finditer(text) if self._is_secret(match[0])]
+        return found
+
+    def mask(self, text: str) -> str:
+        return masked(text, self.spans(text))
 
     def _is_secret(self, number: str) -> bool:
         digits = "".join(filter(str.isdigit, number))
@@ -226,3 +236,49 @@ def collect(pairs: Iterable[tuple[str, str]]) -> Secrets:
         if _kind(label) == "name" and not value.replace(" ", "").isalpha():
             secrets.add(value)
     return secrets
+
+
+@lru_cache(maxsize=4)  # the parser and the guard each ask about the document in hand
+def _contacts(text: str) -> Contacts:
+    return Contacts(Document(text).sections)
+
+
+def secrets_of(doc: Document) -> Secrets:
+    """Every contact value on the page. The caller may add to them."""
+    return _contacts(doc.text).secrets()
+
+
+def open_sections(doc: Document) -> list[Section]:
+    """The document's sections, with the lines of its contact sections blanked."""
+    hidden = _contacts(doc.text).lines
+    if not hidden:
+        return doc.sections
+    return [
+        section._replace(lines=["" if i in hidden else line for i, line in enumerate(section.lines, section.start)])
+        for section in doc.sections
+    ]
+
+
+def withheld(doc: Document) -> list[Span]:
+    """What a model must not see of a whole page: its contact sections, and their values elsewhere."""
+    contacts = _contacts(doc.text)
+    if not contacts.lines:
+        return []
+    lines = doc.text.splitlines(keepends=True)
+    starts = [0, *itertools.accumulate(map(len, lines))]
+    hidden = [(starts[i], starts[i] + len(lines[i].rstrip())) for i in contacts.lines]
+    return hidden + contacts.secrets(whole_page=False).spans(doc.text, any_contact=False)
+
+
+def masked(text: str, spans: Iterable[Span], start: int = 0, end: int | None = None) -> str:
+    """`text[start:end]`, with one mark for each run of these spans."""
+    end = len(text) if end is None else end
+    pieces: list[str] = []
+    position = start
+    for first, last in sorted(spans):
+        if last <= position or first >= end:
+            continue
+        if first >= position or not pieces:
+            pieces += [text[position:first], MASK]
+        position = last
+    return "".join([*pieces, text[position:end]])

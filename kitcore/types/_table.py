@@ -1,6 +1,14 @@
-"""What a file format knows of a row or cell beyond its text."""
+"""A table as it was saved, and what its file format knows of a row or cell beyond its text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+
+class Table(NamedTuple):
+    """A sheet or delimited file, title rows and all. Each row has its number in the file."""
+
+    name: str
+    rows: Sequence[tuple[int, Sequence[str]]]
 
 
 class Number(str):

@@ -1,0 +1,124 @@
+"""Asks each reader in turn. What one leaves in doubt, or fails on, goes to the next."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import anyio
+from pydantic import BaseModel
+
+from ..types import (
+    BudgetError,
+    DocumentError,
+    Doubt,
+    Filling,
+    KitError,
+    Notice,
+    PageReader,
+    Passage,
+    ProviderError,
+    Reader,
+    Reading,
+    Report,
+)
+from ._parts import Found, Page
+from ._seat import Bill, Seat
+
+_NO_READING = Reading(sure=False, reader="none")
+
+
+class Cascade:
+    def __init__(self, readers: Sequence[Reader | PageReader], cap: anyio.Semaphore) -> None:
+        seats = [Seat(reader, cap) for reader in readers]
+        self._labellers = [seat for seat in seats if isinstance(seat.reader, Reader)]
+        self._fillers = [seat for seat in seats if isinstance(seat.reader, PageReader)]
+        # The readers whose stored readings are worth looking up before asking again.
+        self.paid = {seat.name for seat in seats if getattr(seat.reader, "paid", False)}
+
+    async def read(self, passages: Sequence[Passage]) -> Report[list[Reading]]:
+        """The best reading of each passage."""
+        best: dict[int, Reading] = {}
+        bill = Bill()
+        doubts: list[Doubt] = []
+        for seat in self._labellers:
+            unsure = [i for i in range(len(passages)) if i not in best or not best[i].sure]
+            if not unsure:
+                break
+            try:
+                readings, raised = await seat.read([passages[i] for i in unsure], bill)
+            except (ProviderError, BudgetError) as error:
+                _pass_on(error, seat, self._labellers, bill)
+                continue
+            doubts += raised
+            for i, reading in zip(unsure, readings, strict=True):
+                best[i] = _better(best.get(i), reading, passages[i], seat)
+        readings = [best.get(i) or _NO_READING.of(passage) for i, passage in enumerate(passages)]
+        return Report(readings, usage=bill.usage, doubts=doubts, warnings=bill.warnings)
+
+    async def fill(self, page: Page) -> Report[Found]:
+        """The first record that is not in doubt, or else the last that any reader gave."""
+        best: Found | None = None
+        failures: dict[str, DocumentError] = {}
+        bill = Bill()
+        doubts: list[Doubt] = []
+        for seat in self._fillers:
+            filler = _Filler(seat, bill, seat.name, seat.weak)
+            try:
+                best, in_doubt = await page.fill(filler)
+            except DocumentError as error:
+                failures[seat.name] = error
+                continue
+            except (ProviderError, BudgetError) as error:
+                _pass_on(error, seat, self._fillers, bill)
+                continue
+            doubts = filler.doubts
+            if not in_doubt and not doubts:
+                break
+        if best is None:
+            best = Found(None, DocumentError(" ".join(dict.fromkeys(map(str, failures.values())))))
+        else:
+            bill.warnings += [Notice(code="model_failed", message=str(error)) for error in failures.values()]
+        return Report(best, usage=bill.usage, doubts=doubts, warnings=bill.warnings)
+
+
+@dataclass(slots=True)
+class _Filler:
+    """A seat as a plain `PageReader` for one page, which may take several calls."""
+
+    seat: Seat
+    bill: Bill
+    name: str
+    weak: bool
+    doubts: list[Doubt] = field(default_factory=list)
+
+    async def fill(self, schema: type[BaseModel], text: str) -> Filling:
+        report = await self.seat.fill(schema, text, self.bill)
+        self.doubts += report.doubts
+        return report.value
+
+
+def _pass_on(error: KitError, seat: Seat, seats: Sequence[Seat], bill: Bill) -> None:
+    """An error that would stop the run does so only when no reader is left to stand in."""
+    if seat is seats[-1]:
+        raise error
+    bill.add(error)
+    bill.warnings.append(Notice(code="reader_skipped", message=f"The next reader stood in for {seat.name}. {error}"))
+
+
+def _better(before: Reading | None, reading: Reading, passage: Passage, seat: Seat) -> Reading:
+    """The better of an earlier reader's unsure reading and this reader's."""
+    name = reading.reader or seat.name
+    if reading.settled and not seat.weak:
+        return reading.of(passage, reader=name)
+    if before is None or before.label is None:
+        error = reading.error or (before.error if before else None)
+        return reading.of(passage, reader=name, sure=False, error=error)
+    if not reading.settled:
+        return before.of(passage, error=reading.error)
+    # A weak model settles a doubt only by agreeing with the earlier reader's best guess.
+    if reading.label == before.label:
+        return reading.of(passage, reader=name)
+    if not before.candidates:  # no label has been ruled out
+        return before
+    return before.of(passage, candidates=tuple(dict.fromkeys((*before.candidates, reading.label))))

@@ -1,0 +1,132 @@
+"""Runs many jobs at once, while each entity's snapshots are judged in the order that they were given."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Generic, Protocol, TypeVar
+
+import anyio
+import anyio.abc
+
+from ..types import Result
+
+
+class _Ordered(Protocol):
+    @property
+    def entity(self) -> tuple[str, str] | None: ...
+
+
+JobT = TypeVar("JobT", bound=_Ordered)
+
+
+class Stages(Protocol[JobT]):
+    """A `Pipeline`, or a stand-in for those of other processes."""
+
+    async def read(self, job: JobT) -> JobT: ...
+    async def finish(self, job: JobT) -> Result: ...
+    async def hand_over(self, job: JobT, result: Result) -> Result: ...
+
+
+@dataclass(slots=True)
+class _Progress:
+    """How far one snapshot has got, for the entity's next one to wait on."""
+
+    over: anyio.Event = field(default_factory=anyio.Event)
+    judged: bool = False
+
+
+class Results(Generic[JobT]):
+    """Results in the order that they finish. An error that stopped the run is raised after the last of them."""
+
+    def __init__(self, stages: Stages[JobT], window: int) -> None:
+        self._stages = stages
+        self._send, self._receive = anyio.create_memory_object_stream[tuple[JobT, Result]](window)
+        # A place is held from the start of a job until its result is taken, which bounds memory.
+        self._places = anyio.Semaphore(window, fast_acquire=True)
+        self._latest: dict[tuple[str, str], _Progress] = {}
+        self._feeding, self._working = anyio.CancelScope(), anyio.CancelScope()
+        self._error: Exception | None = None
+        self._put_back: list[tuple[JobT, Result]] = []
+
+    def __aiter__(self) -> Results[JobT]:
+        return self
+
+    async def __anext__(self) -> Result:
+        try:
+            taken = self._put_back.pop() if self._put_back else await self._receive.receive()
+        except (anyio.EndOfStream, anyio.ClosedResourceError):
+            pass
+        else:
+            try:
+                result = await self._stages.hand_over(*taken)
+            except anyio.get_cancelled_exc_class():
+                self._put_back.append(taken)  # a caller that timed out may ask again
+                raise
+            self._places.release()
+            return result
+        error, self._error = self._error, None
+        raise error or StopAsyncIteration
+
+    def cancel(self) -> None:
+        """Drop the work under way. Results that are finished, and so may be stored, still come."""
+        self._working.cancel()
+
+    def _stop(self, error: Exception) -> None:
+        self._error = self._error or error
+        self._feeding.cancel()
+
+    async def _feed(self, jobs: AsyncIterator[JobT]) -> None:
+        with self._send, self._working:
+            async with anyio.create_task_group() as group:
+                with self._feeding:
+                    try:
+                        async for job in jobs:
+                            await self._places.acquire()
+                            self._start(group, job)
+                    except Exception as error:
+                        self._stop(error)
+
+    def _start(self, group: anyio.abc.TaskGroup, job: JobT) -> None:
+        earlier, own = None, _Progress()
+        if job.entity:
+            earlier = self._latest.get(job.entity)
+            self._latest[job.entity] = own
+        group.start_soon(self._run, job, earlier, own)
+
+    async def _run(self, job: JobT, earlier: _Progress | None, own: _Progress) -> None:
+        """Snapshots of one entity are read at the same time, and only their judging takes turns."""
+        entity = job.entity
+        try:
+            job = await self._stages.read(job)
+            if earlier is not None:
+                await earlier.over.wait()
+                if not earlier.judged:
+                    return  # the run is stopping; judging this one would record a gap that is not there
+            self._send.send_nowait((job, await self._stages.finish(job)))
+            own.judged = True
+        except Exception as error:
+            self._stop(error)
+        finally:
+            own.over.set()
+            if entity and own.judged and self._latest.get(entity) is own:
+                del self._latest[entity]
+
+
+@asynccontextmanager
+async def fan_out(stages: Stages[JobT], jobs: AsyncIterator[JobT], window: int) -> AsyncIterator[Results[JobT]]:
+    """At most `window` jobs are under way, or finished and not yet taken. Leaving the block cancels them."""
+    results = Results(stages, window)
+    failure: BaseException | None = None
+    with results._receive:
+        async with anyio.create_task_group() as group:
+            group.start_soon(results._feed, jobs)
+            try:
+                yield results
+            except (Exception, KeyboardInterrupt, SystemExit) as error:
+                failure = error  # raised below, or the task group would wrap it in an ExceptionGroup
+            finally:
+                group.cancel_scope.cancel()
+    if failure is not None:
+        raise failure

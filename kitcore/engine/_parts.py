@@ -1,0 +1,91 @@
+"""What the engine is handed: a loader, a parser and a ledger. `Kit` chooses them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from ..types import (
+    AnyUseCase,
+    Document,
+    DocumentError,
+    Doubt,
+    PageReader,
+    Passage,
+    Reading,
+    Record,
+    Result,
+    Rulebook,
+)
+
+
+class Loader(Protocol):
+    """Turns what a caller passes, such as a path or an upload, into a document."""
+
+    def name(self, source: object, number: int) -> str:
+        """What results and errors call the source."""
+
+    def is_slow(self, source: object) -> bool:
+        """Whether loading and parsing it would hold up the event loop."""
+
+    def load(self, source: object, name: str) -> Document:
+        """Raises `DocumentError` if it cannot be read."""
+
+
+class Found(NamedTuple):
+    """One thing that a document holds: a record, a page for a model to fill one from, or a row that failed.
+
+    `guard` is applied to the record's passages before any reader sees them. It masks personal details, and gives
+    each passage its quote.
+    """
+
+    usecase: AnyUseCase | None
+    content: Record | Page | DocumentError
+    guard: Callable[[Sequence[Passage]], Sequence[Passage]] = tuple
+
+
+class Page(Protocol):
+    """Text that no parser knows."""
+
+    @property
+    def place(self) -> str:
+        """Where it is in its document, if it is not the whole of it."""
+
+    async def fill(self, reader: PageReader) -> tuple[Found, bool]:
+        """The record that this reader's copy gives, and whether another reader might give a surer one."""
+
+
+class Parser(Protocol):
+    def parse(self, doc: Document | Record) -> Iterable[Found]:
+        """Raises `DocumentError` if the whole document fails."""
+
+
+class Snapshot(NamedTuple):
+    """All that a verdict is made from, apart from the entity's past."""
+
+    usecase: AnyUseCase
+    rulebook: Rulebook
+    record: Record
+    readings: Sequence[Reading]
+    doubts: Sequence[Doubt]
+    source: str
+    # Names the record within its run. It is the same if the work is retried.
+    receipt: str
+
+
+class Ledger(Protocol):
+    """Keeps each entity's snapshots, so that one is judged in the light of those before it."""
+
+    def keeps(self, usecase: AnyUseCase) -> bool:
+        """Whether this use case's snapshots go to `observe`. The others are judged alone."""
+
+    async def recall(
+        self, usecase: AnyUseCase, record: Record, passages: Sequence[Passage], readers: Collection[str]
+    ) -> dict[Passage, Reading]:
+        """What these readers, or a person, made of the same passages at an earlier run."""
+
+    async def observe(self, snapshot: Snapshot) -> dict[str, Any]:
+        """Stores and judges the snapshot, and gives the fields of its `Result`."""
+
+    async def hand_over(self, result: Result, receipt: str) -> Result:
+        """Notes that the caller is being given the result's once-only action, or says that somebody already was."""

@@ -1,0 +1,224 @@
+"""One source's way to its results.
+
+    prepare:  load -> parse -> ask     code alone; gives a job for each record
+    read:     (fill -> ask) -> read    the only stage that waits on a model
+    finish:   decide                   the rules, and the ledger
+
+Each stage takes a frozen `Job` and returns it with what the stage found.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+import anyio.lowlevel
+import anyio.to_thread
+
+from ..types import (
+    NO_USAGE,
+    AnyUseCase,
+    ConfigError,
+    DocumentError,
+    Doubt,
+    KitError,
+    Notice,
+    Origin,
+    Passage,
+    Reading,
+    Record,
+    Report,
+    Result,
+    Rulebook,
+    Usage,
+)
+from ._cascade import Cascade
+from ._judge import judge
+from ._parts import Found, Ledger, Loader, Page, Parser, Snapshot
+from ._trace import Span, Tracer
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One record on its way to a result. It has a `record`, a `page` to fill one from, or an `error`."""
+
+    source: str
+    span: Span
+    usecase: AnyUseCase | None = None
+    record: Record | None = None
+    page: Page | None = None
+    error: str | None = None
+    run_at: datetime | None = None
+    passages: Sequence[Passage] = ()
+    readings: Sequence[Reading] = ()
+    doubts: Sequence[Doubt] = ()
+    warnings: Sequence[Notice] = ()
+    usage: Usage = NO_USAGE
+
+    @property
+    def receipt(self) -> str:
+        return f"{self.span.tracer.run_id}/{self.span.doc_id}"
+
+    @property
+    def entity(self) -> tuple[str, str] | None:
+        """What a monitor's history is kept under. Other jobs have none, and may finish in any order."""
+        if self.usecase and self.usecase.state and self.record:
+            return self.usecase.name, self.record.id
+        return None
+
+    def plus(self, report: Report[Any], **changes: Any) -> Job:
+        doubts, warnings = (*self.doubts, *report.doubts), (*self.warnings, *report.warnings)
+        return replace(self, usage=self.usage + report.usage, doubts=doubts, warnings=warnings, **changes)
+
+    def failed(self, error: Exception) -> Job:
+        """A bug in a use case costs one document, while misuse and a broken store stop the run."""
+        if isinstance(error, DocumentError):
+            return replace(self, error=str(error), usage=self.usage + error.usage)
+        if isinstance(error, KitError):
+            raise error
+        return replace(self, error=f"{type(error).__name__}: {error}")
+
+
+class Pipeline:
+    def __init__(
+        self,
+        loader: Loader,
+        parser: Parser,
+        cascade: Cascade,
+        rulebooks: Mapping[str, Rulebook],
+        ledger: Ledger,
+        tracer: Tracer,
+    ) -> None:
+        self.loader = loader
+        self.parser = parser
+        self.cascade = cascade
+        self.rulebooks = rulebooks
+        self.ledger = ledger
+        self.tracer = tracer
+        self._numbers = itertools.count(1)
+
+    async def prepare(self, source: object, number: int | None = None) -> list[Job]:
+        """A job for each record of the source. `number` is its place in the run, if the caller keeps that count."""
+        number = number or next(self._numbers)
+        if self.loader.is_slow(source):
+            return await anyio.to_thread.run_sync(self._prepare, source, number)
+        await anyio.lowlevel.checkpoint()
+        return self._prepare(source, number)
+
+    def _prepare(self, source: object, number: int) -> list[Job]:
+        whole = Job(self.loader.name(source, number), Span(self.tracer, str(number), "document"))
+        try:
+            parsed = self._parse(source, whole)
+        except Exception as error:
+            return [whole.failed(error)]
+
+        jobs = []
+        for index, found in enumerate(parsed, 1):
+            place = _place(found) or (str(index) if len(parsed) > 1 else "")
+            span = Span(self.tracer, f"{number}.{index}", "document") if len(parsed) > 1 else whole.span
+            jobs.append(_take(Job(f"{whole.source}#{place}" if place else whole.source, span), found))
+        return jobs
+
+    def _parse(self, source: object, job: Job) -> list[Found]:
+        if isinstance(source, Record):  # it is taken as it is
+            return list(self.parser.parse(source))
+        with job.span.child("load"):
+            doc = self.loader.load(source, job.source)
+        with job.span.child("parse"):
+            return list(self.parser.parse(doc))
+
+    async def read(self, job: Job) -> Job:
+        if job.page is not None:
+            with job.span.child("read"):
+                filled = await self.cascade.fill(job.page)
+            job = _take(job.plus(filled, page=None), filled.value)
+        if job.error or not job.passages:
+            return job
+        try:
+            with job.span.child("read") as span:
+                span.fields["passages"] = len(job.passages)
+                return await self._read_passages(job)
+        except DocumentError as error:
+            return job.failed(error)
+
+    async def _read_passages(self, job: Job) -> Job:
+        assert job.usecase is not None and job.record is not None
+        known = await self.ledger.recall(job.usecase, job.record, job.passages, self.cascade.paid)
+        if known:
+            report = await self.cascade.read([passage for passage in job.passages if passage not in known])
+            fresh = iter(report.value)
+            readings = [known.get(passage) or next(fresh) for passage in job.passages]
+        else:
+            report = await self.cascade.read(job.passages)
+            readings = report.value
+        errors = sorted({reading.error for reading in readings if reading.error and not reading.settled})
+        failures = [Notice(code="model_failed", message=error) for error in errors]
+        return job.plus(replace(report, warnings=[*report.warnings, *failures]), readings=readings)
+
+    async def finish(self, job: Job) -> Result:
+        verdict: dict[str, Any] = {}
+        if not job.error:
+            try:
+                with job.span.child("decide"):
+                    verdict = await self._decide(job)
+            except Exception as error:
+                job = job.failed(error)
+        if job.error:
+            verdict = {"status": "failed", "error": f"{job.source}: {job.error}"}
+        usecase = job.usecase.name if job.usecase else None
+        job.span.fields["usecase"] = usecase
+        job.span.end(verdict["status"])
+
+        identity = {"source": job.source, "usecase": usecase, "id": job.record and job.record.id, "run_at": job.run_at}
+        warnings = [*verdict.get("warnings", ()), *dict.fromkeys(job.warnings)]
+        return Result(**identity | verdict | {"warnings": warnings, "usage": job.usage})
+
+    async def _decide(self, job: Job) -> dict[str, Any]:
+        assert job.usecase is not None and job.record is not None
+        rulebook = self.rulebooks[job.usecase.name]
+        doubts = list({(doubt.field, doubt.id): doubt for doubt in job.doubts}.values())
+        if self.ledger.keeps(job.usecase):
+            snapshot = Snapshot(job.usecase, rulebook, job.record, job.readings, doubts, job.source, job.receipt)
+            return await self.ledger.observe(snapshot)
+        verdict = judge(job.usecase, job.record, job.readings, rulebook, doubts=doubts)
+        return verdict.conclusion() | verdict.grounds()
+
+    async def hand_over(self, job: Job, result: Result) -> Result:
+        """The last step before the caller has the result."""
+        return await self.ledger.hand_over(result, job.receipt)
+
+
+def _place(found: Found) -> str:
+    return Origin.of(found.content).place if isinstance(found.content, Record) else found.content.place
+
+
+def _take(job: Job, found: Found) -> Job:
+    """The job, with what was found for it. A record is asked for its passages."""
+    usecase, content = found.usecase, found.content
+    if isinstance(content, DocumentError):
+        return replace(job, usecase=usecase).failed(content)
+    if not isinstance(content, Record):
+        return replace(job, usecase=usecase, page=content)
+    assert usecase is not None
+    try:
+        with job.span.child("ask"):
+            passages = found.guard(_passages(usecase, content))
+            run_at = usecase.run_time(content)
+    except Exception as error:
+        return replace(job, usecase=usecase, record=content).failed(error)
+    origin = Origin.of(content)
+    noticed = Report(content, doubts=origin.doubts, warnings=origin.warnings)
+    return job.plus(noticed, usecase=usecase, record=content, passages=passages, run_at=run_at)
+
+
+def _passages(usecase: AnyUseCase, record: Record) -> list[Passage]:
+    passages = list(usecase.ask(record))
+    if len({passage.slot for passage in passages}) < len(passages):
+        raise ConfigError(f"{usecase.name}.ask gave two passages one question, subject and ref.")
+    unlisted = {passage.question for passage in passages}.difference(usecase.questions)
+    if unlisted:
+        raise ConfigError(f"{usecase.name}.questions must list {unlisted.pop()}.")
+    return passages

@@ -1,0 +1,155 @@
+"""Finds a value on a page."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from ..privacy import MASK, Finder, Span
+from ..types import Document, Quote, plain
+
+# A run of ASCII, or any other character with its accents. Folding changes the length of only the latter.
+_PIECE = re.compile(r"[!-~]+(?![\u0300-\u036f])|\S[\u0300-\u036f]*")
+_WORD = re.compile(r"[^\W_]+")
+_MASKS = re.compile(re.escape(MASK))
+_AMOUNT = re.compile(r"\d[\d,]*\.\d\d")
+_JOINED_DIGIT = re.compile(r"[.,/-]\d")
+_DIGIT_JOINED = re.compile(r"\d[.,/-]")
+# Thai, and the scripts from here on, such as Chinese, put no space between words.
+_UNSPACED = re.compile("[\u0e00-\u0eff\u2e80-\ud7ff]")
+
+
+def _folded(text: str) -> str:
+    """Without case, spacing or typography."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", plain(text))
+    return "".join(text.casefold().split())
+
+
+class _Squeezed:
+    """A text in folded form, which can say where each of its characters came from."""
+
+    def __init__(self, text: str) -> None:
+        self._spans: list[Span] = []
+        self._starts: list[int] = []
+        pieces, length = [], 0
+        for match in _PIECE.finditer(text):
+            piece = match[0].lower() if match[0].isascii() else _folded(match[0])
+            if piece:
+                self._spans.append(match.span())
+                self._starts.append(length)
+                pieces.append(piece)
+                length += len(piece)
+        self.text = "".join(pieces)
+        self._starts.append(length)
+
+    def span(self, start: int, end: int) -> Span:
+        return self._source(start)[0], self._source(end - 1)[1]
+
+    def _source(self, position: int) -> Span:
+        index = bisect_right(self._starts, position) - 1
+        first, last = self._spans[index]
+        if last - first != self._starts[index + 1] - self._starts[index]:
+            return first, last
+        at = first + position - self._starts[index]
+        return at, at + 1
+
+
+class Aligner:
+    """One page, indexed as it is asked. `secrets` finds what was masked in its passages."""
+
+    def __init__(self, doc: Document, secrets: Finder | None = None) -> None:
+        self._doc, self._text, self._secrets = doc, doc.text, secrets
+        self._taken: set[Span] = set()
+
+    @cached_property
+    def _squeezed(self) -> _Squeezed:
+        return _Squeezed(self._text)
+
+    def text(self, value: str) -> list[Span]:
+        """Where the page has this text as whole words, in any case and spacing."""
+        wanted = _folded(value)
+        if not wanted:
+            return []
+        pattern = re.escape(wanted)
+        spans = self._search(pattern, wanted)
+        if not spans and re.search(r",\s", value):
+            # An address that runs over several lines is usually copied with commas between them.
+            lines = [re.escape(_folded(part)) for part in re.split(r",\s", value)]
+            spans = self._search(",?".join(lines), wanted)
+        return spans
+
+    def _search(self, pattern: str, wanted: str) -> list[Span]:
+        squeezed = self._squeezed
+        spans = (squeezed.span(*match.span()) for match in re.finditer(pattern, squeezed.text) if match[0])
+        return [span for span in spans if self._stands_alone(span, wanted)]
+
+    def _stands_alone(self, span: Span, wanted: str) -> bool:
+        """Unlike "Larch" in "Larchmont", or "INV-1" in "INV-1/2"."""
+        text, (start, end) = self._text, span
+        before, after = text[start - 1 : start] if start else "", text[end : end + 1]
+        follows_currency = before.isalpha() and _AMOUNT.fullmatch(wanted)
+        if _is_one_word(before, text[start]) and not follows_currency:
+            return False
+        if _is_one_word(text[end - 1], after):
+            return False
+        if text[start].isdigit() and start >= 2 and _DIGIT_JOINED.match(text, start - 2):
+            return False
+        return not (text[end - 1].isdigit() and _JOINED_DIGIT.match(text, end))
+
+    def passage(self, text: str, ref: str = "") -> Quote | None:
+        """The place of a passage that a parser took from this page. No two passages are given the same place."""
+        if not self._text or not text.strip():
+            return None
+        free = [span for span in self._exactly(text) if span not in self._taken]
+        free = free or [span for span in self._by_words(text) if span not in self._taken]
+        if not free:
+            return None
+        span = free[0] if len(free) == 1 else min(free, key=lambda span: self._distance_after(ref, span))
+        self._taken.add(span)
+        return self._doc.quote(*span)
+
+    def _exactly(self, text: str) -> Iterator[Span]:
+        start = self._text.find(text)
+        while start >= 0:
+            yield start, start + len(text)
+            start = self._text.find(text, start + len(text))
+
+    def _by_words(self, text: str) -> Iterator[Span]:
+        """A parser joins wrapped lines, drops quotation marks and masks personal details."""
+        wanted = [word for word, _ in _words(text, [match.span() for match in _MASKS.finditer(text)])]
+        words = [word for word, _ in self._words]
+        tail = text[len(text.rstrip(".!?)")) :]
+        for first in range(len(words)):
+            if wanted and words[first] == wanted[0] and words[first : first + len(wanted)] == wanted:
+                start, end = self._words[first][1][0], self._words[first + len(wanted) - 1][1][1]
+                yield start, end + len(tail) if self._text.startswith(tail, end) else end
+
+    @cached_property
+    def _words(self) -> list[tuple[str, Span]]:
+        return _words(self._text, self._secrets(self._text) if self._secrets else ())
+
+    def _distance_after(self, ref: str, span: Span) -> int:
+        """Of equal passages, the right one follows its own ref most closely."""
+        at = self._text.rfind(ref, 0, span[0]) if ref else -1
+        return span[0] - at if at >= 0 else len(self._text) + span[0]
+
+
+def _words(text: str, hidden: Iterable[Span]) -> list[tuple[str, Span]]:
+    """Each word with its place. A run of hidden text counts as one word, whatever it says."""
+    words: list[tuple[str, Span]] = []
+    position = 0
+    for start, end in [*sorted(hidden), (len(text), len(text))]:
+        words += [(match[0].casefold(), match.span()) for match in _WORD.finditer(text, position, max(start, position))]
+        position = max(position, end)
+        if start < end:
+            first = words.pop()[1][0] if words and words[-1][0] == MASK else start
+            words.append((MASK, (first, position)))
+    return words
+
+
+def _is_one_word(left: str, right: str) -> bool:
+    return left.isalnum() and right.isalnum() and not _UNSPACED.search(left + right)

@@ -1,0 +1,134 @@
+"""Finds the use case that a document serves, has it parsed, and readies each record for the engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from ..engine import Found, Page
+from ..privacy import MASK, Finder, masked, secrets_of
+from ..types import AnyUseCase, ConfigError, Document, DocumentError, Origin, Passage, Quote, Record, Rulebook, key
+from ._align import Aligner
+
+LONGEST_PASSAGE = 20_000
+T = TypeVar("T")
+
+
+class UseCaseParser:
+    """With `forced`, the one use case parses whatever it is given. `pages` hands an unknown layout to a model."""
+
+    def __init__(
+        self,
+        usecases: Sequence[AnyUseCase],
+        rulebooks: Mapping[str, Rulebook],
+        *,
+        forced: bool = False,
+        pages: Callable[[AnyUseCase | None, Document], Page] | None = None,
+    ) -> None:
+        self._usecases, self._rulebooks, self._forced, self._pages = usecases, rulebooks, forced, pages
+
+    def parse(self, doc: Document | Record) -> Iterator[Found]:
+        if isinstance(doc, Record):
+            yield found(self._owner(doc), doc, Document())
+            return
+        usecase = None
+        try:
+            usecase = self.usecase_of(doc)
+            if self._pages and doc.text and (usecase is None or (self._forced and not usecase.recognises(doc))):
+                yield Found(usecase, self._pages(usecase, doc))
+                return
+            if usecase is None:
+                names = ", ".join(each.name for each in self._usecases)
+                raise DocumentError(f"unrecognised: it has the headings or columns of none of {names}")
+            items = list(usecase.parse(doc, self._rulebooks[usecase.name]))
+            if not items:
+                raise DocumentError("holds no records")
+        except DocumentError as error:
+            # What was not read may hold what is missing.
+            yield Found(usecase, DocumentError(". ".join([str(error), *(doubt.reason for doubt in doc.doubts[:1])])))
+            return
+        for item in items:
+            yield Found(usecase, item) if isinstance(item, DocumentError) else found(usecase, item, doc)
+
+    def usecase_of(self, doc: Document) -> AnyUseCase | None:
+        if self._forced:
+            return self._usecases[0]
+        matches = [each for each in self._usecases if each.recognises(_mapped(doc, self._rulebooks[each.name]))]
+        if len(matches) > 1:
+            raise DocumentError(f"could be {' or '.join(usecase.name for usecase in matches)}; name the use case")
+        return matches[0] if matches else None
+
+    def _owner(self, record: Record) -> AnyUseCase:
+        for usecase in self._usecases:
+            if isinstance(record, usecase.record):
+                return usecase
+        raise ConfigError(f"No use case has the record {type(record).__name__}. Pass usecase=.")
+
+
+def located(item: T, doc: Document, place: str) -> T:
+    """The record or error, noted as coming from this place, such as "row 7". Its result's `source` ends with it."""
+    if isinstance(item, Record):
+        return replace(Origin.of(item), place=place).attach(item)
+    if isinstance(item, DocumentError):
+        item.place = place
+    return item
+
+
+def found(usecase: AnyUseCase, record: Record, doc: Document) -> Found:
+    """The record with its document's doubts, and with no personal detail left in its origin."""
+    origin = Origin.of(record)
+    secrets = origin.secrets or secrets_of(doc).spans
+    origin = replace(
+        origin,
+        doubts=[*doc.doubts, *origin.doubts],
+        warnings=[*doc.warnings, *origin.warnings],
+        secrets=None,
+    )
+    return Found(usecase, origin.attach(record), partial(_guarded, secrets=secrets, doc=doc, origin=origin))
+
+
+def _guarded(passages: Sequence[Passage], *, secrets: Finder, doc: Document, origin: Origin) -> list[Passage]:
+    """Every passage goes through here before any reader sees it."""
+    aligner = Aligner(doc, secrets)
+    cells = {quote.text: quote for quote in origin.evidence.values()} if doc.tables else {}
+    # One span is often put to several questions.
+    spans: dict[tuple[str, str], tuple[str, Quote | None]] = {}
+    guarded = []
+    for passage in passages:
+        if (passage.ref, passage.text) not in spans:
+            text = _sendable(passage, secrets)
+            quote = passage.quote or cells.get(text) or aligner.passage(text, passage.ref)
+            if quote and MASK in text:
+                quote = replace(quote, text=text)  # the quote is stored too
+            spans[passage.ref, passage.text] = text, quote
+        text, quote = spans[passage.ref, passage.text]
+        guarded.append(Passage(passage.question, text, passage.subject, passage.ref, quote))
+    return guarded
+
+
+def _sendable(passage: Passage, secrets: Finder) -> str:
+    if len(passage.text) > LONGEST_PASSAGE:
+        raise DocumentError(f"{passage.ref or 'a passage'} is longer than the limit of {LONGEST_PASSAGE:,} characters")
+    check_whole(passage.text)
+    return masked(passage.text, secrets(passage.text))
+
+
+def check_whole(text: str) -> None:
+    """Sending such text would fail like a network fault, and be retried."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise DocumentError("holds half of a character (a lone surrogate); decode or export it again") from None
+
+
+def _mapped(doc: Document, rulebook: Rulebook) -> Document:
+    """The document as recognition should see it: a mapped column also goes by its field's name."""
+    if not rulebook.columns:
+        return doc
+    seen = replace(doc)
+    vars(seen)["labels"] = doc.labels | {
+        key(name) for name, column in rulebook.columns.items() if key(column) in doc.labels
+    }
+    return seen
