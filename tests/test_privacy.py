@@ -88,7 +88,7 @@ async def test_no_never_sent_value_leaves(name, layout):
 
 @pytest.mark.parametrize("name", ["ptp_watch", "credit_refund", "interval_gap"])
 async def test_that_check_fails_without_the_mask(name, monkeypatch):
-    monkeypatch.setattr(privacy.Secrets, "mask", lambda self, text, **_: text)
+    monkeypatch.setattr(privacy.Secrets, "spans", lambda self, text, **_: [])
     assert await leaked(*CASES[name])
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from kitcore.layout import Amount, Fields, Page, find_dates, key, pipe_rows
 from kitcore.privacy import Secrets
-from kitcore.types import Document, DocumentError
+from kitcore.types import Document, DocumentError, Origin
 
 from .mentions import mentions
 from .schema import Account, Credit, Note, Rules
@@ -73,7 +73,8 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[Account | DocumentError]:
         if suspect and (not notes or any(find_dates(line, page.spelling))):
             raise DocumentError(f"Account notes: {line[:60]!r} is not in a note with an id, 'recorded:' and 'note:'")
     refs = [credit.ref for credit in account.credits[:1]]
-    yield account.model_copy(update={"unread": any(mentions(line, ref) for line in among for ref in refs)})
+    account = account.model_copy(update={"unread": any(mentions(line, ref) for line in among for ref in refs)})
+    yield Origin(secrets=page.secrets.spans).attach(account)
 
 
 def _blocks(page: Page) -> Iterator[tuple[str | None, str, list[str]]]:
