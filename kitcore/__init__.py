@@ -9,6 +9,7 @@ if not _os.path.isdir(_os.path.join(__path__[0], "usecases")):
 from ._history import History
 from ._kit import Kit, read, read_many
 from .engine import span
+from .extract import Inferred, check
 from .registry import load_usecase
 from .types import (
     Alternative,
@@ -53,6 +54,7 @@ __all__ = [
     "Doubt",
     "Example",
     "History",
+    "Inferred",
     "Kit",
     "KitError",
     "Labels",
@@ -76,6 +78,7 @@ __all__ = [
     "Urgency",
     "Usage",
     "UseCase",
+    "check",
     "load_usecase",
     "read",
     "read_many",

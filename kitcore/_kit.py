@@ -14,7 +14,7 @@ from ._options import Options, Settings, as_moment, check, model_entries
 from ._sources import Sources, jobs_of
 from .engine import Cascade, Job, Parser, Pipeline, Sink, Tracer, fan_out
 from .extract import RecordPages, SchemaCase, SchemaParser
-from .formats import Loader, Source
+from .formats import Loader, Source, frame_rows, is_frame
 from .layout import UseCaseParser
 from .providers import open_readers
 from .rulebooks import rulebooks
@@ -50,7 +50,8 @@ class Kit(Generic[AnswerT]):
             case = SchemaCase(options["schema"])
             self._usecases = [case]
             self._rulebooks = rulebooks(self._usecases, given)
-            return SchemaParser(case, self._rulebooks[case.name])
+            each_row, send_contacts = bool(options.get("each_row")), bool(options.get("send_contacts"))
+            return SchemaParser(case, self._rulebooks[case.name], each_row, send_contacts)
         chosen, installed = registry.chosen(options.get("usecase")), registry.installed
         self._usecases = chosen or list(installed().values())
         # A shared rulebook may have tables for use cases that this Kit does not read.
@@ -105,6 +106,8 @@ class Kit(Generic[AnswerT]):
 
     def read_many(self, sources: Sources) -> AbstractAsyncContextManager[AsyncIterator[Result[AnswerT]]]:
         """Read documents concurrently. Results come as they finish, and leaving the block cancels the rest."""
+        if self._options["schema"] is not None and is_frame(sources):
+            sources = frame_rows(sources)  # a schema describes one text, so many results means one for each row
         # More jobs than the cap are under way, so that those waiting for an earlier snapshot leave no reader idle.
         return fan_out(self._pipeline, jobs_of(sources, self._prepare), window=4 * self._concurrency)
 

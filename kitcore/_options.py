@@ -28,6 +28,8 @@ class Settings(TypedDict, total=False):
     cache: PathLike | None
     trace: PathLike | Sink | None
     extract: bool | None
+    each_row: bool | None
+    send_contacts: bool | None
     examples: PathLike | None
     dry_run: Callable[[dict[str, Any]], None] | None
 

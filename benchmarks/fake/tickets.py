@@ -1,7 +1,7 @@
 """What the fake provider is asked to read: a schema for `schema=`, and the smallest use case."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel
 
@@ -13,9 +13,9 @@ class Verdict(BaseModel):
 
 
 class Ticket(Verdict):
-    ref: str
-    why: str
-    topics: list[str]
+    ref: Annotated[str, kitcore.Inferred]
+    why: Annotated[str, kitcore.Inferred]
+    topics: Annotated[list[str], kitcore.Inferred]
 
 
 class Message(kitcore.Record):

@@ -1,6 +1,6 @@
 """Turns a file, an upload, a text, a row or a frame into a `Document`."""
 
-from ._frames import is_frame
+from ._frames import frame_rows, is_frame
 from ._loader import Loader, Source, is_one_source, walk
 
-__all__ = ["Loader", "Source", "is_frame", "is_one_source", "walk"]
+__all__ = ["Loader", "Source", "frame_rows", "is_frame", "is_one_source", "walk"]

@@ -32,6 +32,10 @@ def from_frame(frame: Any) -> Table:
     return from_values(_rows(frame))
 
 
+def frame_rows(frame: Any) -> Iterator[dict[str, Any]]:
+    return map(dict, _rows(frame))
+
+
 def _rows(frame: Any) -> Iterator[Iterable[tuple[Any, Any]]]:
     if hasattr(type(frame), "iter_rows"):
         rows = frame.iter_rows()

@@ -4,6 +4,7 @@ from ..types import key
 from ._align import Aligner
 from ._columns import Part
 from ._fields import Amount, Count, Date, Fields, Flag, Label, Moment, Months, read_value
+from ._figures import Figures, Match
 from ._page import Page, entries, pipe_rows, unquote
 from ._parser import UseCaseParser, check_whole, found, located
 from ._records import has_fields, records
@@ -17,9 +18,11 @@ __all__ = [
     "Count",
     "Date",
     "Fields",
+    "Figures",
     "Flag",
     "Group",
     "Label",
+    "Match",
     "Moment",
     "Months",
     "Page",

@@ -26,7 +26,7 @@ async def filled(*replies, usage=None, schema=Invoice, **settings):
     waiting = iter(replies)
     with recording(lambda _: next(waiting), usage) as (server, _):
         model = kitcore.Model(server.pop("model"), **server | settings)
-        return await kitcore.read("An invoice.", schema=schema, model=model)
+        return await kitcore.read("Invoice 7.", schema=schema, model=model)
 
 
 @pytest.mark.parametrize(

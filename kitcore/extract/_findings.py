@@ -1,0 +1,57 @@
+"""What a placed copy gives its record: the quotes, and a doubt for each value that the page does not settle."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from ..privacy import MASK
+from ..types import Doubt, Notice, Quote
+from ._copy import Leaf, Tree, leaves
+from ._long import RIVAL
+from ._place import AMBIGUOUS, NOT_ON_PAGE, REPEATED
+
+WITHHELD = Notice(code="withheld", message="Contact details were not sent to the model. send_contacts sends them.")
+
+
+def evidence_of(copy: Tree) -> dict[str, Quote]:
+    return {path: leaf.quote for path, leaf in leaves(copy) if leaf.quote}
+
+
+def doubt_of(path: str, leaf: Leaf) -> Doubt | None:
+    if not leaf.trouble:
+        return None
+    copied, either = _shown(leaf.copied), " or ".join(map(_shown, (leaf.value, *leaf.rivals)))
+    if leaf.trouble == NOT_ON_PAGE and MASK in str(leaf.copied):
+        reason = "it is a contact detail, which was withheld from the model. Set send_contacts to have it read."
+    elif leaf.trouble == AMBIGUOUS and leaf.quote:
+        setting = "date_order" if "date" in leaf.kind else "decimal_mark"
+        reason = f"the page's {_shown(leaf.quote.text)} could be {either}. The rulebook's {setting} may settle it."
+    else:
+        reason = {
+            NOT_ON_PAGE: f"the model gave {copied}, which is not on the page.",
+            REPEATED: f"the model gave {copied} more often than the page has it.",
+            RIVAL: f"the parts of the page differ: it could be {either}.",
+        }[leaf.trouble]
+    code = "conflict" if leaf.rivals else "not_on_page"
+    return Doubt(field=path, code=code, reason=f"{path}: {reason}", quote=leaf.quote)
+
+
+def narrowed(doubts: Sequence[Doubt], evidence: Mapping[str, Quote]) -> list[Doubt]:
+    """A document's doubts. One about a stretch of its text counts only for the values that were found there."""
+    kept = []
+    for doubt in doubts:
+        if doubt.quote is None or doubt.quote.start is None:
+            kept.append(doubt)
+            continue
+        touched = [path for path, quote in evidence.items() if _overlap(quote, doubt.quote)]
+        kept += [doubt.model_copy(update={"field": path}) for path in touched]
+    return kept
+
+
+def _overlap(a: Quote, b: Quote) -> bool:
+    return (a.start or 0) < (b.end or 0) and (b.start or 0) < (a.end or 0)
+
+
+def _shown(value: object) -> str:
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
