@@ -2,5 +2,6 @@
 
 from ._frames import frame_rows, is_frame
 from ._loader import Loader, Source, is_one_source, walk
+from ._page import as_page
 
-__all__ = ["Loader", "Source", "frame_rows", "is_frame", "is_one_source", "walk"]
+__all__ = ["Loader", "Source", "as_page", "frame_rows", "is_frame", "is_one_source", "walk"]

@@ -33,7 +33,7 @@ def from_bytes(data: bytes, suffix: str) -> Content:
             from ._docx import from_docx
 
             return from_docx(data)
-        if any(name.startswith("xl/") for name in names):
+        if b"spreadsheetml" in archive.read("[Content_Types].xml"):
             from ._workbook import from_workbook
 
             return Content(tables=from_workbook(data, archive))

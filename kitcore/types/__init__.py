@@ -18,7 +18,7 @@ from ._reader import Filling, PageReader, Reader, Report, reader_name
 from ._record import Origin, Record, instant
 from ._result import Change, Result, Status, Untyped
 from ._settings import LOCAL_READERS, Limits, Model, ModelRef, PathLike, read_toml
-from ._table import Broken, Header, Marked, Number, Table
+from ._table import Broken, Formatted, Header, Hidden, Marked, Number, Table
 from ._text import Section, field, key, plain, titled
 from ._usecase import Alternative, AnyUseCase, Decision, Rulebook, Urgency, UseCase, UseCaseRef
 
@@ -40,7 +40,9 @@ __all__ = [
     "Doubt",
     "Example",
     "Filling",
+    "Formatted",
     "Header",
+    "Hidden",
     "KitError",
     "Labels",
     "Limits",

@@ -17,6 +17,12 @@ class Number(str):
     __slots__ = ()
 
 
+class Formatted(Number):
+    """A workbook's number that is shown otherwise, as 0.075 is by "7.5%". Its text keeps the currency shown."""
+
+    shown: str
+
+
 class Header(list[str]):
     """A row that is known to hold column names, such as the keys of a JSON line."""
 
@@ -35,3 +41,10 @@ class Marked(list[str]):
     def __init__(self, cells: Iterable[str], mark: str) -> None:
         super().__init__(cells)
         self.mark = mark
+
+
+class Hidden(Marked):
+    """A row that a person who opens the workbook does not see, since it or its sheet is hidden."""
+
+    def __init__(self, cells: Iterable[str]) -> None:
+        super().__init__(cells, "why cells are hidden")

@@ -1,0 +1,22 @@
+"""Finds personal details, and keeps them out of what is sent and stored."""
+
+from ._contacts import is_contact, is_contact_label, open_sections, secrets_of, withheld
+from ._headings import personal_heading
+from ._masks import MASK, Finder, Span, masked, same_passage
+from ._secrets import Secrets, collect
+
+__all__ = [
+    "MASK",
+    "Finder",
+    "Secrets",
+    "Span",
+    "collect",
+    "is_contact",
+    "is_contact_label",
+    "masked",
+    "open_sections",
+    "personal_heading",
+    "same_passage",
+    "secrets_of",
+    "withheld",
+]

@@ -1,0 +1,266 @@
+"""A page's contact blocks, found by their heading or their labels, and the names that it holds elsewhere."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from ..types import Document, Section, field, key, titled
+from ._headings import personal_heading
+from ._masks import Span
+from ._secrets import LIST_EDGE, NUMBER, POSTCODE, Secrets, collect, words_of
+from ._shapes import EMAIL, FIGURE, shapes
+
+Pair = tuple[str, str]
+_NOTES = r"\b(?:notes?|log|history|attempts?|comments?|remarks?)\b"
+_HEADING = re.compile(rf"(?!.*{_NOTES}).*\bcontacts?\b")
+_PERSON = re.compile(r"\b(?:contact|name|person|primary|secondary|lead|rep|manager|owner)\b(?! (?:method|hours|type))")
+_ADDRESS = re.compile(r"\b(?:address|street|postal)\b")
+_HOUSE = re.compile(r"\d{1,5}[A-Za-z]?,? [A-Z][a-z]+ [A-Z]|P\.? ?O\.? Box \d")
+_TITLE = re.compile(r"\b(?:Mr|Mrs|Ms|Miss|Mx|Dr|Dear)\.? (\w+)")
+_CELL_EDGE = re.compile(r"[|\t]| {3,}")
+_DATED = re.compile(r"\W*\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\b(?![-.]\d)")
+_LONGEST_LINE = 200
+_MOST_ADDRESS_LINES = 4
+
+
+def _kind(label: str) -> str | None:
+    """As a line of a contact block. There, a bare "Name" is a person's."""
+    kind = personal_heading(label)
+    if kind == "party":
+        return "name" if "name" in label.lower() else None
+    return kind
+
+
+def is_contact_label(label: str) -> bool:
+    return _kind(label) is not None
+
+
+def is_contact(label: str, value: str) -> bool:
+    """Whether a labelled line holds a contact value, unlike a note's "by phone: they dispute it"."""
+    if _kind(label) == "detail":
+        # Below a bare "Phone:", a sentence that ends in an invoice's number is still a sentence.
+        ends_in_digits = sum(map(str.isdigit, value[-8:])) > (5 if label == "phone" else 0)
+        return value.istitle() or "@" in value or ends_in_digits or any(map(str.isdigit, value[:8]))
+    small_words = sum(map(str.islower, LIST_EDGE.split(value)[0].split()))
+    return _kind(label) == "name" and small_words < (4 if value.islower() else 3)
+
+
+@lru_cache(maxsize=2048)
+def _contact_heading(title: str) -> bool:
+    return bool(_HEADING.match(key(title)))
+
+
+def _is_a_name(value: str) -> bool:
+    words = LIST_EDGE.split(value)[0].split()
+    if not 1 < len(words) <= 5:
+        return False
+    return words[0][0].isupper() and words[-1][0].isupper() and not NUMBER.search(" ".join(words))
+
+
+def _is_prose(text: str) -> bool:
+    return len(text) > _LONGEST_LINE or sum(word.isalpha() and word.islower() for word in text.split()) > 2
+
+
+class _Block:
+    """The lines after a contact heading. Only those that hold contact details, or stand among them, are taken."""
+
+    def __init__(self, page: Contacts) -> None:
+        self._page = page
+        self._columns: list[str] = []
+        self._waiting: list[tuple[int, str, Pair | None]] = []
+        # How many more bare lines may be the name under the heading, or the rest of an address.
+        self._open_lines = _MOST_ADDRESS_LINES
+        self._started = False
+        self._in_address = False
+
+    def read(self, index: int, line: str, pair: Pair | None) -> None:
+        if not line:
+            self._open_lines = 0 if self._started else self._open_lines
+            return
+        self._started = True
+        if self._is_row(line) or self._is_detail(line, pair):
+            for each in (*self._waiting, (index, line, pair)):
+                self._take(*each)
+            self._waiting.clear()
+            self._in_address = bool(_ADDRESS.search(pair[0]) if pair else _HOUSE.match(line)) and "@" not in line
+            self._open_lines = _MOST_ADDRESS_LINES if self._in_address and not POSTCODE.search(line) else 0
+        elif FIGURE.search(line) or _is_prose(line):
+            self._page.partly.add(index)
+            self._waiting.clear()
+            self._open_lines = 0
+        elif self._open_lines and not pair:
+            self._take(index, line, pair)
+            self._open_lines -= 1
+        else:
+            self._waiting.append((index, line, pair))
+            self._open_lines = 0
+
+    @staticmethod
+    def _is_detail(line: str, pair: Pair | None) -> bool:
+        if pair and (personal_heading(pair[0]) or (_PERSON.search(pair[0]) and _is_a_name(pair[1]))):
+            return True
+        if _is_prose(line) or FIGURE.search(line):
+            return False
+        if pair:  # an order's number is long too
+            return "@" in line or (len(pair[0]) == 1 and any(shapes(pair[1])))
+        return bool(any(shapes(line)) or _HOUSE.match(line) or POSTCODE.search(line))
+
+    def _is_row(self, line: str) -> bool:
+        """Whether it belongs to a table with a person in each row, whose values are then noted."""
+        cells = [cell.strip(" *") for cell in _CELL_EDGE.split(line.removeprefix("|"))]
+        if self._columns and len(cells) > 1 and not FIGURE.search(line):
+            self._page.note([pair for pair in zip(self._columns, cells, strict=False) if _kind(pair[0])])
+            return True
+        is_header = {"name", "detail"} <= {_kind(key(cell)) for cell in cells if titled(cell)}
+        self._columns = list(map(key, cells)) if is_header else []
+        return is_header
+
+    def _take(self, index: int, line: str, pair: Pair | None) -> None:
+        page = self._page
+        page.lines.add(index)
+        page.note([("address", line[start:end]) for start, end in shapes(line)])
+        if pair and _kind(pair[0]):
+            page.note([pair])
+        elif pair and (_PERSON.search(pair[0]) or personal_heading(pair[0])) and _is_a_name(pair[1]):
+            page.note([("name", pair[1])])
+        elif pair:
+            page.others.append(pair)
+        elif not self._columns:
+            first = LIST_EDGE.split(line.strip(" |-*"))[0].strip()
+            if titled(first):
+                page.bare_names.append(first)
+            if self._in_address or first != line or not titled(first):
+                page.note([("address", line)])
+
+
+class Contacts:
+    """The line numbers of a document's contact details, and the personal values on the page."""
+
+    def __init__(self, sections: Sequence[Section]) -> None:
+        self.lines: set[int] = set()
+        # Sentences and figures under a contact heading. They may hold a phone number, but are not one.
+        self.partly: set[int] = set()
+        self.details: list[Pair] = []
+        self.others: list[Pair] = []
+        # With no label, "North Branch" cannot be told from a person.
+        self.bare_names: list[str] = []
+        self.elsewhere: list[Pair] = []
+        fields = [[field(line) for line in section.lines] for section in sections]
+        several = sum(map(any, fields)) > 1
+        for section, parsed in zip(sections, fields, strict=True):
+            is_renamed = several and bool(section.title) and _has_contact_shape(section, parsed)
+            self._scan(section, parsed, _contact_heading(section.title) or is_renamed)
+            labelled = list(filter(None, parsed))
+            if any(_kind(label) == "detail" for label, _ in labelled):
+                self.elsewhere += [_as_contact(pair) for pair in labelled if is_contact(*pair)]
+            self.elsewhere += _parties(section, parsed)
+
+    def note(self, pairs: Sequence[Pair]) -> None:
+        self.details += map(_as_contact, pairs)
+
+    def _scan(self, section: Section, parsed: Sequence[Pair | None], inside: bool) -> None:
+        block = _Block(self) if inside else None
+        for index, (line, pair) in enumerate(zip(section.lines, parsed, strict=True), section.start):
+            text = line.strip()
+            if len(text) < 40 and "ontact" in text.lower() and titled(text) and _contact_heading(text):
+                self.lines.add(index)
+                block = _Block(self)
+            elif block and (_DATED.match(text) or (titled(text) and re.search(_NOTES, key(text)))):
+                block = None  # the next section began without a marked heading
+            elif block:
+                block.read(index, text, pair)
+                if index in self.partly and not any(shapes(text)):
+                    block = block if _more_details(parsed, index - section.start) else None
+
+
+def _more_details(parsed: Sequence[Pair | None], position: int) -> bool:
+    """Whether contact lines go on after this one, as they do after "For help, please write to us"."""
+    return any(pair and is_contact(*pair) for pair in parsed[position + 1 : position + 5])
+
+
+def _as_contact(pair: Pair) -> Pair:
+    return ("contact", pair[1]) if _kind(pair[0]) == "name" else pair
+
+
+def _has_contact_shape(section: Section, parsed: Sequence[Pair | None]) -> bool:
+    """A renamed contact section still holds mostly contact labels."""
+    kinds = [_kind(pair[0]) for pair in parsed if pair]
+    known = len(kinds) - kinds.count(None)
+    if "detail" not in kinds or known < 2 or 2 * known <= len(kinds):
+        return False
+    # Rows of figures before them are a section of their own, with a contact block at its end.
+    first = next(i for i, pair in enumerate(parsed) if pair and _kind(pair[0]))
+    return sum(line.lstrip("| ")[:1].isdigit() for line in section.lines[:first]) <= 6
+
+
+def _parties(section: Section, parsed: Sequence[Pair | None]) -> Iterator[Pair]:
+    """Names under headings such as "Customer". Among notes, that label starts what the customer said."""
+    if re.search(_NOTES, key(section.title)):
+        return
+    title = section.title
+    for line, pair in zip(section.lines, parsed, strict=True):
+        text = line.strip()
+        if not text:
+            continue
+        if _DATED.match(text) or (not pair and len(text) < 40 and re.search(_NOTES, key(text))):
+            return
+        label, value = pair or (title, text)
+        if personal_heading(label) in ("name", "party") and (_is_a_name(value) or value.istitle()):
+            yield label, value
+        title = text if len(text) < 40 and not pair else ""
+
+
+@lru_cache(maxsize=4)  # the parser and the guard each ask about the document in hand
+def _contacts(text: str) -> Contacts:
+    return Contacts(Document(text).sections)
+
+
+def secrets_of(doc: Document) -> Secrets:
+    """Every personal value on the page. The caller may add to them."""
+    found = _contacts(doc.text)
+    names = [("contact", name) for name in found.bare_names]
+    return collect([*found.details, *found.others, *names, *found.elsewhere])
+
+
+def open_sections(doc: Document) -> list[Section]:
+    """The document's sections, with the lines of its contact blocks blanked."""
+    hidden = _contacts(doc.text).lines
+    if not hidden:
+        return doc.sections
+    return [
+        section._replace(lines=["" if i in hidden else line for i, line in enumerate(section.lines, section.start)])
+        for section in doc.sections
+    ]
+
+
+def withheld(doc: Document) -> list[Span]:
+    """What a model must not see of a whole page: its contact blocks, and their values elsewhere."""
+    found = _contacts(doc.text)
+    if not found.lines and not found.partly:
+        return []
+    lines = doc.text.splitlines(keepends=True)
+    starts = [0, *itertools.accumulate(map(len, lines))]
+    spans = [(starts[i], starts[i] + len(lines[i].rstrip())) for i in found.lines]
+    for i in found.partly:
+        if not field(lines[i]):
+            spans += [(starts[i] + start, starts[i] + end) for start, end in shapes(lines[i])]
+    return spans + _page_secrets(found, doc.text).spans(doc.text, any_contact=False)
+
+
+def _page_secrets(found: Contacts, text: str) -> Secrets:
+    """A name with no label is masked whole. Its words are too, if an address or a title shows them to be a person's."""
+    secrets = collect(found.details)
+    if not found.bare_names:
+        return secrets
+    mailboxes = " ".join(address.partition("@")[0] for address in EMAIL.findall(text))
+    personal = set(words_of(" ".join([mailboxes, *_TITLE.findall(text)])))
+    for name in found.bare_names:
+        words = words_of(name)
+        if not personal.isdisjoint(words):
+            secrets.add(name, person=True)
+        elif len(words) > 1:
+            secrets.add_phrase(name)
+    return secrets
