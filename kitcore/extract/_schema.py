@@ -10,7 +10,7 @@ from typing import Any, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 
 from ..engine import Found
-from ..layout import as_page
+from ..formats import as_page
 from ..privacy import withheld
 from ..types import (
     ConfigError,
@@ -90,9 +90,12 @@ class SchemaParser:
             raise ConfigError(f"schema= reads a page, not a {type(doc).__name__}.")
         elif doc.tables and self.each_row:
             for place, row in rows_of(doc):
-                yield Found(self.case, row if isinstance(row, DocumentError) else _Page(self, as_page(row), place))
+                yield Found(self.case, row if isinstance(row, DocumentError) else self._page(row, place))
         else:
-            yield Found(self.case, _Page(self, as_page(doc) if doc.tables else doc))
+            yield Found(self.case, self._page(doc))
+
+    def _page(self, doc: Document, place: str = "") -> _Page:
+        return _Page(self, as_page(doc, send_contacts=self.send_contacts), place)
 
 
 @dataclass(frozen=True)

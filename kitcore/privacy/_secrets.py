@@ -17,6 +17,7 @@ POSTCODE = re.compile(r"\b(?:[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A
 # A file may keep an accent apart from its letter, or a soft hyphen inside a word.
 _WORD = re.compile(r"[^\W_]++(?:[\u0300-\u036f\u00ad\u200b-\u200d]++[^\W_]*+)*+")
 _UNSPOKEN = re.compile(r"[\u0300-\u036f\u00ad\u200b-\u200d]")
+_REFERENCE = re.compile(r"\b(?:[A-Za-z]{1,10}[ #-]?)?(?P<digits>\d++(?:[-/]\d++)*+)")
 _LONGEST_PHRASE = 12
 _STREETS = {"st": "street", "rd": "road", "ave": "avenue", "ln": "lane", "blvd": "boulevard", "sq": "square"}
 _BLANKS = ("not on file", "unknown", "not given")
@@ -102,13 +103,17 @@ class Secrets:
 
     def keep(self, *references: str) -> None:
         """The record's own references, such as a credit's. A note must still name them, however long they are."""
-        self._references.update(map(digits_of, references))
+        for reference in references:
+            self._references.add(_squashed(reference))
+            for match in _REFERENCE.finditer(reference):
+                if len(match["digits"]) > 4:  # a shorter one could be part of a phone number
+                    self._references.add(match["digits"])
 
     def spans(self, text: str, *, any_contact: bool = True) -> list[Span]:
         """Where the text holds a secret. `any_contact` adds the addresses and numbers that show by their shape."""
         found: list[Span] = []
         if any_contact:
-            found += [(start, end) for start, end in shapes(text) if not self._is_kept(text[start:end])]
+            found += shapes(_REFERENCE.sub(self._blank_if_kept, text) if self._references else text)
         if self._phrases:
             found += self._matches(text)
         if self._numbers:
@@ -118,11 +123,9 @@ class Secrets:
     def mask(self, text: str) -> str:
         return masked(text, self.spans(text))
 
-    def _is_kept(self, number: str) -> bool:
-        if not self._references or "@" in number:
-            return False
-        listed = filter(None, map(digits_of, re.split(r"[\s/]", number)))
-        return digits_of(number) in self._references or self._references.issuperset(listed)
+    def _blank_if_kept(self, match: re.Match[str]) -> str:
+        is_kept = _squashed(match[0]) in self._references or match["digits"] in self._references
+        return "_" * len(match[0]) if is_kept else match[0]
 
     def _is_secret(self, number: str) -> bool:
         digits = digits_of(number)
@@ -168,6 +171,10 @@ def words_of(text: str) -> tuple[str, ...]:
         found = [_UNSPOKEN.sub("", unicodedata.normalize("NFKD", word)) for word in found]
     words = tuple(map(str.casefold, found))
     return words if _STREETS.keys().isdisjoint(words) else tuple(_STREETS.get(word, word) for word in words)
+
+
+def _squashed(reference: str) -> str:
+    return re.sub(r"[\W_]+|(?<!\d)0+", "", reference.casefold())
 
 
 def _name_words(name: str) -> Iterator[str]:

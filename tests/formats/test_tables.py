@@ -12,9 +12,8 @@ from openpyxl.styles import Font
 from pydantic import BaseModel
 
 import kitcore
-from kitcore.formats import Loader
+from kitcore.formats import Loader, as_page
 from kitcore.layout import Label
-from kitcore.layout._rows import as_page
 from tests.support.tables import Listener, as_csv, read_all, save
 
 HEAD = ["Arrangement", "Run date", "Promised amount", "Promised by", "Credited", "Dispute flag", "Notes"]

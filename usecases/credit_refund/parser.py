@@ -134,6 +134,7 @@ def build(
         *(note.text("by", "author") for note in notes),
     ]
     secrets.withhold(*fields.raw(Account, "id"), people={re.split(r",| \(| - ", name)[0] for name in people})
+    secrets.keep(*(ref for row in credits for ref in row.raw(Credit, "ref")))
     timed = ":" in "".join(fields.raw(Account, "run_at"))
     account = fields.fill(
         Account, credits=[_credit(row) for row in credits], notes=[_note(row, secrets) for row in notes], **given
