@@ -9,6 +9,7 @@ import pytest
 import kitcore
 from benchmarks.fake import tickets
 from kitcore import Reading
+from tests.support.recorder import recording
 
 ROOT = Path(__file__).parents[1]
 GUESS = Reading(label="refund", sure=False, candidates=("refund", "replace"))
@@ -93,10 +94,16 @@ async def test_a_key_in_the_environment_picks_no_provider(monkeypatch):
     assert (await read("Repay me.")).readings[0].reader == "embedded"
 
 
-def test_the_readme_prints_what_it_shows(monkeypatch, capsys):
-    code, shown = re.search(r"```python\n(.*?)```\s+```text\n(.*?)```", (ROOT / "README.md").read_text(), re.S).groups()
+@pytest.mark.parametrize("number", [0, 1], ids=["a schema", "a use case"])
+def test_the_readme_prints_what_it_shows(number, monkeypatch, capsys):
+    """A local server plays the hosted model, and copies the page faithfully."""
+    examples = re.findall(r"```python\n(.*?)```\s+```text\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    code, shown = examples[number]
+    lines = [{"item": "Drill", "amount": "£420.00"}, {"item": "Bits", "amount": "£35.50"}]
     monkeypatch.chdir(ROOT)
-    exec(code, {})
+    with recording(lambda _: {"vendor": "Example Tools Ltd", "lines": lines, "total": "£465.50"}) as (server, _):
+        model = f"kitcore.Model({server.pop('model')!r}, **{server!r})"
+        exec(code.replace('"anthropic/claude-haiku-4-5"', model), {"__name__": __name__})
     assert capsys.readouterr().out == shown
 
 
