@@ -28,7 +28,7 @@ class Receipt(BaseModel):
         """What was tendered, less the change, is the total."""
         if self.tendered is None:
             return NotImplemented
-        return self.tendered - abs(self.change or 0) == self.total
+        return self.tendered - abs(self.change or Decimal(0)) == self.total
 
 
 class Labelled(NamedTuple):

@@ -116,7 +116,7 @@ class Placer:
         if written and written.day_month:
             matches = self._figures.day_and_month(*written.day_month)
         else:
-            matches = [match for day in wanted for match in self._figures.date(day)]
+            matches = [match for day in wanted for match in self._figures.day(day)]
         clock = (
             datetime.fromisoformat(as_json(leaf, wanted[0])).time() if wanted and leaf.kind == "datetime" else time()
         )

@@ -82,7 +82,7 @@ class Figures:
         edges = [0, *(edge for written in self._dates for edge in written.span), len(self._text)]
         return shown_marks(" ".join(self._text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)))
 
-    def date(self, value: date) -> list[Match[date]]:
+    def day(self, value: date) -> list[Match[date]]:
         return self._by_date.get(value, [])
 
     def day_and_month(self, day: int, month: int) -> list[Match[date]]:
