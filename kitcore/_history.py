@@ -2,33 +2,81 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Self
 
 from . import registry
 from ._options import as_moment
+from .engine import Ruling
+from .extract import Filled, SchemaCase
 from .rulebooks import rulebooks
-from .store._database import connect, is_url
-from .store._rows import COLUMNS, READINGS, Correction, Row, digest, now, time_key
-from .store._timeline import Book, Timeline, passage_key
-from .types import AnyUseCase, Change, ConfigError, PathLike, Reading, Result, StoreError, UseCaseRef
+from .store import (
+    READINGS,
+    Book,
+    Catalogue,
+    Correction,
+    Filter,
+    OpenDoubt,
+    Row,
+    Timeline,
+    as_reported,
+    code_digest,
+    connect,
+    holding_up,
+    is_url,
+    now,
+    open_doubts,
+    revisions,
+    time_key,
+    unreported,
+    value_at,
+)
+from .types import (
+    AnyUseCase,
+    Change,
+    ConfigError,
+    Doubt,
+    Notice,
+    PathLike,
+    Reading,
+    Result,
+    StoreError,
+    UseCaseRef,
+)
 
 When = str | date | datetime | None
+_BATCH = 500
+_RULES_CHANGED = Doubt(
+    code="rules_changed",
+    reason="The use case has been edited, and no longer gives this verdict. `kitcore history --recompute` renews it.",
+)
 
 
 class History:
-    """An existing state file. `usecase` adds use cases that are not installed, or picks one where ids collide."""
+    """An existing state file. `usecase` adds use cases that are not installed, or picks one where ids collide.
 
-    def __init__(self, state: PathLike, *, usecase: UseCaseRef | Sequence[UseCaseRef] | None = None) -> None:
+    `schema` does the same for what was read with `schema=`.
+    """
+
+    def __init__(
+        self, state: PathLike, *, usecase: UseCaseRef | Sequence[UseCaseRef] | None = None, schema: Any = None
+    ) -> None:
         if not is_url(state) and not os.path.exists(state):
             raise StoreError(f"{state} does not exist. `kitcore read --state FILE` makes it.")
-        self._chosen = {found.name: found for found in registry.chosen(usecase)}
+        chosen = registry.chosen(usecase)
+        if schema is not None:
+            chosen.append(SchemaCase(schema))
+        self._chosen = {found.name: found for found in chosen}
         self._usecases = {**registry.installed(), **self._chosen}
+        self._code = {name: code_digest(found) for name, found in self._usecases.items()}
         self._db = connect(state)
+        self._catalogue = Catalogue(self._db)
 
     def __enter__(self) -> Self:
         return self
@@ -39,19 +87,13 @@ class History:
     def close(self) -> None:
         self._db.close()
 
-    def _results(self, clause: str, params: Sequence[object]) -> list[Result]:
-        rows = (Row(*row) for row in self._db.run(f"SELECT {COLUMNS} FROM observations WHERE {clause}", params))
-        return [row.result(self._usecases.get(row.usecase)) for row in rows]
-
     def runs(self, id: str, *, usecase: str | None = None) -> list[Result]:
         """One entity's results, oldest first. The start of an id will do if only one entity has it."""
-        return self._results("entity = ? AND usecase = ? ORDER BY run_key", self._find(id, usecase))
+        return self._results(self._catalogue.runs(*self._find(id, usecase)))
 
     def worklist(self, *, limit: int | None = None, offset: int = 0, **filters: Any) -> list[Result]:
         """Each entity's latest result, most urgent first. The filters are those of `count`."""
-        clause, params = _where(**filters)
-        order = "ORDER BY urgency DESC, status DESC, entity, usecase LIMIT ? OFFSET ?"
-        return self._results(f"{clause} {order}", (*params, 2**62 if limit is None else limit, offset))
+        return self._results(self._catalogue.latest(_filter(**filters), limit, offset))
 
     def count(
         self,
@@ -59,16 +101,65 @@ class History:
         usecase: str | None = None,
         status: str | None = None,
         changed: bool = False,
+        waiting: bool = False,
         search: str | None = None,
         overdue_at: When = None,
     ) -> int:
-        """How many entities match. `search` is a part of the id, in any case."""
-        clause, params = _where(usecase, status, changed, search, overdue_at)
-        return int(self._db.run(f"SELECT count(*) FROM observations WHERE {clause}", params)[0][0])
+        """How many entities match. `waiting` is `review` with a doubt still to settle. `search` is a part of the id."""
+        return self._catalogue.count(Filter(usecase, status, changed, waiting, search, as_moment(overdue_at)))
 
     def overdue(self, as_of: When = None) -> list[Result]:
         """The latest result of each open entity whose next run should have come by `as_of`, by default now."""
         return self.worklist(overdue_at=as_of or now())
+
+    def usecases(self) -> list[str]:
+        """The names of the use cases and schemas that have a stored run."""
+        return self._catalogue.usecases()
+
+    def page_digest(self, result: Result) -> str:
+        """The `digest` of the document that this run was read from, or "" if it had no text."""
+        rows = self._catalogue.runs(result.id or "", result.usecase or "")
+        return next((row.page for row in rows if row.run_key == time_key(result.run_at)), "")
+
+    def failures(self) -> list[Result]:
+        """What failed the last time that its file was read."""
+        return self._catalogue.failures()
+
+    def dismiss(self, source: str) -> None:
+        """Drop a failure from the list, as when its file has been dealt with by hand."""
+        with self._db.transaction(source):
+            self._catalogue.dismiss(source)
+
+    def owed(self) -> list[Result]:
+        """The results whose once-only action nobody has had yet."""
+        rows = [row for row in self._catalogue.owed() if not self._chosen or row.usecase in self._chosen]
+        results = []
+        for row, result in zip(rows, self._results(rows), strict=True):
+            warnings = [*result.warnings, unreported(row)] if row.once else result.warnings
+            results.append(result.model_copy(update={"changed": True, "warnings": warnings}))
+        return results
+
+    def checked(self, result: Result) -> Result:
+        """The result, with `already_reported` set if its action has been reported since it was handed over."""
+        report = result.once and not result.already_reported and self._catalogue.report_of(result)
+        return as_reported(result, report) if report else result
+
+    def mark_reported(self, results: Iterable[Result]) -> None:
+        """Say that somebody now has these results. It goes with `defer_reporting=True`."""
+        news = (result for result in results if result.status != "failed" and (result.changed or result.once))
+        while batch := list(itertools.islice(news, _BATCH)):
+            with self._db.transaction(*(result.id or "" for result in batch)):
+                for result in batch:
+                    self._catalogue.deliver(result)
+
+    def doubts(self, id: str, *, run_at: When = None, usecase: str | None = None) -> list[OpenDoubt]:
+        """What `settle` can rule on to bring a run, by default the latest, out of review."""
+        timeline = self._timeline(id, usecase)
+        rows = timeline.rows()
+        meant = _at(rows, run_at)
+        if not meant:
+            raise ConfigError(f"{timeline.entity} has no run at {run_at}.")
+        return holding_up(timeline, self._renewed(timeline, rows[: rows.index(meant[-1]) + 1]))
 
     def correct(
         self,
@@ -86,116 +177,203 @@ class History:
 
         Returns the entity's latest result, with every verdict that moved in `revised`.
         """
-        entity, kind = self._entity(id, usecase)
-        with self._db.transaction(entity):
-            timeline = Timeline(self._db, kind, entity)
+
+        def is_meant(reading: Reading) -> bool:
+            wanted = ((ref, reading.ref), (question, reading.question), (subject, reading.subject))
+            return all(given in (None, actual) for given, actual in wanted)
+
+        with self._changing(id, usecase) as timeline:
             rows = timeline.rows()
-            readings = [
-                reading
-                for row in _at(rows, run_at)
-                for reading in READINGS.validate_json(row.readings)
-                if ref in (None, reading.ref)
-                and question in (None, reading.question)
-                and subject in (None, reading.subject)
-            ]
-            reading, label = _one_reading(kind, readings, label)
-            where = {"question": reading.question, "subject": reading.subject, "text": reading.text}
-            was = {"old_label": reading.label, "old_reader": reading.reader}
-            timeline.add_correction(_signed(kind, entity, author, label=label, **where, **was))
-            return _latest(timeline, kind, timeline.replay(rows, None))
+            runs = [list(filter(is_meant, READINGS.validate_json(row.readings))) for row in _at(rows, run_at)]
+            readings, label = _one_passage(timeline.usecase, runs, label)
+            last, refs = readings[-1], {reading.ref for reading in readings}
+            stored = (reading for row in rows for reading in READINGS.validate_json(row.readings))
+            twins = {reading.ref for reading in stored if _words(reading) == _words(last)} - refs
+            where = {"question": last.question, "subject": last.subject, "text": last.text}
+            was = {"old_label": last.label, "old_reader": last.reader, "old_reading": last}
+            _add(timeline, author, label=label, refs=sorted(refs), twins=sorted(twins), **where, **was)
+            return _latest(timeline, timeline.replay_all())
+
+    def settle(
+        self, id: str, doubt: str, *, author: str, way: int = 0, run_at: When = None, usecase: str | None = None
+    ) -> Result:
+        """Rule on one doubt, by its id. With `way` 0 the answer stands, and 1 is the first of the doubt's `ways`."""
+        with self._changing(id, usecase) as timeline:
+            revised = timeline.replay_all()
+            rows = timeline.rows()
+            found = [(row, each) for row, each in _open(timeline, rows, run_at) if each.id == doubt]
+            if not found:
+                raise ConfigError(f"{timeline.entity} has no open doubt {doubt!r}. It may have been settled already.")
+            if len(found) > 1:
+                times = ", ".join(str(each.run_at) for _, each in found)
+                raise ConfigError(f"Several runs have that doubt. Name one with run_at or --run-at: {times}.")
+            [(row, meant)] = found
+            if not 0 <= way <= len(meant.ways):
+                raise ConfigError(f"That doubt has {len(meant.ways)} other way(s), and no way {way}.")
+            _rule(timeline, author, row, meant.id, meant.code, meant.reason, way)
+            return _latest(timeline, revised + timeline.replay_all())
 
     def accept(self, id: str, code: str, *, author: str, run_at: When = None, usecase: str | None = None) -> Result:
-        """Record that a person has looked into a warning, such as `missed_run`, and that the answer stands."""
-        entity, kind = self._entity(id, usecase)
-        with self._db.transaction(entity):
-            timeline = Timeline(self._db, kind, entity)
+        """Record that the answer stands despite each doubt or warning that has this code now, such as `missed_run`."""
+        with self._changing(id, usecase) as timeline:
+            revised = timeline.replay_all()
             rows = timeline.rows()
-            warned = [row for row in _at(rows, run_at) if any(w.code == code for w in row.result(kind).warnings)]
-            if not warned:
-                raise ConfigError(f"No stored run of {entity} has the warning {code!r}.")
-            for row in warned:
-                timeline.add_correction(_signed(kind, entity, author, accepted=code, record_hash=digest(row.record)))
-            return _latest(timeline, kind, timeline.replay(rows, None))
+            found = {(row, each.id): each.reason for row, each in _open(timeline, rows, run_at) if each.code == code}
+            for row in _at(rows, run_at):
+                found |= {(row, each.id): each.reason for each in _warned(timeline, row) if each.code == code}
+            if not found:
+                raise ConfigError(f"No stored run of {timeline.entity} has the warning {code!r}.")
+            ruled = {(each.record_hash, each.doubt) for each in timeline.corrections.standing if each.overruled}
+            for (row, doubt), reason in found.items():
+                if (row.figures, doubt) not in ruled:
+                    _rule(timeline, author, row, doubt, code, reason, Ruling.STANDS)
+            return _latest(timeline, revised + timeline.replay_all())
+
+    def set_value(
+        self, id: str, path: str, text: str | None = None, *, author: str, usecase: str | None = None
+    ) -> Result:
+        """Under `schema=`, set the value at a dotted path from what a person typed, or with no text confirm it."""
+        with self._changing(id, usecase) as timeline:
+            case, [*_, row] = timeline.usecase, timeline.rows()
+            if not isinstance(case, SchemaCase):
+                raise ConfigError(f"{timeline.entity} was not read with a schema. Mend its file, and read it again.")
+            record = timeline.verdict(row, None).record
+            assert isinstance(record, Filled)
+            old = _value(record, path)
+            edits = {f"values.{path}": old} if text is None else case.change(record, path, text)
+            [value] = edits.values()
+            _add(timeline, author, path=path, value=value, old_value=old, page=row.page, edits=edits)
+            return _latest(timeline, timeline.replay_all())
+
+    def undo(self, id: str, number: int | None = None, *, author: str, usecase: str | None = None) -> Result:
+        """Take back the correction with this number, by default the last that stands. It stays on record."""
+        with self._changing(id, usecase) as timeline:
+            standing = [each for each in timeline.corrections.standing if number in (None, each.number)]
+            if not standing:
+                raise ConfigError(f"{timeline.entity} has no such correction to undo. It may have been undone already.")
+            timeline.corrections.undo(standing[-1], _signed(author), now())
+            return _latest(timeline, timeline.replay_all())
 
     def recompute(self, rulebook: PathLike | Mapping[str, Any] | None = None, *, id: str | None = None) -> list[Result]:
         """Judge stored runs again under this rulebook. Returns the latest result of each entity that moved."""
         books = rulebooks(self._usecases.values(), rulebook)
-        every = "SELECT entity, usecase FROM observations WHERE latest = 1 ORDER BY entity"
+        entities = [self._find(id, None)] if id else self._catalogue.entities()
+        timelines = [Timeline(self._db, self._usecase(name), entity) for entity, name in entities if self._wants(name)]
         moved = []
-        for entity, name in [self._find(id, None)] if id else self._db.run(every):
-            if self._chosen and name not in self._chosen:
-                continue
-            kind = self._usecase(name)
-            with self._db.transaction(entity):
-                timeline = Timeline(self._db, kind, entity)
-                if changes := timeline.replay(timeline.rows(), None, Book.keep(books[name], self._db)):
-                    moved.append(_latest(timeline, kind, changes))
-        return moved
+        while timelines:
+            timeline = timelines.pop()
+            with self._db.transaction(timeline.entity):
+                changes = timeline.replay_all(Book.keep(books[timeline.usecase.name], self._db))
+                if changes:
+                    moved.append(_latest(timeline, changes))
+        return moved[::-1]
 
     def corrections(self, id: str | None = None, *, usecase: str | None = None) -> list[Correction]:
-        """Every correction, or one entity's, oldest first within each entity."""
-        clause, params = ("WHERE entity = ? AND usecase = ?", self._find(id, usecase)) if id else ("", ())
-        found = self._db.run(f"SELECT correction FROM corrections {clause} ORDER BY entity, usecase, number", params)
-        return [Correction.model_validate_json(text) for (text,) in found]
+        """Every correction, or one entity's, oldest first within each entity. Those undone have `undone_at`."""
+        return self._catalogue.corrections(self._find(id, usecase) if id else None)
 
     def export_examples(self, path: PathLike) -> int:
         """Write each corrected passage with its latest label, as a file for `examples=`. Returns how many."""
-        latest = {
-            passage_key(item): item for item in sorted(self.corrections(), key=lambda item: item.at) if item.label
-        }
+        labels = (each for each in self.corrections() if each.label and not each.undone_at)
+        latest = {_words(each): each for each in sorted(labels, key=lambda each: each.at)}
         keys = {"question", "subject", "text", "label"}
-        lines = [
-            json.dumps({"v": 1} | item.model_dump(include=keys), ensure_ascii=False) + "\n" for item in latest.values()
-        ]
+        lines = [json.dumps({"v": 1} | each.model_dump(include=keys), ensure_ascii=False) for each in latest.values()]
         if os.path.exists(path) and os.path.exists(self._db.where) and os.path.samefile(path, self._db.where):
             raise ConfigError(f"{path} is the state file itself. Name another file.")
         try:
-            Path(path).write_text("".join(lines), encoding="utf-8")
+            Path(path).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
         except OSError as error:
             raise StoreError(f"Cannot write {path}: {error.strerror}.") from None
         return len(lines)
 
+    def prune(self, before: str | date | datetime, *, dry_run: bool = False) -> list[tuple[str, str]]:
+        """Delete the settled entities whose last run is before then. Returns the id and use case of each."""
+        moment = as_moment(before, "before")
+        assert moment is not None
+        found = [entity for entity in self._catalogue.settled(moment) if self._wants(entity[1])]
+        if dry_run:
+            return found
+        pruned = []
+        for start in range(0, len(found), _BATCH):
+            batch = found[start : start + _BATCH]
+            with self._db.transaction(*(entity for entity, _ in batch)):
+                for entity in batch:
+                    if self._catalogue.settled(moment, entity):  # a run may have come since
+                        self._catalogue.prune(entity)
+                        pruned.append(entity)
+        with self._db.transaction():
+            self._catalogue.prune_failures(moment)
+        self._db.compact()
+        return pruned
+
+    def forget(self, id: str, *, usecase: str | None = None) -> None:
+        """Delete all that is stored of the entity with exactly this id."""
+        entity = self._find(id, usecase)
+        if entity[0] != id:
+            raise ConfigError(f"No entity has the id {id!r}. To forget {entity[0]}, give the whole of its id.")
+        with self._db.transaction(id):
+            self._catalogue.forget(entity)
+        self._db.compact()
+
+    def _results(self, rows: Sequence[Row]) -> list[Result]:
+        # A row from the first release does not say which code judged it.
+        edited = {row[:2] for row in rows if row.rules and row.rules != self._code.get(row.usecase, row.rules)}
+        outdated = {key for entity, name in edited for key in self._outdated(entity, name)}
+        results = [row.result(self._usecases.get(row.usecase)) for row in rows]
+        return [_in_doubt(each) if row[:3] in outdated else each for row, each in zip(rows, results, strict=True)]
+
+    def _outdated(self, entity: str, name: str) -> list[tuple[object, ...]]:
+        """The keys of the entity's runs to which today's code gives another verdict."""
+        timeline = Timeline(self._db, self._usecases[name], entity)
+        rows = timeline.rows()
+        try:
+            return [old[:3] for old, new in timeline.rejudged(rows, None) if revisions(old, new)]
+        except Exception:  # the edit may have broken the rules, and what is stored must still show
+            return [row[:3] for row in rows]
+
+    def _renewed(self, timeline: Timeline, rows: list[Row]) -> list[Row]:
+        """The rows as today's code would store them."""
+        return [new for _, new in timeline.rejudged(rows, None)] if any(map(timeline.is_stale, rows)) else rows
+
     def _find(self, id: str, usecase: str | None) -> tuple[str, str]:
-        select = "SELECT DISTINCT entity, usecase FROM observations WHERE"
-        for clause, params in (("entity = ?", (id,)), ("latest = 1 AND substr(entity, 1, ?) = ?", (len(id), id))):
-            found = [
-                (e, u) for e, u in self._db.run(f"{select} {clause} ORDER BY entity", params) if usecase in (None, u)
-            ]
-            if found := [pair for pair in found if pair[1] in self._chosen] or found:
-                break
+        found: list[tuple[str, str]] = []
+        for exact in (True, False):
+            if not found:
+                found = [pair for pair in self._catalogue.entities(id, exact=exact) if usecase in (None, pair[1])]
+        found = [pair for pair in found if pair[1] in self._chosen] or found
         if len(found) == 1:
             return found[0]
         if not found:
             raise ConfigError(f"{self._db.where} has no entity {id!r}.")
         raise ConfigError(f"{id!r} could be any of: {', '.join(f'{e} ({u})' for e, u in found[:10])}. Give more of it.")
 
-    def _entity(self, id: str, usecase: str | None) -> tuple[str, AnyUseCase]:
-        entity, name = self._find(id, usecase)
-        return entity, self._usecase(name)
+    def _wants(self, name: str) -> bool:
+        return not self._chosen or name in self._chosen
 
     def _usecase(self, name: str) -> AnyUseCase:
         if name not in self._usecases:
-            raise ConfigError(f"The use case {name!r} is not installed. Name its file with usecase= or --usecase.")
+            raise ConfigError(f"The use case {name!r} is not installed. Name its file with --usecase, or --schema.")
         return self._usecases[name]
 
+    def _timeline(self, id: str, usecase: str | None) -> Timeline:
+        entity, name = self._find(id, usecase)
+        return Timeline(self._db, self._usecase(name), entity)
 
-def _where(
-    usecase: str | None = None,
-    status: str | None = None,
-    changed: bool = False,
-    search: str | None = None,
-    overdue_at: When = None,
-) -> tuple[str, list[object]]:
-    escaped = search and search.replace("!", "!!").replace("%", "!%").replace("_", "!_")
-    tests = {
-        "usecase = ?": usecase,
-        "status = ?": status,
-        "changed = ?": int(changed),
-        "lower(entity) LIKE lower(?) ESCAPE '!'": escaped and f"%{escaped}%",
-        "next_run < ?": time_key(as_moment(overdue_at)),
-    }
-    used = {test: value for test, value in tests.items() if value}
-    return " AND ".join(["latest = 1", *used]), list(used.values())
+    @contextmanager
+    def _changing(self, id: str, usecase: str | None) -> Iterator[Timeline]:
+        timeline = self._timeline(id, usecase)
+        with self._db.transaction(timeline.entity):
+            yield timeline
+
+
+def _filter(overdue_at: When = None, **filters: Any) -> Filter:
+    return Filter(overdue_at=as_moment(overdue_at), **filters)
+
+
+def _in_doubt(result: Result) -> Result:
+    warning = Notice(code=_RULES_CHANGED.code, message=_RULES_CHANGED.reason)
+    doubted = {"status": "review", "review": [_RULES_CHANGED, *result.review], "warnings": [warning, *result.warnings]}
+    return result.model_copy(update=doubted)
 
 
 def _at(rows: Sequence[Row], run_at: When) -> Sequence[Row]:
@@ -203,40 +381,82 @@ def _at(rows: Sequence[Row], run_at: When) -> Sequence[Row]:
     if run_at is None:
         return rows
     wanted = time_key(as_moment(run_at, "run_at"))
-    return [row for row in rows if row.run_key == wanted] or [
-        row for row in rows if wanted.endswith("T00:00:00.000000Z") and row.run_key[:10] == wanted[:10]
-    ]
+    exact = [row for row in rows if row.run_key == wanted]
+    if exact or not wanted.endswith("T00:00:00.000000Z"):
+        return exact
+    return [row for row in rows if row.run_key[:10] == wanted[:10]]
 
 
-def _one_reading(usecase: AnyUseCase, readings: Sequence[Reading], label: str | None) -> tuple[Reading, str]:
+def _open(timeline: Timeline, rows: Sequence[Row], run_at: When) -> Iterator[tuple[Row, OpenDoubt]]:
+    meant = {row.run_key for row in _at(rows, run_at)}
+    for previous, row in zip([None, *rows], rows, strict=False):
+        if row.run_key in meant:
+            yield from ((row, doubt) for doubt in open_doubts(timeline, row, previous))
+
+
+def _warned(timeline: Timeline, row: Row) -> list[Doubt]:
+    """A run's warnings as doubts. One that is harmless now, or hidden behind another, may count later."""
+    stated = {(doubt.code, doubt.reason): doubt for doubt in row.record_doubts}
+    warnings = row.result(timeline.usecase).warnings
+    return [stated.get((each.code, each.message), Doubt(code=each.code, reason=each.message)) for each in warnings]
+
+
+def _words(item: Reading | Correction) -> tuple[str | None, ...]:
+    return item.question, item.subject, item.text
+
+
+def _one_passage(usecase: AnyUseCase, runs: list[list[Reading]], label: str | None) -> tuple[list[Reading], str]:
+    """The one passage that can take this label, as each run has it, and the label as its question spells it."""
     labels = {q.name: {str(name).casefold(): str(name) for name in q.labels} for q in usecase.questions}
-    fitting = {passage_key(r): r for r in readings if label is None or label.casefold() in labels[r.question]}
-    if readings and not fitting:
-        known = ", ".join(dict.fromkeys(name for r in readings for name in labels[r.question].values()))
+    named = [reading for run in runs for reading in run if reading.question in labels]
+    if not named:
+        raise ConfigError("No stored reading matches.")
+    if label is not None:
+        runs = [[each for each in run if label.casefold() in labels.get(each.question, ())] for run in runs]
+    fitting = [reading for run in runs for reading in run]
+    if not fitting:
+        known = ", ".join(dict.fromkeys(name for reading in named for name in labels[reading.question].values()))
         raise ConfigError(f"{label!r} is not a label here. The labels are: {known}.")
-    if len(fitting) != 1:
-        listed = "; ".join(
-            f"ref {r.ref}, question {r.question}" + f", subject {r.subject}" * bool(r.subject) for r in fitting.values()
-        )
-        raise ConfigError(
-            f"Several readings match. Name one of: {listed}." if fitting else "No stored reading matches."
-        )
-    [reading] = fitting.values()
-    if not (label or reading.label):
-        raise ConfigError(
-            f"That passage has no label to confirm. Give one of: {', '.join(labels[reading.question].values())}."
-        )
-    return reading, labels[reading.question][(label or reading.label or "").casefold()]
+    if len(set(map(_words, fitting))) > 1 or any(len(run) > 1 for run in runs):
+        raise ConfigError(f"Several readings match. Name one of: {'; '.join(dict.fromkeys(map(_named, fitting)))}.")
+    own, chosen = labels[fitting[-1].question], label or fitting[-1].label
+    if not chosen:
+        raise ConfigError(f"That passage has no label to confirm. Give one of: {', '.join(own.values())}.")
+    return fitting, own[chosen.casefold()]
 
 
-def _signed(usecase: AnyUseCase, entity: str, author: str, **what: str | None) -> Correction:
+def _named(reading: Reading) -> str:
+    where = f"ref {reading.ref}, question {reading.question}"
+    return f"{where}, subject {reading.subject}" if reading.subject else where
+
+
+def _value(record: Filled, path: str) -> Any:
+    try:
+        return value_at(record, f"values.{path}")
+    except (LookupError, ValueError, AttributeError):
+        raise ConfigError(f"The answer has no value at {path!r}.") from None
+
+
+def _signed(author: str) -> str:
     if not author.strip():
         raise ConfigError("A correction needs its author.")
-    return Correction(usecase=usecase.name, id=entity, author=author, at=now(), **what)
+    return author
 
 
-def _latest(timeline: Timeline, usecase: AnyUseCase, revised: list[Change]) -> Result:
-    [row] = timeline.rows("ORDER BY run_key DESC LIMIT 1")
-    result = row.result(usecase)
+def _add(timeline: Timeline, author: str, **what: Any) -> None:
+    own = {"usecase": timeline.usecase.name, "id": timeline.entity, "author": _signed(author), "at": now()}
+    timeline.corrections.add(Correction(**own, **what))
+
+
+def _rule(timeline: Timeline, author: str, row: Row, doubt: str, code: str, reason: str, way: int) -> None:
+    outcome = {"overruled": code} if way else {"accepted": code}
+    run_at = row.result(None).run_at
+    _add(timeline, author, doubt=doubt, reason=reason, way=way, run_at=run_at, record_hash=row.figures, **outcome)
+
+
+def _latest(timeline: Timeline, revised: list[Change]) -> Result:
+    row = timeline.newest()
+    assert row is not None
+    result = row.result(timeline.usecase)
     due = timeline.unreported() if revised else []
     return result.model_copy(update={"revised": revised, "warnings": [*result.warnings, *due]})

@@ -11,16 +11,16 @@ from typing_extensions import TypeVar
 
 from . import registry
 from ._options import Options, Settings, as_moment, check, model_entries
-from ._sources import Sources, jobs_of
+from ._sources import Sources, as_copies, jobs_of
 from .engine import Cascade, Job, Parser, Pipeline, Sink, Tracer, fan_out
 from .extract import RecordPages, SchemaCase, SchemaParser
 from .formats import Loader, Source, frame_rows, is_frame
 from .layout import UseCaseParser
 from .providers import open_readers
 from .rulebooks import rulebooks
-from .store import Ledger
+from .store import Ledger, digest
 from .traces import TraceFile
-from .types import AnyUseCase, ConfigError, Result
+from .types import AnyUseCase, ConfigError, Model, Result, reader_name
 
 DEFAULT_CONCURRENCY = 16
 AnswerT = TypeVar("AnswerT", default=Any)
@@ -67,11 +67,26 @@ class Kit(Generic[AnswerT]):
         async with AsyncExitStack() as exits:
             readers = await exits.enter_async_context(open_readers(self._entries, options, self._concurrency))
             tracer = Tracer([] if dry else self._sinks(exits))
-            ledger = await Ledger.open(options.get("state"), dry=dry)
+            deferred = bool(options.get("defer_reporting"))
+            ledger = self._ledger = await Ledger.open(
+                options.get("state"), dry=dry, deferred=deferred, recipe=self._recipe()
+            )
             exits.callback(ledger.close)
             self._open = Pipeline(self._loader, self._parser, Cascade(readers, cap), self._rulebooks, ledger, tracer)
             self._exits = exits.pop_all()
         return self
+
+    def _recipe(self) -> str:
+        """All but the page that shapes a filled schema. While it is the same, a stored page is not sent again."""
+        parser = self._parser
+        if not isinstance(parser, SchemaParser):
+            return ""
+        readers = [
+            (each.name, each.api_base) if isinstance(each, Model) else reader_name(each) for each in self._entries
+        ]
+        return digest(
+            repr((parser.case.form.whole.model_json_schema(), readers, parser.rulebook, parser.send_contacts))
+        )
 
     def _sinks(self, exits: AsyncExitStack) -> list[Sink]:
         trace = self._options.get("trace")
@@ -109,7 +124,12 @@ class Kit(Generic[AnswerT]):
         if self._options["schema"] is not None and is_frame(sources):
             sources = frame_rows(sources)  # a schema describes one text, so many results means one for each row
         # More jobs than the cap are under way, so that those waiting for an earlier snapshot leave no reader idle.
-        return fan_out(self._pipeline, jobs_of(sources, self._prepare), window=4 * self._concurrency)
+        rounds = (jobs_of(each, self._prepare, as_copies) for each in (sources, self._absent()))
+        return fan_out(self._pipeline, *rounds, window=4 * self._concurrency)
+
+    async def _absent(self) -> AsyncIterator[Source]:
+        async for record in self._ledger.absent(self._usecases):
+            yield record
 
     async def _prepare(self, sources: AsyncIterator[Source]) -> AsyncIterator[tuple[Source, list[Job]]]:
         pipeline = self._pipeline

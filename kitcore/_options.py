@@ -25,6 +25,7 @@ class Settings(TypedDict, total=False):
     rulebook: PathLike | Mapping[str, Any] | None
     as_of: str | date | datetime | None
     state: PathLike | None
+    defer_reporting: bool | None
     cache: PathLike | None
     trace: PathLike | Sink | None
     extract: bool | None

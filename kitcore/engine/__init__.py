@@ -5,12 +5,14 @@ It knows no file format, model or database. `_parts` lists what it is handed ins
 
 from ._cascade import Cascade
 from ._fanout import Results, Stages, fan_out
-from ._judge import Carried, Ruling, Verdict, changed, differences, judge
-from ._parts import Found, Ledger, Loader, Page, Parser, Snapshot
+from ._judge import OVERRULED, Carried, Verdict, changed, differences, inherited, judge
+from ._parts import Found, Ledger, Loader, Page, Parser, Snapshot, Trail
 from ._pipeline import Job, Pipeline
 from ._trace import TRACE_VERSION, Event, Sink, Span, Tracer, span
+from ._turns import Ruling
 
 __all__ = [
+    "OVERRULED",
     "TRACE_VERSION",
     "Carried",
     "Cascade",
@@ -29,10 +31,12 @@ __all__ = [
     "Span",
     "Stages",
     "Tracer",
+    "Trail",
     "Verdict",
     "changed",
     "differences",
     "fan_out",
+    "inherited",
     "judge",
     "span",
 ]

@@ -9,6 +9,7 @@ import anyio
 from pydantic import BaseModel
 
 from ..types import (
+    LOCAL_READERS,
     BudgetError,
     DocumentError,
     Doubt,
@@ -41,6 +42,7 @@ class Cascade:
         best: dict[int, Reading] = {}
         bill = Bill()
         doubts: list[Doubt] = []
+        sent_to: dict[int, tuple[str, ...]] = {}
         for seat in self._labellers:
             unsure = [i for i in range(len(passages)) if i not in best or not best[i].sure]
             if not unsure:
@@ -53,6 +55,9 @@ class Cascade:
             doubts += raised
             for i, reading in zip(unsure, readings, strict=True):
                 best[i] = _better(best.get(i), reading, passages[i], seat)
+                if seat.name not in LOCAL_READERS:
+                    sent_to[i] = (*sent_to.get(i, ()), seat.name)
+        best |= {i: best[i].model_copy(update={"sent_to": names}) for i, names in sent_to.items()}
         readings = [best.get(i) or _NO_READING.of(passage) for i, passage in enumerate(passages)]
         return Report(readings, usage=bill.usage, doubts=doubts, warnings=bill.warnings)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
@@ -77,16 +77,22 @@ class Results(Generic[JobT]):
         self._error = self._error or error
         self._feeding.cancel()
 
-    async def _feed(self, jobs: AsyncIterator[JobT]) -> None:
+    async def _feed(self, rounds: Sequence[AsyncIterator[JobT]]) -> None:
         with self._send, self._working:
-            async with anyio.create_task_group() as group:
-                with self._feeding:
-                    try:
-                        async for job in jobs:
-                            await self._places.acquire()
-                            self._start(group, job)
-                    except Exception as error:
-                        self._stop(error)
+            for jobs in rounds:
+                if self._error is None:
+                    await self._work_through(jobs)
+
+    async def _work_through(self, jobs: AsyncIterator[JobT]) -> None:
+        self._feeding = anyio.CancelScope()
+        async with anyio.create_task_group() as group:
+            with self._feeding:
+                try:
+                    async for job in jobs:
+                        await self._places.acquire()
+                        self._start(group, job)
+                except Exception as error:
+                    self._stop(error)
 
     def _start(self, group: anyio.abc.TaskGroup, job: JobT) -> None:
         earlier, own = None, _Progress()
@@ -115,13 +121,16 @@ class Results(Generic[JobT]):
 
 
 @asynccontextmanager
-async def fan_out(stages: Stages[JobT], jobs: AsyncIterator[JobT], window: int) -> AsyncIterator[Results[JobT]]:
-    """At most `window` jobs are under way, or finished and not yet taken. Leaving the block cancels them."""
+async def fan_out(stages: Stages[JobT], *rounds: AsyncIterator[JobT], window: int) -> AsyncIterator[Results[JobT]]:
+    """At most `window` jobs are under way, or finished and not yet taken. Leaving the block cancels them.
+
+    A round starts once the jobs of the one before it are finished.
+    """
     results = Results(stages, window)
     failure: BaseException | None = None
     with results._receive:
         async with anyio.create_task_group() as group:
-            group.start_soon(results._feed, jobs)
+            group.start_soon(results._feed, rounds)
             try:
                 yield results
             except (Exception, KeyboardInterrupt, SystemExit) as error:

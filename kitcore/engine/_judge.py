@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from types import MappingProxyType
 from typing import Any, TypeVar
 
@@ -28,21 +27,18 @@ from ..types import (
     Reading,
     Record,
     Rulebook,
+    Urgency,
 )
-from ._turns import Turn, Turns
+from ._turns import Ruling, Turn, Turns, cause_of, taken
 
 # Bounds that keep a run's cost flat, however much is unsure and however long the history.
 FEW_COMBINATIONS = 16
 MOST_COMBINATIONS = 1024
 MOST_STATES = 24
+# The code of a doubt that a person ruled the other way, where the rules have no other answer to give.
+OVERRULED = "overruled"
+_BY_HAND = "Do not act on this answer. Mend the document and read it again, or deal with it by hand."
 RecordT = TypeVar("RecordT", bound=Record)
-
-
-class Ruling(StrEnum):
-    """How a person settled a doubt."""
-
-    STANDS = "stands"
-    TURNED = "turned"
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,14 +85,19 @@ def judge(
     carried: Carried = Carried(),
     *,
     doubts: Sequence[Doubt] = (),
-    rulings: Mapping[str, Ruling] = MappingProxyType({}),
+    pasts: Sequence[tuple[Doubt, BaseModel | None]] = (),
+    rulings: Mapping[str, int] = MappingProxyType({}),
 ) -> Verdict:
-    """`doubts` come from the stages that made the record. `rulings` go by a doubt's id, or else by its code."""
+    """`doubts` come from the stages that made the record, and `pasts` are other states that it may follow from.
+
+    `rulings` holds a `Ruling` by a doubt's id, or else by its code.
+    """
     trial = _Trial(usecase, record, readings, rulebook, carried.state, doubts, rulings)
 
     for earlier, state in carried.others:
-        cause = Doubt(code="history", reason=f"An earlier run is in doubt: {earlier.reason}")
-        trial.rerun([], state, cause, passed_on=earlier)
+        trial.rerun([], state, inherited(earlier), passed_on=earlier)
+    for cause, state in pasts:
+        trial.rerun([], state, cause)
 
     turns = Turns(usecase, readings, trial.turnable)
     for turn in turns.alone():
@@ -128,7 +129,7 @@ class _Trial:
         rulebook: Rulebook,
         state: BaseModel | None,
         doubts: Sequence[Doubt],
-        rulings: Mapping[str, Ruling],
+        rulings: Mapping[str, int],
     ) -> None:
         self._usecase, self._readings, self._rulebook, self._rulings = usecase, readings, rulebook, rulings
         self._labels = {reading.slot: reading.label for reading in readings}
@@ -136,24 +137,41 @@ class _Trial:
         self._states: list[tuple[Doubt, BaseModel | None]] = []
         self.review: list[Doubt] = []
 
-        for doubt in doubts:
-            if doubt.otherwise and self._ruling(doubt) is Ruling.TURNED:
-                record = changed(record, doubt.otherwise)
         self._record = record
-        self.turnable = [doubt for doubt in doubts if doubt.otherwise and self._ruling(doubt) is None]
+        self.turnable: list[Doubt] = []
+        fixed = []
+        for doubt in doubts:
+            if doubt.otherwise and self._ruling(doubt) is None:
+                self.turnable.append(doubt)
+            elif not self._turn_record(doubt):
+                fixed.append(doubt)
 
         self._decision = self._decide([], state)
         self._decision.warnings += [Notice(code=doubt.code, message=doubt.reason) for doubt in doubts]
-        for doubt in (*self._decision.doubts, *(doubt for doubt in doubts if not doubt.otherwise)):
-            if self._ruling(doubt) is not Ruling.STANDS:
+        for doubt in (*self._decision.doubts, *fixed):
+            ruling = self._ruling(doubt)
+            if ruling is None:
                 self.flag(doubt)
+            elif ruling != Ruling.STANDS:
+                reason = f"A person ruled against the answer on this: {doubt.reason}"
+                self.flag(Doubt(field=doubt.field, code=OVERRULED, reason=reason))
         for cause, alternative in self._open_alternatives(self._decision):
             self._compare(alternative.answer, alternative.state or self._decision.state, cause, cause)
 
-    def _ruling(self, doubt: Doubt) -> Ruling | None:
+    def _ruling(self, doubt: Doubt) -> int | None:
         if not self._rulings:
             return None
-        return self._rulings.get(doubt.id) or self._rulings.get(doubt.code)
+        return self._rulings.get(doubt.id, self._rulings.get(doubt.code))
+
+    def _turn_record(self, doubt: Doubt) -> bool:
+        """Gives the record the doubt's other values, if a person ruled so and they fit."""
+        if not doubt.otherwise or self._ruling(doubt) != Ruling.TURNED:
+            return False
+        try:
+            self._record = changed(self._record, doubt.otherwise)
+        except ValidationError:
+            return False
+        return True
 
     def _decide(self, turns: Sequence[Turn], state: BaseModel | None) -> Decision[Any]:
         record, labels = self._record, dict(self._labels)
@@ -163,14 +181,25 @@ class _Trial:
             else:
                 record = changed(record, turn.doubt.otherwise or {})
         decision = self._usecase.decide(record, Labels(labels, self._confirmed), self._rulebook, state)
-        for alternative in decision.alternatives:
-            if self._ruling(_doubt_of(alternative)) is Ruling.TURNED and alternative.answer != decision.answer:
-                return _taken(decision, alternative)
-        return decision
+        return self._ruled(decision) if self._rulings else decision
+
+    def _ruled(self, decision: Decision[Any]) -> Decision[Any]:
+        """Each alternative was worked out alone, so only one can move the answer. Any more overrule it."""
+        ruled = decision
+        for cause in dict.fromkeys(map(cause_of, decision.alternatives)):
+            way = self._ruling(cause)
+            if not way:
+                continue
+            other = taken(decision, cause, way)
+            if other is not None and ruled.answer == decision.answer:
+                ruled = other
+            elif other is None or other.answer not in (decision.answer, ruled.answer):
+                ruled = replace(ruled, doubts=[*ruled.doubts, cause])
+        return ruled
 
     def _open_alternatives(self, decision: Decision[Any]) -> Iterator[tuple[Doubt, Alternative[Any]]]:
         for alternative in decision.alternatives:
-            cause = _doubt_of(alternative)
+            cause = cause_of(alternative)
             if self._ruling(cause) is None:
                 yield cause, alternative
 
@@ -212,24 +241,15 @@ class _Trial:
         states, half = self._states, MOST_STATES // 2
         if len(states) > MOST_STATES:
             states = states[:half] + states[-half:]
-        return Verdict(self._record, self._readings, self._decision, self.review, Carried(self._decision.state, states))
+        decision = self._decision
+        if any(doubt.code == OVERRULED for doubt in self.review):
+            decision = replace(decision, action=_BY_HAND, urgency=max(decision.urgency, Urgency.SOON), once=None)
+        return Verdict(self._record, self._readings, decision, self.review, Carried(decision.state, states))
 
 
-def _doubt_of(alternative: Alternative[Any]) -> Doubt:
-    return Doubt(code=alternative.code, reason=alternative.reason)
-
-
-def _taken(decision: Decision[Any], alternative: Alternative[Any]) -> Decision[Any]:
-    """The decision once a person has ruled for one of its alternatives."""
-    return replace(
-        decision,
-        answer=alternative.answer,
-        state=alternative.state or decision.state,
-        steps=[f"A person ruled the other way on this: {alternative.reason}"],
-        action=alternative.action or "Act on the answer that a person chose.",
-        urgency=decision.urgency if alternative.urgency is None else alternative.urgency,
-        once=alternative.once,
-    )
+def inherited(earlier: Doubt) -> Doubt:
+    """An earlier run's doubt, as a later run has it."""
+    return Doubt(code="history", reason=f"An earlier run is in doubt: {earlier.reason}")
 
 
 def changed(record: RecordT, values: Mapping[str, Any]) -> RecordT:

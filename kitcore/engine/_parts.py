@@ -10,12 +10,14 @@ from ..types import (
     Document,
     DocumentError,
     Doubt,
+    Notice,
     PageReader,
     Passage,
     Reading,
     Record,
     Result,
     Rulebook,
+    Usage,
 )
 
 
@@ -48,6 +50,9 @@ class Page(Protocol):
     """Text that no parser knows."""
 
     @property
+    def doc(self) -> Document: ...
+
+    @property
     def place(self) -> str:
         """Where it is in its document, if it is not the whole of it."""
 
@@ -60,6 +65,16 @@ class Parser(Protocol):
         """Raises `DocumentError` if the whole document fails."""
 
 
+class Trail(NamedTuple):
+    """Where a record came from."""
+
+    source: str
+    # Its absolute path, if it is a file.
+    file: str = ""
+    # The `digest` of its text.
+    page: str = ""
+
+
 class Snapshot(NamedTuple):
     """All that a verdict is made from, apart from the entity's past."""
 
@@ -68,9 +83,13 @@ class Snapshot(NamedTuple):
     record: Record
     readings: Sequence[Reading]
     doubts: Sequence[Doubt]
-    source: str
+    trail: Trail
     # Names the record within its run. It is the same if the work is retried.
     receipt: str
+    warnings: Sequence[Notice]
+    usage: Usage
+    # The other records that this read has for the same run of the entity.
+    copies: Sequence[tuple[Trail, Record]]
 
 
 class Ledger(Protocol):
@@ -84,8 +103,14 @@ class Ledger(Protocol):
     ) -> dict[Passage, Reading]:
         """What these readers, or a person, made of the same passages at an earlier run."""
 
+    async def recall_page(self, usecase: AnyUseCase, trail: Trail) -> Record | None:
+        """The record that the same readers filled from this page at an earlier run."""
+
     async def observe(self, snapshot: Snapshot) -> dict[str, Any]:
         """Stores and judges the snapshot, and gives the fields of its `Result`."""
+
+    async def note(self, result: Result, trail: Trail, receipt: str) -> None:
+        """Keeps a file's failure, and drops those of its earlier reads."""
 
     async def hand_over(self, result: Result, receipt: str) -> Result:
         """Notes that the caller is being given the result's once-only action, or says that somebody already was."""

@@ -10,6 +10,7 @@ Each stage takes a frozen `Job` and returns it with what the stage found.
 from __future__ import annotations
 
 import itertools
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -37,7 +38,7 @@ from ..types import (
 )
 from ._cascade import Cascade
 from ._judge import judge
-from ._parts import Found, Ledger, Loader, Page, Parser, Snapshot
+from ._parts import Found, Ledger, Loader, Page, Parser, Snapshot, Trail
 from ._trace import Span, Tracer
 
 
@@ -45,7 +46,7 @@ from ._trace import Span, Tracer
 class Job:
     """One record on its way to a result. It has a `record`, a `page` to fill one from, or an `error`."""
 
-    source: str
+    trail: Trail
     span: Span
     usecase: AnyUseCase | None = None
     record: Record | None = None
@@ -57,6 +58,11 @@ class Job:
     doubts: Sequence[Doubt] = ()
     warnings: Sequence[Notice] = ()
     usage: Usage = NO_USAGE
+    copies: Sequence[tuple[Trail, Record]] = ()
+
+    @property
+    def source(self) -> str:
+        return self.trail.source
 
     @property
     def receipt(self) -> str:
@@ -64,9 +70,9 @@ class Job:
 
     @property
     def entity(self) -> tuple[str, str] | None:
-        """What a monitor's history is kept under. Other jobs have none, and may finish in any order."""
+        """A monitor's jobs that share this are judged in order. Other jobs have none, and finish in any order."""
         if self.usecase and self.usecase.state and self.record:
-            return self.usecase.name, self.record.id
+            return self.usecase.name, self.record.id.casefold()
         return None
 
     def plus(self, report: Report[Any], **changes: Any) -> Job:
@@ -109,9 +115,10 @@ class Pipeline:
         return self._prepare(source, number)
 
     def _prepare(self, source: object, number: int) -> list[Job]:
-        whole = Job(self.loader.name(source, number), Span(self.tracer, str(number), "document"))
+        file = os.path.abspath(source) if isinstance(source, os.PathLike) else ""
+        whole = Job(Trail(self.loader.name(source, number), file), Span(self.tracer, str(number), "document"))
         try:
-            parsed = self._parse(source, whole)
+            page, parsed = self._parse(source, whole)
         except Exception as error:
             return [whole.failed(error)]
 
@@ -119,21 +126,22 @@ class Pipeline:
         for index, found in enumerate(parsed, 1):
             place = _place(found) or (str(index) if len(parsed) > 1 else "")
             span = Span(self.tracer, f"{number}.{index}", "document") if len(parsed) > 1 else whole.span
-            jobs.append(_take(Job(f"{whole.source}#{place}" if place else whole.source, span), found))
+            trail = Trail(f"{whole.source}#{place}" if place else whole.source, file, page)
+            jobs.append(_take(Job(trail, span), found))
         return jobs
 
-    def _parse(self, source: object, job: Job) -> list[Found]:
+    def _parse(self, source: object, job: Job) -> tuple[str, list[Found]]:
         if isinstance(source, Record):  # it is taken as it is
-            return list(self.parser.parse(source))
+            return "", list(self.parser.parse(source))
         with job.span.child("load"):
             doc = self.loader.load(source, job.source)
         with job.span.child("parse"):
-            return list(self.parser.parse(doc))
+            return doc.digest, list(self.parser.parse(doc))
 
     async def read(self, job: Job) -> Job:
         if job.page is not None:
             with job.span.child("read"):
-                filled = await self.cascade.fill(job.page)
+                filled = await self._fill(job, job.page)
             job = _take(job.plus(filled, page=None), filled.value)
         if job.error or not job.passages:
             return job
@@ -143,6 +151,10 @@ class Pipeline:
                 return await self._read_passages(job)
         except DocumentError as error:
             return job.failed(error)
+
+    async def _fill(self, job: Job, page: Page) -> Report[Found]:
+        known = job.usecase and await self.ledger.recall_page(job.usecase, job.trail)
+        return Report(Found(job.usecase, known)) if known else await self.cascade.fill(page)
 
     async def _read_passages(self, job: Job) -> Job:
         assert job.usecase is not None and job.record is not None
@@ -174,14 +186,17 @@ class Pipeline:
 
         identity = {"source": job.source, "usecase": usecase, "id": job.record and job.record.id, "run_at": job.run_at}
         warnings = [*verdict.get("warnings", ()), *dict.fromkeys(job.warnings)]
-        return Result(**identity | verdict | {"warnings": warnings, "usage": job.usage})
+        result = Result(**identity | verdict | {"warnings": warnings, "usage": job.usage})
+        await self.ledger.note(result, job.trail, job.receipt)
+        return result
 
     async def _decide(self, job: Job) -> dict[str, Any]:
         assert job.usecase is not None and job.record is not None
         rulebook = self.rulebooks[job.usecase.name]
         doubts = list({(doubt.field, doubt.id): doubt for doubt in job.doubts}.values())
         if self.ledger.keeps(job.usecase):
-            snapshot = Snapshot(job.usecase, rulebook, job.record, job.readings, doubts, job.source, job.receipt)
+            grounds = (job.usecase, rulebook, job.record, job.readings, doubts)
+            snapshot = Snapshot(*grounds, job.trail, job.receipt, job.warnings, job.usage, job.copies)
             return await self.ledger.observe(snapshot)
         verdict = judge(job.usecase, job.record, job.readings, rulebook, doubts=doubts)
         return verdict.conclusion() | verdict.grounds()
@@ -201,7 +216,7 @@ def _take(job: Job, found: Found) -> Job:
     if isinstance(content, DocumentError):
         return replace(job, usecase=usecase).failed(content)
     if not isinstance(content, Record):
-        return replace(job, usecase=usecase, page=content)
+        return replace(job, usecase=usecase, page=content, trail=job.trail._replace(page=content.doc.digest))
     assert usecase is not None
     try:
         with job.span.child("ask"):

@@ -5,9 +5,18 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from enum import IntEnum
+from typing import Any, NamedTuple
 
-from ..types import AnyUseCase, Doubt, Reading, Slot
+from ..types import Alternative, AnyUseCase, Decision, Doubt, Reading, Slot
+
+
+class Ruling(IntEnum):
+    """How a person settled a doubt. Where it could go several other ways, 2 is the second of them, and so on."""
+
+    STANDS = 0
+    TURNED = 1
 
 
 class Turn(NamedTuple):
@@ -42,6 +51,37 @@ class Turns:
             turns = [turn for turn in picks if turn is not None]
             if len(turns) > 1:
                 yield turns
+
+
+def cause_of(alternative: Alternative[Any]) -> Doubt:
+    return Doubt(code=alternative.code, reason=alternative.reason)
+
+
+def taken(decision: Decision[Any], cause: Doubt, way: int) -> Decision[Any] | None:
+    """The decision once a person has ruled for that way of this cause's alternatives, if it has so many."""
+    own = [alternative for alternative in decision.alternatives if cause_of(alternative) == cause]
+    ways: list[Alternative[Any]] = []
+    for alternative in own:
+        if alternative.answer not in (decision.answer, *(other.answer for other in ways)):
+            ways.append(alternative)
+    others = [doubt for doubt in decision.doubts if doubt.id != cause.id]
+    if not ways and way == Ruling.TURNED:  # only later runs can move
+        states = [each.state for each in own if each.state and each.state != decision.state]
+        return replace(decision, doubts=others, state=states[0] if states else decision.state)
+    if way > len(ways):
+        return None
+    chosen = ways[way - 1]
+    return replace(
+        decision,
+        answer=chosen.answer,
+        state=chosen.state or decision.state,
+        doubts=others,
+        steps=[f"A person ruled the other way on this: {chosen.reason}"],
+        action=chosen.action or "Act on the answer that a person chose.",
+        urgency=decision.urgency if chosen.urgency is None else chosen.urgency,
+        once=chosen.once,
+        fills={},
+    )
 
 
 def _other_labels(usecase: AnyUseCase, reading: Reading) -> list[Turn]:

@@ -34,6 +34,6 @@ async def read_many(
 
     driver = Driver(options)
     del options  # it may hold a key
-    jobs = jobs_of(sources, driver.prepare)
-    async with driver.running(address, workers), fan_out(driver, jobs, driver.window) as results:
+    rounds = [jobs_of(each, driver.prepare, driver.as_copies) for each in (sources, driver.absent())]
+    async with driver.running(address, workers), fan_out(driver, *rounds, window=driver.window) as results:
         yield results

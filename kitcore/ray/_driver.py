@@ -22,8 +22,9 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from .. import registry
 from .._kit import DEFAULT_CONCURRENCY, Kit
 from .._options import Options, check, model_entries
+from .._sources import as_copies
 from ..formats import Source
-from ..store._database import is_url
+from ..store import is_url
 from ..store.batcher import Batcher
 from ..types import AnyUseCase, ConfigError, KitError, Limits, Result, UseCaseRef
 from ._budget import Purse
@@ -155,6 +156,13 @@ class Driver:
         while item := await ahead.get():
             yield item[0], await item[1]
         await sending
+
+    def as_copies(self, parcels: list[Parcel]) -> list[Parcel]:
+        jobs = as_copies([self._packer.unpack(parcel.job) for parcel in parcels])
+        return [Parcel(self._packer.pack(job), job.entity, job.run_at, job.receipt) for job in jobs]
+
+    def absent(self) -> AsyncIterator[Source]:
+        return self._kit._absent()
 
     def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """A generator cannot hold a task group, so `running` ends these tasks."""

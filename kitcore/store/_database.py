@@ -9,7 +9,8 @@ from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from ..types import ConfigError, PathLike
-from .sqlite import Format, SQLite
+from ._migration import fill_format_2
+from .sqlite import Format, SQLite, Step
 
 _VERSION_1 = (
     """CREATE TABLE observations (
@@ -31,7 +32,39 @@ _VERSION_1 = (
         reported_at TEXT NOT NULL, receipt TEXT NOT NULL,
         PRIMARY KEY (entity, usecase, action))""",
 )
-_VERSION_2 = ("ALTER TABLE observations ADD COLUMN origin TEXT NOT NULL DEFAULT '{}'",)
+_ADDED = (
+    "folded TEXT NOT NULL DEFAULT ''",
+    "figures TEXT NOT NULL DEFAULT ''",
+    "origin TEXT NOT NULL DEFAULT '{}'",
+    "page TEXT NOT NULL DEFAULT ''",
+    "rivals TEXT NOT NULL DEFAULT '[]'",
+    "usage TEXT NOT NULL DEFAULT '{}'",
+    "owed INTEGER NOT NULL DEFAULT 0",
+    "once TEXT",
+    "waiting INTEGER NOT NULL DEFAULT 0",
+    "rules TEXT NOT NULL DEFAULT ''",
+)
+_VERSION_2: tuple[Step, ...] = (
+    *(f"ALTER TABLE observations ADD COLUMN {column}" for column in _ADDED),
+    fill_format_2,
+    "DROP INDEX worklist",
+    """CREATE INDEX worklist ON observations
+        (urgency DESC, status DESC, entity, usecase, changed, next_run, waiting, folded) WHERE latest = 1""",
+    "CREATE INDEX namesakes ON observations (folded, usecase, entity) WHERE latest = 1",
+    "CREATE INDEX pages ON observations (page) WHERE page <> ''",
+    "CREATE INDEX actions ON observations (entity, usecase, once) WHERE once IS NOT NULL",
+    """CREATE TABLE failures (
+        file TEXT NOT NULL, source TEXT NOT NULL, receipt TEXT NOT NULL, failed_at TEXT NOT NULL,
+        usecase TEXT, entity TEXT, error TEXT NOT NULL, usage TEXT NOT NULL,
+        PRIMARY KEY (file, source))""",
+    """CREATE TABLE series (
+        usecase TEXT NOT NULL, name TEXT NOT NULL, position TEXT NOT NULL, entity TEXT NOT NULL,
+        checked INTEGER NOT NULL,
+        PRIMARY KEY (usecase, name, position))""",
+    "CREATE INDEX members ON series (entity)",
+    "CREATE INDEX unchecked ON series (usecase) WHERE checked = 0",
+    "CREATE INDEX news ON observations (page) WHERE owed = 1",
+)
 STORE = Format("state file", int.from_bytes(b"kitS", "big"), (_VERSION_1, _VERSION_2))
 
 
@@ -40,6 +73,7 @@ class Database(Protocol):
 
     def run(self, sql: str, params: Sequence[Any] = ()) -> list[Any]: ...
     def transaction(self, *keys: str) -> AbstractContextManager[None]: ...
+    def compact(self) -> None: ...
     def close(self) -> None: ...
 
 

@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
 from contextlib import nullcontext
 from functools import partial
+from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import anyio
 import anyio.lowlevel
 import anyio.to_thread
 
-from ..engine import Snapshot
-from ..types import AnyUseCase, Notice, Passage, PathLike, Reading, Record, Result, StoreError
+from ..engine import Snapshot, Trail
+from ..types import PERSON, AnyUseCase, Notice, Passage, PathLike, Reading, Record, Result, StoreError
+from ._arrival import Arrival
+from ._catalogue import Catalogue, Report
 from ._database import Database, connect, is_url
-from ._rows import now, time_key
-from ._timeline import Book, Timeline
+from ._rivals import Copy
+from ._rows import READINGS, storable, time_key
+from ._rules import Book, code_digest
+from ._series import absent_records
+from ._timeline import Timeline
 from .batcher import Batcher
 
 # Bounds how long one commit keeps other processes waiting.
@@ -32,10 +38,11 @@ class _Step(NamedTuple, Generic[T]):
 
 
 class Ledger:
-    def __init__(self, durable: Database | None, dry: bool) -> None:
-        self._durable, self._dry = durable, dry
+    def __init__(self, durable: Database | None, *, dry: bool, deferred: bool, recipe: str) -> None:
+        self._durable, self._dry, self._deferred, self._recipe = durable, dry, deferred, recipe
         self._memory: Database | None = None
         self._books: dict[str, Book] = {}
+        self._failed_files = Catalogue(durable).failed_files() if durable else set()
         self._commits, self._lookups = self._batcher(write=True), self._batcher(write=False)
 
     def _batcher(self, *, write: bool) -> Batcher[_Step[Any], Any]:
@@ -44,13 +51,19 @@ class Ledger:
         return Batcher(lambda steps: anyio.to_thread.run_sync(work, steps, limiter=limiter), most=LARGEST_BATCH)
 
     @classmethod
-    async def open(cls, state: PathLike | None, *, dry: bool = False) -> Ledger:
-        """A dry run looks readings up in the store and writes to memory."""
-        if state is None or (dry and not is_url(state) and not os.path.exists(state)):
-            return cls(None, dry)
-        if not dry and os.path.isfile(state) and not os.access(state, os.W_OK):
-            raise StoreError(f"Cannot use {state}. It is read-only. Give write access to it and its folder.")
-        return cls(await anyio.to_thread.run_sync(connect, state), dry)
+    async def open(
+        cls, state: PathLike | None, *, dry: bool = False, deferred: bool = False, recipe: str = ""
+    ) -> Ledger:
+        """A dry run looks readings up in the store and writes to memory.
+
+        With `deferred`, handing a result over does not report it. `recipe` is that of `Provenance`.
+        """
+        durable = None
+        if state is not None and (not dry or is_url(state) or os.path.exists(state)):
+            if not dry and os.path.isfile(state) and not os.access(state, os.W_OK):
+                raise StoreError(f"Cannot use {state}. It is read-only. Give write access to it and its folder.")
+            durable = await anyio.to_thread.run_sync(connect, state)
+        return cls(durable, dry=dry, deferred=deferred, recipe=recipe)
 
     def close(self) -> None:
         for db in filter(None, (self._durable, self._memory)):
@@ -62,51 +75,102 @@ class Ledger:
     async def recall(
         self, usecase: AnyUseCase, record: Record, passages: Sequence[Passage], readers: Collection[str]
     ) -> dict[Passage, Reading]:
-        """Stored readings that need not be paid for again."""
+        """What these readers or a person have already made of passages in this run or the one before."""
         if self._durable is None or not readers:
             return {}
-        timeline, run_key = Timeline(self._durable, usecase, record.id), time_key(usecase.run_time(record))
-        known = await self._lookups(_Step(record.id, lambda _: timeline.known(run_key, readers)))
-        keys = {passage: (passage.question.name, passage.subject, passage.text) for passage in passages}
-        return {passage: known[key].of(passage) for passage, key in keys.items() if key in known}
+        run_key = time_key(usecase.run_time(record))
+        rows = await self._lookups(_Step(record.id, lambda db: Timeline(db, usecase, record.id).up_to(run_key)))
+        stored = [each for row in reversed(rows) for each in READINGS.validate_json(row.readings) if each.settled]
+        paid = {(each.question, each.subject, each.text): each for each in stored if each.reader in readers}
+        corrected = {(each.slot, each.text): each for each in stored if each.reader == PERSON}
+        known = {}
+        for passage in passages:
+            reading = corrected.get((passage.slot, passage.text))
+            reading = reading or paid.get((passage.question.name, passage.subject, passage.text))
+            if reading and reading.label in passage.question.labels:
+                known[passage] = reading.of(passage)
+        return known
+
+    async def recall_page(self, usecase: AnyUseCase, trail: Trail) -> Record | None:
+        if self._durable is None or not self._recipe:
+            return None
+        rows = await self._lookups(_Step("", lambda db: Catalogue(db).of_page(usecase.name, trail.page)))
+        for row in rows:
+            known = row.provenance
+            is_own = Copy.stored(row).key == Copy.key_of(trail)
+            # A reader that failed or was passed over may do better now.
+            was_whole = not any(warning.code in ("model_failed", "reader_skipped") for warning in known.warnings)
+            if is_own and was_whole and known.recipe == self._recipe:
+                return cast(Record, row.parsed(usecase))
+        return None
 
     async def observe(self, snapshot: Snapshot) -> dict[str, Any]:
         """The fields of the snapshot's `Result`, once they are committed."""
         usecase, entity = snapshot.usecase, snapshot.record.id
         if usecase.name not in self._books:
+            code_digest(usecase)  # taken now, while the files are still those that were loaded
             # Kept in a commit of its own, so that batches of different entities share no row.
             self._books[usecase.name] = await self._write(_Step("", partial(Book.keep, snapshot.rulebook)))
         book = self._books[usecase.name]
-        return await self._write(_Step(entity, lambda db: Timeline(db, usecase, entity).observe(snapshot, book)))
+
+        def store(db: Database) -> dict[str, Any]:
+            timeline = Timeline(db, usecase, entity)
+            return Arrival(timeline, snapshot, book, recipe=self._recipe, deferred=self._deferred).store()
+
+        return await self._write(_Step(entity, store))
+
+    async def note(self, result: Result, trail: Trail, receipt: str) -> None:
+        has_failed = result.status == "failed"
+        if self._durable is None or self._dry or not trail.file or not (has_failed or self._failed_files):
+            return
+        file, read = storable(trail.file), receipt.partition(".")[0]
+        # A folder that could not be opened is mended once a file in it is read.
+        for path in self._failed_files.intersection([file, *map(str, Path(file).parents)]):
+            self._failed_files.discard(path)
+            await self._write(_Step(path, partial(_drop_failures, path, read)))
+        if has_failed and os.path.lexists(trail.file):
+            await self._write(_Step(file, lambda db: Catalogue(db).add_failure(result, file, read)))
+            self._failed_files.add(file)
+
+    async def absent(self, usecases: Iterable[AnyUseCase]) -> AsyncIterator[Record]:
+        """Stand-ins for the entities that no file has held, though their neighbours in a series are stored."""
+        if self._durable is None or self._dry:
+            return
+        for usecase in usecases:
+            for record in await anyio.to_thread.run_sync(absent_records, self._durable, usecase):
+                yield record
 
     async def hand_over(self, result: Result, receipt: str) -> Result:
         """Note that the caller is being given a once-only action, or tell them that somebody already was.
 
         This comes last of all, so an action that was stored and then lost with its process is still new next time.
         """
-        if not (once := result.once):
+        if not result.once:
             return result
-        assert result.id is not None
-        key = (result.id, result.usecase, once)
-
-        def claim(db: Database) -> Any:
-            values = (*key, now().isoformat(), receipt)
-            db.run("INSERT INTO reported VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", values)
-            return db.run("SELECT reported_at, receipt FROM reported WHERE (entity, usecase, action) = (?, ?, ?)", key)
-
         with anyio.CancelScope(shield=True):
-            [(when, holder)] = await self._write(_Step(result.id, claim))
-        if holder == receipt:
-            return result if result.changed else result.model_copy(update={"changed": True})
-        notice = Notice(code="already_reported", message=f"The {once} was reported at {when}; do not issue it again.")
-        return result.model_copy(update={"already_reported": True, "warnings": [*result.warnings, notice]})
+            report = await self._claim(result, receipt)
+        if report.receipt != receipt:
+            return as_reported(result, report)
+        return result if result.changed else result.model_copy(update={"changed": True})
+
+    async def _claim(self, result: Result, receipt: str) -> Report:
+        claim = _Step(result.id or "", lambda db: Catalogue(db).claim(result, receipt))
+        if self._durable is None or not self._deferred:
+            return await self._write(claim)
+        earlier: Report | None = await self._lookups(_Step("", lambda db: Catalogue(db).report_of(result)))
+        # The claim in memory keeps this run from giving the action twice.
+        return earlier or self._in_memory(claim)
 
     async def _write(self, step: _Step[T]) -> T:
-        if self._durable is not None and not self._dry:
-            await anyio.lowlevel.checkpoint_if_cancelled()
-            # Once in a batch it will be stored, so its caller must learn of that.
-            with anyio.CancelScope(shield=True):
-                return cast(T, await self._commits(step))
+        if self._durable is None or self._dry:
+            return self._in_memory(step)
+        await anyio.lowlevel.checkpoint_if_cancelled()
+        # Once in a batch it will be stored, so its caller must learn of that.
+        with anyio.CancelScope(shield=True):
+            outcome = await self._commits(step)
+        return cast(T, outcome)
+
+    def _in_memory(self, step: _Step[T]) -> T:
         db = self._memory = self._memory or connect(None)
         with db.transaction():
             return step.run(db)
@@ -122,3 +186,13 @@ class Ledger:
         except Exception as error:
             # One document's trouble must not cost the others their commit.
             return [error] if len(steps) == 1 else [self._together([step], write=write)[0] for step in steps]
+
+
+def _drop_failures(file: str, read: str, db: Database) -> None:
+    Catalogue(db).drop_failures(file, but_of=read)
+
+
+def as_reported(result: Result, report: Report) -> Result:
+    message = f"The {result.once} was reported at {report.at}; do not issue it again."
+    warnings = [*result.warnings, Notice(code="already_reported", message=message)]
+    return result.model_copy(update={"already_reported": True, "warnings": warnings})

@@ -15,7 +15,7 @@ from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 
 from ..types import ConfigError, DocumentError, StoreError
-from .sqlite import BUSY_SECONDS, Format
+from .sqlite import BUSY_SECONDS, Format, Step
 
 CONNECT_SECONDS = 10
 _FORMAT_TABLE = "SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'kitcore_format'"
@@ -56,15 +56,18 @@ class Postgres:
             return db
         raise failure  # outside the handler, since psycopg's error holds the connection's password
 
-    def _pending(self) -> list[str]:
+    def _pending(self) -> list[Step]:
         version = self.run("SELECT version FROM kitcore_format")[0][0] if self.run(_FORMAT_TABLE)[0][0] else 0
         return self._form.pending(self.where, version)
 
     def _migrate(self) -> None:
         with self.transaction("kitcore_format"):
-            for statement in self._pending():  # again, since another process may have got here first
-                # Text then sorts as it does in SQLite, whatever the server's locale.
-                self.run(statement.replace(" TEXT", ' TEXT COLLATE "C"'))
+            for step in self._pending():  # again, since another process may have got here first
+                if isinstance(step, str):
+                    # Text then sorts as it does in SQLite, whatever the server's locale.
+                    self.run(step.replace(" TEXT", ' TEXT COLLATE "C"'))
+                else:
+                    step(self)
             self.run("CREATE TABLE IF NOT EXISTS kitcore_format AS SELECT 0 AS version")
             self.run("UPDATE kitcore_format SET version = ?", (len(self._form.migrations),))
 
@@ -95,8 +98,8 @@ class Postgres:
     @contextmanager
     def transaction(self, *keys: str) -> Iterator[None]:
         """All or nothing, and alone among writers of these keys. Writers of other keys run beside it."""
-        # Every writer locks in one order, so none can deadlock.
-        locks = sorted({zlib.crc32(key.encode()) >> 1 for key in keys})
+        # Every writer locks in one order, so none can deadlock. Ids that differ only in case bear on each other.
+        locks = sorted({zlib.crc32(key.casefold().encode()) >> 1 for key in keys})
         with self._lock:
             self.run("BEGIN")
             self._in_transaction = True
@@ -111,6 +114,9 @@ class Postgres:
                 raise
             finally:
                 self._in_transaction = False
+
+    def compact(self) -> None:
+        """The server reuses the space of deleted rows by itself."""
 
     def close(self) -> None:
         with self._lock:

@@ -2,249 +2,239 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
-from typing import Any, NamedTuple
+from types import MappingProxyType
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from ..engine import Carried, Ruling, Snapshot, differences, judge
-from ..rulebooks import rulebooks
-from ..types import LOCAL_READERS, PERSON, AnyUseCase, Change, Notice, Reading, Record, Rulebook
+from ..engine import OVERRULED, Carried, Ruling, Verdict, differences, judge
+from ..types import AnyUseCase, Change, DocumentError, Doubt, Notice, Origin, Reading, Record, explain
+from ._corrections import Corrections
 from ._database import Database
-from ._rows import (
-    COLUMNS,
-    DOUBTS,
-    NEWS,
-    READINGS,
-    Correction,
-    News,
-    Row,
-    digest,
-    dump,
-    dump_carried,
-    dump_origin,
-    now,
-    time_key,
-)
+from ._rivals import rival_doubts
+from ._rows import COLUMNS, READINGS, Row, dump, dump_carried, time_key
+from ._rules import Book, code_digest
 
-PassageKey = tuple[str | None, str | None, str | None]
-_DERIVED = ", ".join(f"{name} = excluded.{name}" for name in Row._fields[3:])
 _UPSERT = (
     f"INSERT INTO observations ({COLUMNS}) VALUES ({', '.join('?' * len(Row._fields))})"
-    f" ON CONFLICT (entity, usecase, run_key) DO UPDATE SET {_DERIVED}"
+    " ON CONFLICT (entity, usecase, run_key) DO UPDATE SET "
+    + ", ".join(f"{name} = excluded.{name}" for name in Row._fields[3:])
 )
 _OWN = "entity = ? AND usecase = ?"
-_DEMOTE = f"UPDATE observations SET latest = 0 WHERE {_OWN} AND run_key = ?"
-
-
-def passage_key(item: Reading | Correction) -> PassageKey:
-    return item.question, item.subject, item.text
-
-
-class Book(NamedTuple):
-    """A stored rulebook."""
-
-    rules: Rulebook
-    hash: str
-
-    @classmethod
-    def keep(cls, rules: Rulebook, db: Database) -> Book:
-        # The keys that say how files are spelled have done their work in the record, and shape no verdict.
-        settings = rules.model_dump_json(exclude=set(Rulebook.model_fields))
-        db.run("INSERT INTO rulebooks VALUES (?, ?) ON CONFLICT DO NOTHING", (digest(settings), settings))
-        return cls(rules, digest(settings))
 
 
 class Timeline:
     """Use the methods that write inside one transaction."""
 
     def __init__(self, db: Database, usecase: AnyUseCase, entity: str) -> None:
-        self._db, self._usecase, self._own = db, usecase, (entity, usecase.name)
+        self.db, self.usecase, self.entity = db, usecase, entity
+        self._own = (entity, usecase.name)
         self._books: dict[str, Book] = {}
 
     def rows(self, clause: str = "ORDER BY run_key", *params: object) -> list[Row]:
-        found = self._db.run(f"SELECT {COLUMNS} FROM observations WHERE {_OWN} {clause}", (*self._own, *params))
+        found = self.db.run(f"SELECT {COLUMNS} FROM observations WHERE {_OWN} {clause}", (*self._own, *params))
         return [Row(*row) for row in found]
 
     def up_to(self, run_key: str) -> list[Row]:
+        """The last two rows, the later first."""
         return self.rows("AND run_key <= ? ORDER BY run_key DESC LIMIT 2", run_key)
 
+    def newest(self) -> Row | None:
+        return next(iter(self.rows("ORDER BY run_key DESC LIMIT 1")), None)
+
+    def save(self, row: Row) -> None:
+        self.db.run(_UPSERT, row)
+
+    def demote(self, row: Row) -> None:
+        self.db.run(f"UPDATE observations SET latest = 0 WHERE {_OWN} AND run_key = ?", (*self._own, row.run_key))
+
+    def delete(self, row: Row) -> None:
+        self.db.run(f"DELETE FROM observations WHERE {_OWN} AND run_key = ?", (*self._own, row.run_key))
+
     @cached_property
-    def corrections(self) -> list[Correction]:
-        found = self._db.run(f"SELECT correction FROM corrections WHERE {_OWN} ORDER BY number", self._own)
-        return [Correction.model_validate_json(text) for (text,) in found]
+    def corrections(self) -> Corrections:
+        return Corrections(self.db, *self._own)
 
-    def add_correction(self, correction: Correction) -> None:
-        values = (*self._own, len(self.corrections) + 1, dump(correction))
-        self._db.run("INSERT INTO corrections VALUES (?, ?, ?, ?)", values)
-        self.corrections.append(correction)
+    @cached_property
+    def namesakes(self) -> list[Timeline]:
+        """A monitor's other entities whose ids differ from this one's only in case."""
+        if self.usecase.state is None:
+            return []
+        select = "SELECT entity FROM observations WHERE latest = 1 AND folded = ? AND usecase = ? AND entity <> ?"
+        found = self.db.run(select, (self.entity.casefold(), self.usecase.name, self.entity))
+        return [Timeline(self.db, self.usecase, entity) for (entity,) in sorted(found)]
 
-    def corrected(self, readings: Sequence[Reading]) -> list[Reading]:
-        if not (labels := {passage_key(item): item.label for item in self.corrections if item.label}):
-            return list(readings)
-        settled = {"sure": True, "confidence": None, "candidates": (), "error": None, "reader": PERSON}
-        return [
-            reading.model_copy(update=settled | {"label": label})
-            if (label := labels.get(passage_key(reading)))
-            else reading
-            for reading in readings
-        ]
+    def book(self, key: str) -> Book:
+        if key not in self._books:
+            self._books[key] = Book.load(self.db, self.usecase, key)
+        return self._books[key]
 
-    def known(self, run_key: str, readers: Collection[str]) -> dict[PassageKey, Reading]:
-        """What these readers or a person have already made of passages in this run or the one before."""
-        stored = (reading for row in reversed(self.up_to(run_key)) for reading in READINGS.validate_json(row.readings))
-        return {passage_key(r): r for r in stored if r.settled and (r.reader in readers or r.reader == PERSON)}
+    def is_stale(self, row: Row) -> bool:
+        """Whether other code than the use case's of today made its verdict."""
+        return row.rules != code_digest(self.usecase)
 
-    def observe(self, seen: Snapshot, book: Book) -> dict[str, Any]:
-        """Store a snapshot, bring later verdicts up to date, and give the fields of its `Result`."""
-        record, run_key = seen.record, time_key(self._usecase.run_time(seen.record))
-        record_json, notices = dump(record), []
-        previous, old, has_later = self._around(run_key)
-        if old and old.record != record_json and self._holds(old, record_json):
-            record_json = old.record  # rulings are tied to this text
-        before = READINGS.validate_json(old.readings) if old else []
-        readings = self.corrected(_best(seen.readings, before))
-        if old and old.receipt == seen.receipt:
-            return _with_news(old.fields(self._usecase), NEWS.validate_json(old.news))
-        if old and old.record == record_json:
-            if old.rulebook != book.hash:
-                message = "This run keeps the rulebook that judged it. `kitcore history --recompute` changes that."
-                notices.append(Notice(code="rulebook_changed", message=message))
-            if list(map(_gist, readings)) == list(map(_gist, before)) and old.doubts == dump(seen.doubts):
-                return _with_news(old.fields(self._usecase), News(False, [], notices))
-            book = self._book(old.rulebook)
-        elif old:
-            message = f"This replaces another snapshot of the same run ({old.source})."
-            notices.append(Notice(code="replaced", message=message))
+    def verdict(
+        self,
+        row: Row,
+        previous: Row | None,
+        book: Book | None = None,
+        record: Record | None = None,
+        trying: Mapping[str, int] = MappingProxyType({}),
+    ) -> Verdict:
+        """`record` spares parsing the row's own. `trying` holds rulings to try beside those that are stored."""
+        usecase = self.usecase
+        record = record or row.parsed(usecase)
+        rivals = rival_doubts(usecase, row, record)
+        record = self.corrections.edited(row, record)
+        doubts = [*Origin.of(record).doubts, *rivals]
+        rulings = self.corrections.rulings(row, doubts) | dict(trying)
 
-        # A file's name may hold bytes that are not text.
-        origin = seen.source.encode(errors="backslashreplace").decode(), seen.receipt, now().isoformat()
-        row = Row(
-            *self._own, run_key, *origin, book.hash, record_json, dump(readings), dump(seen.doubts), dump_origin(record)
-        )
-        row, fields = self._judged(row, previous, record, readings, book.rules, latest=not has_later)
-        later = self.rows("AND run_key > ? ORDER BY run_key", run_key) if has_later else []
-        revised = (_revisions(old, row) if old else []) + self.replay(later, row)
-        if later and not old:
-            message = f"{len(later)} later run(s) were recomputed with this one."
-            notices.append(Notice(code="back_filled", message=message))
-        if revised:
-            moved = "; ".join(f"{_when(c.run_at)}{c.field} {c.old} -> {c.new}" for c in revised[:6])
-            more = f", and {len(revised) - 6} more" if len(revised) > 6 else ""
-            notices.append(Notice(code="revised", message=f"Stored verdicts changed: {moved}{more}."))
-            notices += self.unreported(run_key)
-        news = News(bool(revised) or (bool(row.changed) and not old), revised, notices)
-        self._db.run(_UPSERT, (*row[:-1], dump(news)))
-        if previous and previous.latest:
-            self._db.run(_DEMOTE, (*self._own, previous.run_key))
-        return _with_news(fields, news)
-
-    def _holds(self, row: Row, record_json: str) -> bool:
-        """Whether a row that was stored before the record's class last changed has these same figures."""
-        try:
-            return dump(self._usecase.record.model_validate_json(row.record)) == record_json
-        except ValidationError:
-            return False
-
-    def _around(self, run_key: str) -> tuple[Row | None, Row | None, bool]:
-        """The run before this one, this run if it is stored, and whether any comes after."""
-        newest = next(iter(self.rows("ORDER BY run_key DESC LIMIT 1")), None)
-        if newest is None or newest.run_key < run_key:
-            return newest, None, False
-        rows = self.up_to(run_key)
-        old = rows.pop(0) if rows and rows[0].run_key == run_key else None
-        return rows[0] if rows else None, old, newest.run_key > run_key
-
-    def unreported(self, after: str = "") -> list[Notice]:
-        """Once-only actions that recomputing has put on runs whose results were handed over without them."""
-        done = {action for (action,) in self._db.run(f"SELECT action FROM reported WHERE {_OWN}", self._own)}
-        verdicts = (from_json(row.verdict) for row in self.rows("AND run_key > ? ORDER BY run_key", after))
-        return [
-            Notice(code="unreported", message=f"The {v['once']} of the run at {v['run_at']} has not been reported.")
-            for v in verdicts
-            if v["once"] and v["once"] not in done
-        ]
-
-    def replay(self, rows: Sequence[Row], previous: Row | None, book: Book | None = None) -> list[Change]:
-        """Judge these rows again in order, each under its own rulebook unless one is given."""
-        changes = []
-        for old in rows:
-            readings, used = self.corrected(READINGS.validate_json(old.readings)), book or self._book(old.rulebook)
-            row = old._replace(readings=dump(readings), rulebook=used.hash)
-            record = self._usecase.record.model_validate_json(old.record)
-            previous, _ = self._judged(row, previous, record, readings, used.rules, latest=bool(old.latest))
-            if previous != old:
-                self._db.run(_UPSERT, previous)
-                changes += _revisions(old, previous)
-        return changes
-
-    def _judged(
-        self, row: Row, previous: Row | None, record: Record, readings: Sequence[Reading], rules: Rulebook, latest: bool
-    ) -> tuple[Row, dict[str, Any]]:
-        usecase = self._usecase
-        own = (c for c in self.corrections if c.record_hash == digest(row.record))
-        rulings = {correction.accepted: Ruling.STANDS for correction in own if correction.accepted}
         carried = previous.state(usecase) if previous else Carried()
-        doubts = DOUBTS.validate_json(row.doubts)
-        verdict = judge(usecase, record, readings, rules, carried, doubts=doubts, rulings=rulings)
+        pasts = list(self._namesakes_pasts(row, previous))
+        for doubt, other in pasts:
+            if rulings.get(doubt.id) == Ruling.TURNED:
+                carried = other
+        states = [(doubt, other.state) for doubt, other in pasts]
+        readings = self.corrections.labelled(READINGS.validate_json(row.readings))
+        rules = (book or self.book(row.rulebook)).rules
+        verdict = judge(usecase, record, readings, rules, carried, doubts=doubts, pasts=states, rulings=rulings)
+        verdict.decision.warnings.extend(Notice(code=doubt.code, message=doubt.reason) for doubt, _ in pasts)
+        return verdict
+
+    def _namesakes_pasts(self, row: Row, previous: Row | None) -> Iterator[tuple[Doubt, Carried]]:
+        between = "AND run_key > ? AND run_key < ? ORDER BY run_key DESC LIMIT 1"
+        for namesake in self.namesakes:
+            for last in namesake.rows(between, previous.run_key if previous else "", row.run_key):
+                reason = f"Its id differs only in case from {last.entity}, so it may follow that one's runs."
+                yield Doubt(code="similar_id", reason=reason), last.state(self.usecase)
+
+    def judged(
+        self,
+        row: Row,
+        previous: Row | None,
+        book: Book | None = None,
+        record: Record | None = None,
+        trying: Mapping[str, int] = MappingProxyType({}),
+    ) -> tuple[Row, dict[str, Any]]:
+        """The row with its computed columns, and the fields of its `Result`."""
+        usecase = self.usecase
+        record = record or row.parsed(usecase)
+        verdict = self.verdict(row, previous, book, record, trying)
         decision, run_at = verdict.decision, usecase.run_time(record)
         fields = verdict.conclusion()
         fields |= {"run_at": run_at, "once": decision.once, "fills": decision.fills, "changes": []}
         if previous:
-            after = {"answer": from_json(dump(decision.answer)), "status": fields["status"]}
-            moved = _moved(from_json(previous.verdict), after, run_at)
+            moved = _moved(from_json(previous.verdict), from_json(dump(fields)), run_at)
             fields["changes"] = [change for change in moved if change.field not in usecase.drifting]
+        if verdict.record != record:
+            unquoted = Origin.of(record).evidence.keys() - Origin.of(verdict.record).evidence.keys()
+            fields |= {"record": verdict.record, "unquoted": sorted(unquoted)}
         row = row._replace(
+            rulebook=book.hash if book else row.rulebook,
+            readings=dump(verdict.readings),
             verdict=dump(fields),
             carried=dump_carried(verdict.carried),
             status=fields["status"],
             urgency=fields["urgency"],
             changed=int(previous is None or bool(fields["changes"])),
             next_run=time_key(decision.next_run) or None,
-            latest=int(latest),
+            once=decision.once,
+            waiting=int(any(doubt.code != OVERRULED for doubt in verdict.review)),
+            rules=code_digest(usecase),
         )
         return row, fields | verdict.grounds()
 
-    def _book(self, key: str) -> Book:
-        if key not in self._books:
-            [(settings,)] = self._db.run("SELECT settings FROM rulebooks WHERE hash = ?", (key,))
-            # Keys added since the run was stored take their defaults.
-            name = self._usecase.name
-            self._books[key] = Book(rulebooks([self._usecase], {name: from_json(settings)})[name], key)
-        return self._books[key]
+    def rejudged(
+        self, rows: Sequence[Row], previous: Row | None, book: Book | None = None
+    ) -> Iterator[tuple[Row, Row]]:
+        """Each row beside what it is when judged again, under its own rulebook unless one is given."""
+        for old in rows:
+            record = self._record(old)
+            row = old._replace(readings=dump(self._refitted(old, record))) if self.is_stale(old) else old
+            previous, _ = self.judged(row, previous, book, record)
+            yield old, previous
+
+    def replay(self, rows: Sequence[Row], previous: Row | None, book: Book | None = None) -> list[Change]:
+        """Judge these rows again in order, and store them."""
+        changes = []
+        for old, new in self.rejudged(rows, previous, book):
+            if new != old:
+                self.save(new)
+                changes += revisions(old, new)
+        return changes
+
+    def replay_all(self, book: Book | None = None) -> list[Change]:
+        rows = self.rows()
+        if any(map(self.is_stale, rows)):
+            rows = self._retimed(rows)
+        changes = self.replay(rows, None, book)
+        for namesake in self.namesakes:
+            namesake.replay(namesake.rows(), None)
+        return changes
+
+    def _retimed(self, rows: Sequence[Row]) -> list[Row]:
+        """The rows under the run times that today's code gives them. Of two at one time, the last stored stays."""
+        keyed = {}
+        for row in sorted(rows, key=lambda row: row.stored_at):
+            run_key = time_key(self.usecase.run_time(self._record(row)))
+            keyed[run_key] = row._replace(run_key=run_key)
+        last = max(keyed)
+        moved = [keyed[run_key]._replace(latest=int(run_key == last)) for run_key in sorted(keyed)]
+        if moved != rows:
+            for row in rows:
+                self.delete(row)
+            for row in moved:
+                self.save(row)
+        return moved
+
+    def _record(self, row: Row) -> Record:
+        try:
+            return row.parsed(self.usecase)
+        except ValidationError as error:
+            raise DocumentError(
+                f"a stored run of {self.entity} no longer fits {self.usecase.record.__name__} ({explain(error)})."
+                " Give each new field a default, or drop its history with `kitcore forget`"
+            ) from None
+
+    def _refitted(self, row: Row, record: Record) -> list[Reading]:
+        """A reading for each passage that today's code asks for. One that was never read is unsure."""
+        stored = READINGS.validate_json(row.readings)
+        by_slot = {reading.slot: reading for reading in stored}
+        by_text = {(reading.question, reading.subject, reading.text): reading for reading in stored}
+        readings = []
+        for passage in self.usecase.ask(record):
+            question = passage.question
+            known = by_slot.get(passage.slot) or by_text.get((question.name, passage.subject, passage.text))
+            if known is None:
+                # Only a read of its file can mask the passage, so its text stays out of the reading.
+                readings.append(Reading(sure=False, reader="none").of(passage, text=""))
+            elif all(label in question.labels for label in (known.label, *known.candidates) if label):
+                readings.append(known.model_copy(update={"ref": passage.ref}))
+            else:
+                readings.append(Reading(sure=False, reader="none").of(passage, text=known.text, quote=known.quote))
+        return readings
+
+    def unreported(self, after: str = "") -> list[Notice]:
+        """Once-only actions that recomputing has put on runs whose results were handed over without them."""
+        done = {action for (action,) in self.db.run(f"SELECT action FROM reported WHERE {_OWN}", self._own)}
+        rows = self.rows("AND run_key > ? AND once IS NOT NULL ORDER BY run_key", after)
+        return [unreported(row) for row in rows if row.once not in done]
 
 
-def _with_news(fields: dict[str, Any], news: News) -> dict[str, Any]:
-    return fields | {"changed": news.changed, "revised": news.revised, "warnings": [*fields["warnings"], *news.notices]}
+def unreported(row: Row) -> Notice:
+    run_at = from_json(row.verdict)["run_at"]
+    return Notice(code="unreported", message=f"The {row.once} of the run at {run_at} has not been reported.")
 
 
-def _best(fresh: Sequence[Reading], stored: Sequence[Reading]) -> list[Reading]:
-    """A failed or unsure second look does not undo what is known."""
-    if not stored:
-        return list(fresh)
-    known = {passage_key(reading): reading for reading in stored}
-
-    def worth(reading: Reading, rival: Reading) -> tuple[bool, ...]:
-        # Of two that agree, a model's is kept, so that it is not paid for again.
-        return reading.settled, reading.label is not None, reading.label == rival.label and _by_model(reading)
-
-    return [
-        old.model_copy(update={"ref": new.ref})
-        if (old := known.get(passage_key(new))) and worth(old, new) > worth(new, old)
-        else new
-        for new in fresh
-    ]
-
-
-def _by_model(reading: Reading) -> bool:
-    return reading.settled and reading.reader not in LOCAL_READERS
-
-
-def _gist(reading: Reading) -> tuple[object, ...]:
-    return *passage_key(reading), reading.ref, reading.label, reading.settled, reading.candidates, _by_model(reading)
+def revisions(old: Row, new: Row) -> list[Change]:
+    before, after = from_json(old.verdict), from_json(new.verdict)
+    if new.provenance.recipe:
+        before["answer"], after["answer"] = _by_place(before["answer"]), _by_place(after["answer"])
+    return _moved(before, after, after["run_at"])
 
 
 def _moved(old: dict[str, Any], new: dict[str, Any], run_at: datetime | None) -> list[Change]:
@@ -254,10 +244,8 @@ def _moved(old: dict[str, Any], new: dict[str, Any], run_at: datetime | None) ->
     return [Change(field=name, old=was, new=value, run_at=run_at) for name, was, value in found]
 
 
-def _revisions(old: Row, new: Row) -> list[Change]:
-    verdict = from_json(new.verdict)
-    return _moved(from_json(old.verdict), verdict, verdict["run_at"])
-
-
-def _when(run_at: datetime | None) -> str:
-    return f"{run_at:%Y-%m-%d %H:%M} " if run_at else ""
+def _by_place(value: Any) -> Any:
+    """With each list as a mapping, so that a schema's changes go by the same paths as its evidence."""
+    if isinstance(value, list):
+        value = dict(enumerate(value))
+    return {key: _by_place(item) for key, item in value.items()} if isinstance(value, dict) else value

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from tenacity import retry, retry_if_exception, stop_after_delay, wait_random
 
@@ -27,17 +27,25 @@ _ADVICE = {
 }
 
 
+class Statements(Protocol):
+    def run(self, sql: str, params: Sequence[Any] = ()) -> list[Any]: ...
+
+
+# A step of a migration is a statement, or a function that runs its own.
+Step = str | Callable[[Statements], None]
+
+
 class Format(NamedTuple):
-    """`migrations[n]` holds the statements that take version n to n + 1. A released one is never edited."""
+    """`migrations[n]` holds the steps that take version n to n + 1. A released one is never edited."""
 
     name: str
     application_id: int
-    migrations: Sequence[Sequence[str]]
+    migrations: Sequence[Sequence[Step]]
 
-    def pending(self, where: str, version: int) -> list[str]:
+    def pending(self, where: str, version: int) -> list[Step]:
         if version > len(self.migrations):
             raise StoreError(f"{where} is a {self.name} from a newer kitcore (format {version}). Upgrade kitcore.")
-        return [statement for migration in self.migrations[version:] for statement in migration]
+        return [step for migration in self.migrations[version:] for step in migration]
 
 
 class SQLite:
@@ -68,15 +76,18 @@ class SQLite:
                 raise StoreError(f"Cannot use {self.where}. {_ADVICE['SQLITE_CORRUPT']}.")
             if pending:
                 with self.transaction():
-                    for statement in self._pending():  # again, since another process may have got here first
-                        self.run(statement)
+                    for step in self._pending():  # again, since another process may have got here first
+                        if isinstance(step, str):
+                            self.run(step)
+                        else:
+                            step(self)
                     self.run(f"PRAGMA application_id = {self._form.application_id}")
                     self.run(f"PRAGMA user_version = {len(self._form.migrations)}")
             if path:
                 self._use_wal()
                 self.run("PRAGMA synchronous = FULL")
 
-    def _pending(self) -> list[str]:
+    def _pending(self) -> list[Step]:
         [(owner, version, tables)] = self.run(
             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
             " FROM pragma_application_id, pragma_user_version"
@@ -124,6 +135,11 @@ class SQLite:
             finally:
                 if self._db.in_transaction:
                     self.run("ROLLBACK")
+
+    def compact(self) -> None:
+        """Give back the space of deleted rows, and leave none of their text in the file."""
+        self.run("VACUUM")
+        self.run("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         with self._lock:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -31,6 +32,11 @@ class Document:
     def quote(self, start: int, end: int) -> Quote:
         index = bisect_right(self.places, start, key=lambda place: place[0])
         return Quote(self.text[start:end], start, end, self.places[index - 1][1] if index else "")
+
+    @cached_property
+    def digest(self) -> str:
+        """Names the text, so that a store that keeps no pages can tell one that it has seen. Tables alone have none."""
+        return hashlib.sha256(self.text.encode(errors="replace")).hexdigest()[:24] if self.text else ""
 
     @cached_property
     def sections(self) -> list[Section]:

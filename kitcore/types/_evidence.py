@@ -49,7 +49,8 @@ class Doubt(BaseModel):
     @property
     def id(self) -> str:
         """What a person's ruling refers to. It is the same for every field that one cause puts in doubt."""
-        return hashlib.sha256(f"{self.code} {self.reason}".encode(errors="replace")).hexdigest()[:8]
+        cause = f"{self.code} {self.reason} {self.quote.text if self.quote else ''} {list(self.otherwise or ())}"
+        return hashlib.sha256(cause.encode(errors="replace")).hexdigest()[:8]
 
 
 def unread_content(things: Sequence[str]) -> list[Doubt]:

@@ -124,6 +124,8 @@ class Reading(BaseModel):
     subject: str | None = None
     text: str = ""
     quote: Quote | None = None
+    # Every reader but the local ones that was given the passage, whether or not its label stands.
+    sent_to: tuple[str, ...] = ()
 
     @property
     def settled(self) -> bool:

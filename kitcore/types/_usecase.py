@@ -123,6 +123,18 @@ class UseCase(ABC, Generic[RecordT, AnswerT]):
         """The moment that the record describes. A monitor's records are judged in this order."""
         return None
 
+    def issued(self, record: RecordT) -> datetime | None:
+        """When this copy of its run was made. Of two copies the later counts, and without this they go to review."""
+        return None
+
+    def series(self, record: RecordT) -> tuple[str, str] | None:
+        """Its entity's series, such as a meter, and its position there as text that sorts, such as a day."""
+        return None
+
+    def absent(self, before: RecordT, after: RecordT) -> Iterable[RecordT]:
+        """Stand-ins for the entities that should lie between two neighbours in a series."""
+        return ()
+
     @abstractmethod
     def ask(self, record: RecordT) -> Iterable[Passage]:
         """The prose that matters. Nothing else leaves the machine."""

@@ -116,7 +116,7 @@ def test_markup_in_an_id_a_note_or_a_query_stays_text(board, tmp_path):
     ("note", "marked"),
     [
         ("They want a purchase\n              order first.", "They want a purchase order first."),
-        ("Pat Sample says to ring +1 202 555 0142.", "withheld withheld says to ring withheld ."),
+        ("Pat Sample says to ring +1 202 555 0142.", "withheld says to ring withheld ."),
         ("Write to pat.sample@example.com\n              about it (again).", "Write to withheld about it (again)."),
         ("It\u2019s \u201cin the post\u201d \u2014 they say", "It\u2019s \u201cin the post\u201d \u2014 they say"),
     ],
