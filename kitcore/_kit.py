@@ -16,7 +16,7 @@ from .engine import Cascade, Job, Parser, Pipeline, Sink, Tracer, fan_out
 from .extract import RecordPages, SchemaCase, SchemaParser
 from .formats import Loader, Source, frame_rows, is_frame
 from .layout import UseCaseParser
-from .providers import open_readers
+from .providers import Allowance, open_readers
 from .rulebooks import rulebooks
 from .store import Ledger, digest
 from .traces import TraceFile
@@ -60,13 +60,17 @@ class Kit(Generic[AnswerT]):
         return UseCaseParser(self._usecases, self._rulebooks, forced=len(chosen) == 1, pages=pages)
 
     async def __aenter__(self) -> Self:
+        return await self._start()
+
+    async def _start(self, budget: Allowance | None = None, tracer: Tracer | None = None) -> Self:
+        """A worker is given the budget and the tracer of the run that it is part of."""
         if self._open is not None:
             raise ConfigError("This Kit is already open.")
         options, dry = self._options, self._options.get("dry_run") is not None
         cap = anyio.Semaphore(self._concurrency, fast_acquire=True)
         async with AsyncExitStack() as exits:
-            readers = await exits.enter_async_context(open_readers(self._entries, options, self._concurrency))
-            tracer = Tracer([] if dry else self._sinks(exits))
+            readers = await exits.enter_async_context(open_readers(self._entries, options, self._concurrency, budget))
+            tracer = tracer or Tracer([] if dry else self._sinks(exits))
             deferred = bool(options.get("defer_reporting"))
             ledger = self._ledger = await Ledger.open(
                 options.get("state"), dry=dry, deferred=deferred, recipe=self._recipe()

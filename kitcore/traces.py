@@ -112,8 +112,9 @@ def _lines(path: PathLike) -> Iterator[dict[str, Any] | None]:
         with open(path, "rb") as file:
             lines: Iterable[bytes] = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
             for number, line in enumerate(lines, 1):
-                if line := line.removeprefix(b"\xef\xbb\xbf").strip(b"\0 \t\r\n"):
-                    yield _span(line, f"{path}, line {number}")
+                text = line.removeprefix(b"\xef\xbb\xbf").strip(b"\0 \t\r\n")
+                if text:
+                    yield _span(text, f"{path}, line {number}")
     except EOFError:
         yield None
     except (OSError, zlib.error) as error:
@@ -200,8 +201,8 @@ class _Bill:
         self.replayed += bool(span.get("replayed"))
         if span["outcome"] != "ok":
             self.stops[span["outcome"]] += 1
-        if model := span.get("gen_ai.request.model"):
-            self.models.add(str(model))
+        if span.get("gen_ai.request.model"):
+            self.models.add(str(span["gen_ai.request.model"]))
         if used.input_tokens is None or used.output_tokens is None:
             self.uncounted += 1
             return

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import importlib.util
-import json
 import re
-import sys
 from collections.abc import Mapping
 from decimal import Decimal
-from functools import cache
-from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
+
+from .litellm_internals import model_table
 
 MILLION = 1_000_000
 Price = Annotated[Decimal, Field(ge=0)]
@@ -37,7 +34,8 @@ class RateCard(BaseModel):
 
     def cost(self, input: int, output: int, cached: int | None = 0, cache_write: int | None = 0) -> Decimal:
         """`input` includes the tokens read from the provider's cache and those written to it."""
-        if passed := [size for size in self.above if input > size]:
+        passed = [size for size in self.above if input > size]
+        if passed:
             return self.above[max(passed)].cost(input, output, cached, cache_write)
         read, written = cached or 0, cache_write or 0
         return (
@@ -51,19 +49,9 @@ class RateCard(BaseModel):
         return max(self.cost(input, output), self.cost(input, output, cache_write=input))
 
 
-@cache
-def _bundled_table() -> Mapping[str, Any]:
-    spec = importlib.util.find_spec("litellm")
-    assert spec is not None and spec.origin is not None
-    table: dict[str, Any] = json.loads(
-        Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes()
-    )
-    return table
-
-
 def listed(name: str) -> Mapping[str, Any]:
-    """What litellm's table says of a model. Its own look-up would import litellm, and may call the server."""
-    table = getattr(sys.modules.get("litellm"), "model_cost", None) or _bundled_table()
+    """What litellm's table says of a model."""
+    table = model_table()
     provider, _, bare = name.partition("/")
     # Another host's price for a model of the same name is not this host's.
     same_host = str(table.get(bare, {}).get("litellm_provider")).startswith(provider)

@@ -29,6 +29,7 @@ class Profile(BaseModel):
     max_output_tokens: PositiveInt
     show_schema: bool
     cache_prefix: bool
+    context_window: PositiveInt | None = None
     concurrency: PositiveInt | None = None
     prices: RateCard | None = None
 
@@ -39,8 +40,10 @@ def _bundled() -> dict[str, Any]:
 
 
 def profile_of(model: Model) -> Profile:
-    own = read_toml(path) if (path := os.environ.get("KITCORE_PROFILES")) else {}
-    if unknown := own.keys() - _bundled().keys():
+    path = os.environ.get("KITCORE_PROFILES")
+    own = read_toml(path) if path else {}
+    unknown = own.keys() - _bundled().keys()
+    if unknown:
         raise ConfigError(f"{path} has the unknown key {unknown.pop()!r}. It takes [profiles.NAME] and [[models]].")
     last = dict(model.profile) if isinstance(model.profile, Mapping) else {"profile": model.profile}
     settings: dict[str, Any] = {}
@@ -49,8 +52,8 @@ def profile_of(model: Model) -> Profile:
         matching = [entry for entry in entries if re.search(entry["match"], model.name, re.IGNORECASE)]
         matching += [last, {"prices": model.prices}]
         for entry in matching:
-            if name := entry.get("profile"):
-                settings |= _named(name, own.get("profiles", {}))
+            if entry.get("profile"):
+                settings |= _named(entry["profile"], own.get("profiles", {}))
             settings |= {key: value for key, value in entry.items() if value is not None}
         profile = Profile.model_validate({k: v for k, v in settings.items() if k not in ("match", "profile")})
     except ValidationError as error:

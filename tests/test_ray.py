@@ -6,14 +6,13 @@ import os
 import signal
 import subprocess
 import sys
-import uuid
 from pathlib import Path
 
 import pytest
 
 import kitcore
 import kitcore.ray
-from benchmarks.fake import marker, tickets
+from benchmarks.fake import marker, new_tag, tickets
 from kitcore import traces
 from tests.support.store import DATA, FILES, postgres_schema, read_all, stored
 
@@ -73,7 +72,7 @@ async def test_two_workers_give_the_answers_of_one_process(cluster, alone, state
 
 
 async def test_the_cap_and_the_budget_hold_across_workers(cluster, provider):
-    tag, results = uuid.uuid4().hex, []
+    tag, results = new_tag(), []
     documents = [tickets.document("schema", marker(tag=f"{tag}{n}", delay=0.3)) for n in range(60)]
     options = {"schema": tickets.Ticket, "model": provider.model(), "limits": kitcore.Limits(max_calls=25)}
     with pytest.raises(kitcore.BudgetError):

@@ -11,6 +11,8 @@ thought the reasoning tokens to report
 """
 
 import json
+import random
+import string
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -24,6 +26,11 @@ import kitcore
 
 MODELS = {"openai": "openai/gpt-4o-mini", "anthropic": "anthropic/claude-haiku-4-5"}
 KEY = "fake-key-0123456789"
+
+
+def new_tag() -> str:
+    """Letters alone, since a run of digits could be masked as an account number."""
+    return "".join(random.choices(string.ascii_lowercase, k=8))
 
 
 def marker(**orders: object) -> str:

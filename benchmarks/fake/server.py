@@ -34,10 +34,11 @@ def _answer(body: Json, orders: dict[str, str]) -> Json:
         ids = re.findall(r'\\"(\d+)\\":\\"wish', json.dumps(body["messages"]))
         bare = "with the label alone" in json.dumps(body["messages"][0])
         return dict.fromkeys(["1"] if bare else ids, label) or ticket
-    return {
-        key: ticket.get(key) or (label if label in field["enum"] else field["enum"][0])
-        for key, field in schema["properties"].items()
-    }
+    return {key: ticket.get(key) or _one_of(field["enum"], label) for key, field in schema["properties"].items()}
+
+
+def _one_of(labels: list[str], wanted: str) -> str:
+    return wanted if wanted in labels else labels[0]
 
 
 def _act(body: Json, orders: dict[str, str]) -> Say | Refuse:

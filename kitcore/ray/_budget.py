@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import importlib
 from collections import defaultdict
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import ray
 from ray.exceptions import RayError
 
+from ..providers.llm.budget import Budget
+from ..providers.llm.cache import Cache
 from ..types import BudgetError, KitError, Limits, PathLike
-
-
-def _provided(module: str) -> Any:
-    return importlib.import_module(f"kitcore.providers.llm.{module}")
 
 
 class Purse:
@@ -22,20 +20,22 @@ class Purse:
 
     def __init__(self, limits: Limits, cache: PathLike | None) -> None:
         self._limits, self._cache = limits, cache
-        self._budget: Any = None
         self._lives: dict[int, int] = defaultdict(int)
         self._held: dict[int, list[Decimal]] = defaultdict(list)
+
+    @cached_property
+    def _budget(self) -> Budget:
+        """Made on first use, since an error in an actor's constructor reaches nobody as it is."""
+        return Budget(self._limits, Cache(self._cache, dry_run=False))
 
     async def join(self, seat: int) -> int | KitError:
         """What the seat's last worker held may have been spent, so it counts as spent."""
         try:
-            self._budget = self._budget or _provided("budget").Budget(
-                self._limits, _provided("cache").Cache(self._cache, False)
-            )
+            budget = self._budget
         except KitError as error:
             return error
         for amount in self._held.pop(seat, ()):
-            self._budget.settle(amount, None)
+            budget.settle(amount, None)
         self._lives[seat] += 1
         return self._lives[seat]
 
@@ -56,7 +56,7 @@ class Purse:
             self._budget.settle(reserved, cost)
 
 
-class _Account:
+class Account:
     """Stands in for a worker's own `Budget`."""
 
     def __init__(self, purse: Any, seat: int, life: int) -> None:
@@ -69,11 +69,9 @@ class _Account:
         self._purse.settle.remote(*self._who, reserved, cost)
 
 
-async def share(name: str | None, seat: int) -> None:
-    """Make the `Kit` that this task opens next spend from the purse of this name, if there is one."""
-    if name is not None:
-        purse = ray.get_actor(name)
-        _provided("budget").shared.set(_Account(purse, seat, await _answer(purse.join.remote(seat))))
+async def join(name: str, seat: int) -> Account:
+    purse = ray.get_actor(name)
+    return Account(purse, seat, await _answer(purse.join.remote(seat)))
 
 
 async def _answer(call: Any) -> Any:

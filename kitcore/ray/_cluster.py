@@ -24,7 +24,10 @@ def connected(address: str, cpus: int | None) -> Iterator[None]:
         return
     try:
         try:
-            _start_local(cpus) if address == "local" else ray.init(address, **_QUIET)
+            if address == "local":
+                _start_local(cpus)
+            else:
+                ray.init(address, **_QUIET)
         except (OSError, ValueError, RuntimeError) as error:
             raise ConfigError(f"Cannot use Ray at {address!r}: {error}") from None
         yield

@@ -74,41 +74,44 @@ class Driver:
             yield
 
     def _hire(self, count: int, exits: AsyncExitStack) -> None:
-        options, limits = self._options, self._options.get("limits") or Limits()
+        options, tracer = self._options, self._home.tracer
+        limits = options.get("limits") or Limits()
         beside_driver = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-        purse = None
-        if (limits.max_calls, limits.max_cost, limits.daily_calls) != (None, None, None):
-            cache = (path := options.get("cache")) and os.path.abspath(path)
-            actor: Any = ray.remote(Purse)
-            # No bound on its calls, or those waiting to reserve could shut out the one that settles.
-            own = {"num_cpus": 0, "max_concurrency": 2**20, "scheduling_strategy": beside_driver}
-            purse = f"kitcore-budget-{self._home.tracer.run_id}"
-            exits.callback(ray.kill, actor.options(name=purse, **own).remote(limits, cache))
+        purse = self._open_purse(limits, beside_driver, exits)
         # An SQLite file cannot be shared between machines.
-        files = options.get("cache") or ((state := options.get("state")) and not is_url(state))
-        placed = {"num_cpus": 0, "scheduling_strategy": beside_driver if files else "SPREAD"}
-        actor = ray.remote(Worker)
+        state = options.get("state")
+        uses_files = options.get("cache") or (state and not is_url(state))
+        placed = {"num_cpus": 0, "scheduling_strategy": beside_driver if uses_files else "SPREAD"}
+        actor: Any = ray.remote(Worker)
         actor = actor.options(max_restarts=-1, max_task_retries=RETRIES, **placed)
         # Fixed shares of the cap and the rates need no bookkeeping, and so survive any death.
         rates = {name: getattr(limits, name) for name in ("requests_per_minute", "tokens_per_minute")}
+        share = replace(limits, **{name: rate / count for name, rate in rates.items() if rate})
         for seat in range(count):
             cap = len(range(seat, self._concurrency, count))
-            share = replace(limits, **{name: rate and rate / count for name, rate in rates.items()})
-            given = options | {"concurrency": cap, "limits": share, "trace": None}
-            traced = self._home.tracer.is_heard
-            worker = actor.remote(self._portable(given), os.getcwd(), self._home.tracer.run_id, traced, purse, seat)
+            given = self._portable(options | {"concurrency": cap, "limits": share, "trace": None})
+            worker = actor.remote(given, os.getcwd(), tracer.run_id, tracer.is_heard, purse, seat)
             exits.push_async_callback(_dismiss, worker)
-            # Calls to a model go one by one, so that a slow reply holds up no other.
-            reads = BATCH if all(isinstance(entry, str) for entry in self._entries) else 1
-            sizes = {"prepare": BATCH, "read": reads, "finish": BATCH}
-            self._seats.append(
-                {
-                    stage: Batcher(
-                        partial(self._call, worker, stage), most=most, at_once=self.window if most == 1 else 2
-                    )
-                    for stage, most in sizes.items()
-                }
-            )
+            self._seats.append({stage: self._batcher(worker, stage) for stage in ("prepare", "read", "finish")})
+
+    def _open_purse(self, limits: Limits, place: object, exits: AsyncExitStack) -> str | None:
+        """The name of the actor that keeps the budget, if there is one to keep."""
+        if (limits.max_calls, limits.max_cost, limits.daily_calls) == (None, None, None):
+            return None
+        name = f"kitcore-budget-{self._home.tracer.run_id}"
+        cache = self._options.get("cache")
+        actor: Any = ray.remote(Purse)
+        # No bound on its calls, or those waiting to reserve could shut out the one that settles.
+        actor = actor.options(name=name, num_cpus=0, max_concurrency=2**20, scheduling_strategy=place)
+        exits.callback(ray.kill, actor.remote(limits, cache and os.path.abspath(cache)))
+        return name
+
+    def _batcher(self, worker: Any, stage: str) -> Batcher[Any, Any]:
+        call = partial(self._call, worker, stage)
+        # Calls to a model go one by one, so that a slow reply holds up no other.
+        if stage == "read" and not all(isinstance(entry, str) for entry in self._entries):
+            return Batcher(call, most=1, at_once=self.window)
+        return Batcher(call, most=BATCH, at_once=2)
 
     def _portable(self, options: Options) -> object:
         try:
@@ -166,7 +169,8 @@ class Driver:
 
     def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """A generator cannot hold a task group, so `running` ends these tasks."""
-        self._tasks.add(task := asyncio.create_task(work))
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
         task.add_done_callback(self._forget)
         return task
 

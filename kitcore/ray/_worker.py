@@ -19,7 +19,7 @@ from .._kit import Kit
 from ..engine import Event, Job, Tracer
 from ..formats import Source
 from ..types import KitError, Result
-from ._budget import share
+from ._budget import join
 
 Spans = list[dict[str, Any]]
 # A call's spans go back with its own reply, so a call that Ray repeats leaves them in the trace once.
@@ -52,7 +52,8 @@ class Packer:
         self._names = {id(fixture): name for name, fixture in self._fixtures.items()}
 
     def pack(self, job: Job) -> bytes:
-        _Pickler(file := io.BytesIO(), self._names).dump(job)  # type: ignore[no-untyped-call]
+        file = io.BytesIO()
+        _Pickler(file, self._names).dump(job)  # type: ignore[no-untyped-call]
         return file.getvalue()
 
     def unpack(self, data: bytes) -> Job:
@@ -85,22 +86,19 @@ class Worker:
     def __init__(self, options: bytes, folder: str, run_id: str, traced: bool, purse: str | None, seat: int) -> None:
         with suppress(OSError):  # relative paths then mean what they do to the driver
             os.chdir(folder)
-        self._options, self._tracer, self._purse, self._seat = (
-            options,
-            Tracer([_relay] if traced else [], run_id),
-            purse,
-            seat,
-        )
+        self._options = options
+        self._tracer = Tracer([_relay] if traced else [], run_id)
+        self._purse = purse
+        self._seat = seat
         self._kit: Kit | None = None
         self._opening = asyncio.Lock()
 
     async def _open(self) -> None:
         async with self._opening:
             if self._kit is None:
-                await share(self._purse, self._seat)
-                self._kit = await Kit(**pickle.loads(self._options)).__aenter__()
+                budget = await join(self._purse, self._seat) if self._purse else None
+                self._kit = await Kit(**pickle.loads(self._options))._start(budget, self._tracer)
                 self._pipeline = self._kit._pipeline
-                self._pipeline.tracer = self._tracer
                 self._packer = Packer(self._kit)
 
     async def run(self, stage: str, items: Sequence[Any]) -> tuple[list[Any], Spans]:

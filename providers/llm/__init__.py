@@ -1,22 +1,23 @@
 """Any litellm model as a reader.
 
-reader → prompt → call (retries, with flow and budget) → instructor → wire (one request, under guard) → repair
+reader     what to ask, behind the reply cache
+call       the attempts: instructor builds each request and validates its response, and tenacity repeats
+seam       send(Request) -> Reply, which is  pacing(budget(meter(tape(wire))))  or a dry run
 """
 
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from typing import TYPE_CHECKING, Any
 
-import anyio
 import anyio.to_thread
 
 from kitcore.types import Limits, Model
 
-from .budget import Budget, shared
+from ..litellm_internals import litellm_in_use
+from .budget import Allowance, Budget
 from .cache import Cache
-from .runtime import litellm_in_use
 
 if TYPE_CHECKING:
     from .reader import ModelReader
@@ -24,16 +25,14 @@ if TYPE_CHECKING:
 
 @asynccontextmanager
 async def open_models(
-    models: Sequence[Model], options: Mapping[str, Any], concurrency: int
+    models: Sequence[Model], options: Mapping[str, Any], concurrency: int, budget: Allowance | None
 ) -> AsyncIterator[list[ModelReader]]:
-    """The models share one budget and one cache."""
-    limits, dry_run = options.get("limits") or Limits(), options.get("dry_run")
-    async with AsyncExitStack() as exits:
-        await exits.enter_async_context(litellm_in_use())
-        from .call import Caller
-        from .reader import ModelReader
+    """The models share one cache and one budget, which is their own unless one is given."""
+    limits = options.get("limits") or Limits()
+    dry_run = options.get("dry_run")
+    async with litellm_in_use(preload=f"{__name__}.assembly"):
+        from .assembly import Run, reader_of
 
-        cache = await anyio.to_thread.run_sync(Cache, options.get("cache"), dry_run is not None)
-        exits.callback(cache.close)
-        budget = shared.get() or Budget(limits, cache)
-        yield [ModelReader(Caller(model, limits, budget, concurrency), cache, dry_run) for model in models]
+        with closing(await anyio.to_thread.run_sync(Cache, options.get("cache"), dry_run is not None)) as cache:
+            run = Run(limits, budget or Budget(limits, cache), cache, concurrency, dry_run)
+            yield [reader_of(model, run) for model in models]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from contextvars import ContextVar
 from decimal import Decimal
+from typing import Protocol
 
 import anyio
 
@@ -12,13 +12,21 @@ from kitcore.types import BudgetError, ConfigError, Limits
 from .cache import Cache
 
 
+class Allowance(Protocol):
+    """A `Budget`, or a worker's line to one that another process keeps."""
+
+    async def reserve(self, cost: Decimal) -> None: ...
+    def settle(self, reserved: Decimal, cost: Decimal | None) -> None: ...
+
+
 class Budget:
     def __init__(self, limits: Limits, cache: Cache) -> None:
         if limits.daily_calls is not None and not cache.named:
             raise ConfigError("Limits.daily_calls is counted in the cache file. Name one with cache= or --cache.")
         self._limits, self._cache = limits, cache
         self._most = None if limits.max_cost is None else Decimal(str(limits.max_cost))
-        self._calls, self._spent, self._held = 0, Decimal(0), Decimal(0)
+        self._calls = 0
+        self._spent = self._held = Decimal(0)
         self._settled = anyio.Event()
 
     async def reserve(self, cost: Decimal) -> None:
@@ -34,8 +42,9 @@ class Budget:
             raise BudgetError(f"max_calls is {self._limits.max_calls}, and that many requests were made. Raise it.")
         self._calls += 1
         self._held += cost
+        daily = self._limits.daily_calls
         try:
-            if (daily := self._limits.daily_calls) is not None and not await self._cache.count_call(daily):
+            if daily is not None and not await self._cache.count_call(daily):
                 raise BudgetError(f"daily_calls is {daily}, and that many were made today (UTC). Raise it or wait.")
         except BaseException:
             self._calls -= 1
@@ -49,7 +58,3 @@ class Budget:
             self._spent += reserved if cost is None else cost
             self._settled.set()
             self._settled = anyio.Event()
-
-
-# A worker process sets this to a stand-in for the one budget that it shares with the others.
-shared: ContextVar[Budget | None] = ContextVar("kitcore_budget", default=None)

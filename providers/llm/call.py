@@ -1,217 +1,161 @@
-"""One call to one model: the only retry budget, and a span and a bill for each attempt."""
+"""One call to one model. instructor builds each request and validates its response, and tenacity repeats."""
 
 from __future__ import annotations
 
-import random
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from decimal import Decimal
-from functools import partial
-from typing import Any, get_args
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import anyio
 import instructor
-import litellm
-from openai.types.chat import ChatCompletion
-from pydantic import BaseModel, ValidationError
-from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt
+from instructor.processing import handle_response_model
+from pydantic import ValidationError
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    retry_if_exception,
+    stop_after_attempt,
+    wait_exception,
+    wait_exponential_jitter,
+)
 
-from kitcore.engine import Span
-from kitcore.engine import span as open_span
-from kitcore.types import ConfigError, KitError, Limits, Model, Outage, ProviderError, explain
+from kitcore.engine import span
+from kitcore.types import NO_USAGE, KitError, Limits, Model, Notice, Outage, ProviderError, Usage, explain
 
-from ..profiles import Mode, profile_of
-from . import bill, tape
-from .budget import Budget
 from .dialect import Dialect
-from .faults import Fault, Remedy, scrub, without_secrets
-from .flow import Flow
-from .prompt import Message, Prompt
-from .repair import answer_in
-from .reply import Reply
-from .wire import Wire
+from .faults import Fault, Remedy, scrub
+from .flow import LONGEST_PAUSE, Breaker, patience
+from .prompt import Prompt
+from .repair import repaired
+from .seam import Reply, Request, Send
 
-FIRST_PAUSE, LONGEST_PAUSE = 0.5, 60.0
-Send = Callable[[dict[str, Any]], Awaitable[str]]
-
-
-async def _complete(*, send: Send, **prepared: Any) -> ChatCompletion:
-    """Stands where `litellm.acompletion` would, and hands instructor the answer where its mode looks for it."""
-    # Escaped, or instructor would take a code fence inside a string for the reply's own.
-    answer = (await send(prepared)).replace("`", "\\u0060")
-    tool_call = {"id": "", "type": "function", "function": {"name": "", "arguments": answer}}
-    message = {"role": "assistant"} | ({"tool_calls": [tool_call]} if "tools" in prepared else {"content": answer})
-    choice = {"index": 0, "finish_reason": "stop", "message": message}
-    return ChatCompletion.model_validate(
-        {"id": "", "created": 0, "model": "", "object": "chat.completion", "choices": [choice]}
-    )
+BACKOFF = wait_exponential_jitter(multiplier=0.5, jitter=0.5, max=LONGEST_PAUSE)
+RETRY_AFTER = wait_exception(lambda fault: getattr(fault, "retry_after", None) or 0)
 
 
-_CLIENTS: dict[Mode, Any] = {
-    mode: instructor.from_litellm(_complete, instructor.Mode[mode.upper()], async_client=True)
-    for mode in get_args(Mode)
-}
+def _may_pass(error: BaseException) -> bool:
+    return isinstance(error, Fault) and error.remedy is not Remedy.GIVE_UP
+
+
+def _pause(state: RetryCallState) -> float:
+    """Only the provider's own trouble is waited out. A changed request goes at once."""
+    fault = state.outcome and state.outcome.exception()
+    if isinstance(fault, Fault) and fault.remedy is Remedy.WAIT:
+        return (RETRY_AFTER + BACKOFF)(state)
+    return 0
 
 
 @dataclass(slots=True)
 class Call:
-    """What one call's attempts share. `value` is the validated `answer`, and `doubt` a reason not to trust it."""
+    """It ends with a `fault`, or with the `value` that instructor made of the JSON in `answer`."""
 
     prompt: Prompt
-    messages: list[Message]
-    number: int = 0
-    reasks: int = 0
-    cuts: int = 0
-    pause: float = 0
-    reply: Reply | None = None
+    least_cap: int
+    attempts: int = 0
+    usage: Usage = NO_USAGE
+    warnings: list[Notice] = field(default_factory=list)
     answer: str = ""
-    value: BaseModel | None = None
-    doubt: str | None = None
+    value: Any = None
+    # Why the server is thought to have dropped part of the prompt.
+    cut: str | None = None
+    fault: Fault | None = None
 
 
-class Caller:
-    def __init__(self, model: Model, limits: Limits, budget: Budget, width: int) -> None:
-        self.model, self.profile = model, profile_of(model)
-        self._limits, self._budget = limits, budget
-        bare_name, self._provider = _route(model)
-        if limits.max_cost is not None and self.profile.prices is None:
-            raise ConfigError(f"max_cost needs a price for {model.name}. Give Model(prices=...), or use max_calls.")
-        if owned := model.params.keys() & {"max_tokens", "max_completion_tokens", "stream", "messages", "n"}:
-            raise ConfigError(f"params cannot set {owned.pop()}. See Limits.max_output_tokens and Model.stream.")
-        # Either would look like a network fault, and be retried for every document.
-        if model.api_key and not (model.api_key.isascii() and model.api_key.isprintable()):
-            raise ConfigError(f"api_key for {model.name} has a line break or other stray character. Copy it again.")
-        if model.api_base and "://" not in model.api_base:
-            raise ConfigError(f"api_base for {model.name} must start with http:// or https://.")
-        self._dialect = Dialect.of(model, self.profile, self._provider, bare_name)
-        self._flow = Flow(limits, min(width, self.profile.concurrency or width))
-        self._wire = Wire(model, limits, self._provider)
-        self._tape = tape.Tape(model) if model.replay or model.record else None
+class Asker:
+    def __init__(self, model: Model, dialect: Dialect, send: Send, breaker: Breaker, limits: Limits) -> None:
+        self._model = model
+        self._dialect = dialect
+        self._send = send
+        self._breaker = breaker
+        self._limits = limits
+        # The token cap that each schema has turned out to need.
+        self._caps: dict[str, int] = {}
 
-    async def call(self, prompt: Prompt) -> Call:
-        """Raises `Fault` if this prompt got no answer, and a `KitError` if no other would get one either."""
-        call, started = Call(prompt, prompt.messages), anyio.current_time()
-        retrying = AsyncRetrying(
-            stop=stop_after_attempt(self._limits.attempts),
-            retry=retry_if_exception(lambda error: isinstance(error, Fault) and error.remedy is not Remedy.GIVE_UP),
-            wait=lambda _: call.pause,
-            sleep=anyio.sleep,
-            reraise=True,
-        )
+    async def ask(self, prompt: Prompt) -> Call:
+        """Raises a `KitError` only if no other prompt would get an answer either."""
+        call = Call(prompt, self._caps.get(prompt.shape.name, 0))
+        try:
+            await self._ask(call)
+        except KitError as error:
+            error.usage, error.warnings = call.usage, call.warnings
+            raise
+        return call
+
+    async def _ask(self, call: Call) -> None:
+        started = anyio.current_time()
+        stop = stop_after_attempt(self._limits.attempts)
+        retrying = AsyncRetrying(anyio.sleep, stop, wait=_pause, retry=retry_if_exception(_may_pass), reraise=True)
         try:
             await retrying(self._attempt, call)
-        except Fault as error:
-            tries = f" in {call.number} attempts" if call.number > 1 else ""
-            why = f"{self.model.name} gave no answer{tries}: {scrub(error.detail, self.model)}."
-            fault = Fault(error.code, error.remedy, why)
-        else:
-            return call
-        if fault.remedy is Remedy.WAIT or fault.code == "rejected":
-            self._flow.failed(started, fault.detail)
-        raise fault
+        except Fault as fault:
+            tries = f" in {call.attempts} attempts" if call.attempts > 1 else ""
+            why = f"{self._model.name} gave no answer{tries}: {scrub(fault.detail, self._model)}."
+            call.fault = Fault(fault.code, fault.remedy, why)
+        if call.fault is None:
+            self._caps[call.prompt.shape.name] = max(call.least_cap, self._caps.get(call.prompt.shape.name, 0))
+        elif call.fault.remedy is Remedy.WAIT or call.fault.code == "rejected":
+            self._breaker.failed(started, call.fault.detail)
 
     async def _attempt(self, call: Call) -> None:
-        call.number, call.reply, call.pause = call.number + 1, None, 0
-        card = self.profile.prices
-        async with self._flow.turn(bill.likely_tokens(call.messages, call.prompt.shape)) as started:
-            dialect = self._dialect
-            cap = dialect.token_cap(call.prompt, self.model, self.profile, self._limits, call.cuts)
-            reserved = card.most(bill.most_tokens(call.messages, call.prompt.shape), cap) if card else Decimal(0)
-            await self._budget.reserve(reserved)
-            with open_span("attempt") as span:
-                span.fields |= {"attempt": call.number, "gen_ai.provider.name": self._provider}
-                span.fields |= {"gen_ai.request.model": self.model.name, "gen_ai.request.max_tokens": cap}
-                try:
-                    fault = await self._ask(call, dialect, partial(self._send, call, dialect, cap, span))
-                finally:
-                    self._budget.settle(reserved, bill.charge(span, call.reply, card))
-                span.outcome = fault.code if fault else "ok"
-            self._learn(call, dialect, cap, fault, started)
+        prompt, dialect = call.prompt, self._dialect
+        mode = instructor.Mode[dialect.mode(prompt).upper()]
+        cap = dialect.token_cap(prompt, call.least_cap)
+        strict = mode is instructor.Mode.JSON_SCHEMA and not prompt.shape.page
+        _, prepared = handle_response_model(prompt.shape.model, mode, messages=prompt.messages, strict=strict)
 
-    async def _ask(self, call: Call, dialect: Dialect, send: Send) -> Fault | None:
-        """instructor puts the schema into the request, and validates what `send` gives back."""
-        mode, shape = dialect.mode(call.prompt), call.prompt.shape
-        strict = shape.strict and mode == "json_schema"
-        try:
-            call.value = await _CLIENTS[mode].create(
-                messages=call.messages, response_model=shape.model, max_retries=0, strict=strict, send=send
-            )
-            if not shape.strict:  # instructor's lax mode overrides the strict fields of a user's class
-                shape.model.model_validate_json(call.answer)
-            return None
-        except Exception as error:
-            cause = error.__cause__ or error  # instructor's own error holds the whole request
-        if isinstance(cause, KitError):
-            raise cause
-        if isinstance(cause, ValidationError):
-            return Fault("invalid", Remedy.REASK, f"the reply does not fit the schema ({explain(cause)})")
-        return cause if isinstance(cause, Fault) else Fault("error", Remedy.GIVE_UP, repr(cause))
+        call.attempts += 1
+        attempt = span("attempt")
+        attempt.fields |= {"attempt": call.attempts, "gen_ai.request.max_tokens": cap}
+        attempt.fields |= {"mode": dialect.mode(prompt), "prompt_hash": prompt.prefix.hash}
+        request = Request(dialect.body(prepared, prompt, cap), prompt, cap, attempt)
+        reply = await self._send(request)
+        call.usage += reply.usage
+        call.warnings += reply.warnings
 
-    async def _send(self, call: Call, dialect: Dialect, cap: int, span: Span, prepared: dict[str, Any]) -> str:
-        request = dialect.request(prepared, call.prompt, cap, self.model.stream)
-        span.fields |= {"mode": dialect.mode(call.prompt), "prompt_hash": call.prompt.prefix.hash}
-        live = partial(self._wire.send, request, cap, call.prompt.text)
-        call.reply = await (self._tape.send(call.prompt, call.reasks, live, span) if self._tape else live())
-        call.answer = answer_in(call.reply, call.prompt.shape)
-        return call.answer
-
-    def _learn(self, call: Call, used: Dialect, cap: int, fault: Fault | None, started: float) -> None:
-        """Let an attempt's outcome steer the run and the next attempt, and raise its fault."""
-        reply = call.reply or Reply()
-        if reply.thought and not self._dialect.thinks:
+        call.cut = dialect.cut_prompt(prompt, reply)
+        fault = _validate(call, reply, mode)
+        if reply.usage.calls:
+            attempt.end(fault.code if fault else "ok")
+        if reply.thought:
             self._dialect = replace(self._dialect, thinks=True)
-        if fault is None or fault.remedy is Remedy.REASK or fault.code in ("refused", "filtered", "too_long"):
-            used_tokens = (reply.input_tokens or 0) + (reply.output_tokens or 0)
-            self._flow.answered(used_tokens - bill.likely_tokens(call.messages, call.prompt.shape))
-        if fault is None:
-            call.doubt = bill.cut_prompt(call.messages, reply)
-            return
+        if fault is None or fault.is_an_answer:
+            self._breaker.answered()
+        if fault:
+            raise self._remedied(fault, call, request, reply, dialect)
+
+    def _remedied(self, fault: Fault, call: Call, request: Request, reply: Reply, used: Dialect) -> Exception:
+        """Get the next attempt ready, and give the error that tells tenacity whether to make it."""
+        name = self._model.name
         if fault.remedy is Remedy.STOP:
-            raise self._flow.halt(ProviderError, f"{self.model.name}: {fault.detail}")
-        if fault.code == "rejected" and (plainer := used.without(fault.detail, cap)):
-            self._dialect = plainer if self._dialect == used else self._dialect
-            fault.remedy = Remedy.ADAPT
-        elif fault.remedy is Remedy.REASK:
-            call.reasks, call.cuts = call.reasks + 1, call.cuts + (fault.code == "truncated")
-            call.messages = call.prompt.again(reply, fault)
-        elif fault.remedy is Remedy.WAIT:
-            asked = fault.retry_after or 0
-            if asked > max(LONGEST_PAUSE, self._limits.deadline):
-                raise self._flow.halt(Outage, f"{self.model.name} asks for a pause of {asked:.0f} s. Run again then.")
-            backoff = min(LONGEST_PAUSE, FIRST_PAUSE * 2 ** min(call.number - 1, 10))
-            call.pause = asked + backoff * (random.uniform(0, 0.5) if asked else random.uniform(0.5, 1))
-            if fault.code == "rate_limit":
-                self._flow.throttled(started, asked or call.pause)
-        raise fault
-
-    async def preview(self, prompt: Prompt) -> dict[str, Any]:
-        """The first request of this call, with its estimates. Nothing is sent."""
-        call, dialect, card = Call(prompt, prompt.messages), self._dialect, self.profile.prices
-        cap = dialect.token_cap(prompt, self.model, self.profile, self._limits, 0)
-        request: dict[str, Any] = {}
-
-        async def keep(prepared: dict[str, Any]) -> str:
-            request.update(dialect.request(prepared, prompt, cap, self.model.stream))
-            return "{}"
-
-        await self._ask(call, dialect, keep)
-        tokens = bill.estimate(prompt, request, cap)
-        return {
-            "doc_id": open_span("attempt").doc_id,
-            "model": self.model.name,
-            "request": request | without_secrets(self.model.params),
-            "tokens": tokens,
-            "cost": card and card.cost(sum(tokens.values()) - tokens["reply"], tokens["reply"]),
-            "most_cost": card and card.most(bill.most_tokens(call.messages, prompt.shape), cap),
-        }
+            return self._breaker.halt(ProviderError, f"{name}: {fault.detail}")
+        if (fault.retry_after or 0) > patience(self._limits):
+            return self._breaker.halt(Outage, f"{name} asks for a pause of {fault.retry_after:.0f} s. Run again then.")
+        plainer = used.after(fault, request)
+        if plainer:
+            if replace(self._dialect, thinks=used.thinks) == used:  # or another call has learnt it already
+                self._dialect = plainer
+            return Fault(fault.code, Remedy.ADAPT, fault.detail)
+        if fault.code == "truncated":
+            call.least_cap = 2 * request.token_cap
+            if call.prompt.shape.page and not used.has_more_room(request, reply):
+                return Fault(fault.code, Remedy.GIVE_UP, fault.detail)
+        if fault.remedy is Remedy.REASK:
+            call.prompt = call.prompt.again(reply.arguments or reply.content, fault)
+        return fault
 
 
-def _route(model: Model) -> tuple[str, str]:
-    """The model's name at its provider, and the provider."""
-    with suppress(Exception):
-        name, provider, _, _ = litellm.get_llm_provider(model.name, model.params.get("custom_llm_provider"))
-        return name, provider
-    raise ProviderError(
-        f"litellm knows no provider for {model.name!r}. Write provider/model, as in 'openai/gpt-5-mini'."
-    )
+def _validate(call: Call, reply: Reply, mode: instructor.Mode) -> Fault | None:
+    shape = call.prompt.shape
+    if call.cut and shape.page:
+        return Fault("too_long", Remedy.GIVE_UP, call.cut)
+    try:
+        response, call.answer = repaired(reply, shape, tool=mode is instructor.Mode.TOOLS)
+        call.value = shape.model.from_response(response, mode=mode)
+    except Fault as fault:
+        return fault
+    except ValidationError as error:
+        return Fault("invalid", Remedy.REASK, f"the reply does not fit the schema ({explain(error)})")
+    except KitError:
+        raise
+    except Exception as error:  # a user's validator may raise anything
+        return Fault("error", Remedy.GIVE_UP, repr(error))
+    return None

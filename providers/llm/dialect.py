@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -14,95 +13,148 @@ from kitcore.types import Limits, Model
 
 from ..prices import listed
 from ..profiles import Mode, Profile
+from .faults import Fault, Remedy
 from .prompt import Prompt
+from .seam import Reply, Request
 
-# Room for a fence or a few words around the object.
-SLACK_TOKENS = 48
+# Any model may turn out to reason before it answers.
+LEAST_CAP = 1024
+# Claude spends 16 tokens on each key of a tool call, before the label.
+TOKENS_A_LABEL = 32
+# No server's window is so small that it would cut a prompt shorter than this.
+UNCUT_TOKENS = 2000
 _NEEDS: Mapping[Mode, str] = {"json_schema": "response_format", "tools": "tools"}
-_CAP_NAMES = ("max_tokens", "max_completion_tokens")
 _CAP = re.compile(r"max[_ ]?(?:completion|output|new)?[_ ]?tokens", re.I)
 _TOO_LARGE = re.compile(
     r"too (?:large|big|high)|at most|less than|exceed|greater than the|range|maximum|<=|\d > \d", re.I
 )
+_WINDOW = re.compile(r"maximum context length is (\d+)")
 _OPTIONAL = {
     "temperature": "temperature",
-    "reasoning_effort": "reasoning[_. ]effort|thinking",
+    "reasoning_effort": "reasoning|think",
     "stream_options": "stream_options|include_usage",
-    "cache_control": "cache_control",
 }
 _SCHEMA = re.compile(
     r"schema|response[_ ]format|\$ref|\$defs|tool|function|grammar|anyof|enum|nullable|properties|structured", re.I
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Dialect:
     modes: tuple[Mode, ...]
     effort: str | None
     thinks: bool
-    dropped: frozenset[str]
-    cap_name: str = _CAP_NAMES[0]
-    # The largest token cap that the server takes, once it has refused one.
-    ceiling: float = math.inf
+    stream: bool | None
+    cache_prefix: bool
+    # The token cap of a reply that can run long, and the bounds of any cap.
+    long_cap: int
+    least_cap: int
+    most_cap: int
+    window: int | None
+    # A listed model at its vendor's address refuses what does not fit. Any other may cut it in silence.
+    may_cut: bool
+    cap_name: str = "max_tokens"
+    dropped: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, model: Model, profile: Profile, provider: str, bare_name: str) -> Dialect:
+    def of(cls, model: Model, profile: Profile, limits: Limits, provider: str, bare_name: str) -> Dialect:
+        info = listed(model.name)
         supported = litellm.get_supported_openai_params(bare_name, provider)  # type: ignore[attr-defined, unused-ignore]
-        modes = tuple(
-            mode for mode in profile.modes if mode not in _NEEDS or not supported or _NEEDS[mode] in supported
+        modes = [mode for mode in profile.modes if mode not in _NEEDS or not supported or _NEEDS[mode] in supported]
+        effort = _lowest_effort(model.name) if profile.reasoning == "lowest" else profile.reasoning
+        most = 4 * profile.max_output_tokens
+        return cls(
+            modes=tuple(modes) or ("md_json",),
+            effort=effort or None,
+            thinks=model.params.get("reasoning_effort", effort) not in (None, "", "none") or "thinking" in model.params,
+            stream=model.stream,
+            cache_prefix=profile.cache_prefix,
+            long_cap=profile.max_output_tokens,
+            least_cap=limits.max_output_tokens or min(LEAST_CAP, profile.max_output_tokens),
+            most_cap=limits.max_output_tokens or min(most, info.get("max_output_tokens") or most),
+            window=model.params.get("num_ctx") or profile.context_window or info.get("max_input_tokens"),
+            may_cut=bool(model.api_base) or provider.startswith("ollama") or not info,
         )
-        effort = _lowest_effort(model.name) if profile.reasoning == "lowest" else profile.reasoning or None
-        thinks = model.params.get("reasoning_effort", effort) not in (None, "none") or "thinking" in model.params
-        return cls(modes or ("md_json",), effort, thinks, frozenset(() if profile.cache_prefix else ["cache_control"]))
 
     def mode(self, prompt: Prompt) -> Mode:
         # A bare label is sent with no schema, and the first mode is the one that adds no words about it.
         return "json_schema" if prompt.shape.bare else self.modes[0]
 
-    def is_short(self, prompt: Prompt) -> bool:
-        return prompt.shape.longest is not None and not self.thinks
+    def _is_short(self, prompt: Prompt) -> bool:
+        return not prompt.shape.page and not self.thinks
 
-    def token_cap(self, prompt: Prompt, model: Model, profile: Profile, limits: Limits, cuts: int) -> int:
-        """Unless the user set the cap, it grows each time that a reply is cut short."""
-        if limits.max_output_tokens:
-            return int(min(limits.max_output_tokens, self.ceiling))
-        cap = SLACK_TOKENS + (prompt.shape.longest or 0) // 2 if self.is_short(prompt) else profile.max_output_tokens
-        most = listed(model.name).get("max_output_tokens") or 4 * profile.max_output_tokens
-        return int(min(cap * 2**cuts, most, self.ceiling))
+    def token_cap(self, prompt: Prompt, at_least: int) -> int:
+        """Raises a `Fault` if a page leaves no room in the window for its reply."""
+        needed = TOKENS_A_LABEL * len(prompt.shape.schema["required"]) if self._is_short(prompt) else self.long_cap
+        cap = min(max(needed, self.least_cap, at_least), self.most_cap)
+        if self.window is None:
+            return cap
+        room = self.window - prompt.size // 3
+        if prompt.shape.page and room < min(cap, self.window // 4):
+            raise Fault("too_long", Remedy.GIVE_UP, f"the page is too long for its window of {self.window:,} tokens")
+        # Some servers refuse a cap that the window has no room for, however short the reply would be.
+        return min(cap, self.window // 2, max(room, self.window // 4))
 
-    def request(
-        self, prepared: Mapping[str, Any], prompt: Prompt, token_cap: int, stream: bool | None
-    ) -> dict[str, Any]:
+    def has_more_room(self, request: Request, reply: Reply) -> bool:
+        """Whether a reply that was cut short could be given a larger cap, and use it."""
+        larger = self.token_cap(request.prompt, 2 * request.token_cap)
+        return larger > request.token_cap and not self._fills_a_window(reply.tokens)
+
+    def _fills_a_window(self, tokens: int) -> bool:
+        """A server that runs out of room stops at its window or at half of it, and windows are powers of two."""
+        sizes = (2 ** tokens.bit_length(), 2 ** tokens.bit_length() // 2, self.window or 0)
+        return self.may_cut and tokens > UNCUT_TOKENS and any(abs(tokens - size) <= 2 for size in sizes)
+
+    def cut_prompt(self, prompt: Prompt, reply: Reply) -> str | None:
+        """Some servers drop what does not fit their window, and only their count of the prompt shows it."""
+        counted = reply.input_tokens
+        if counted is None or prompt.size < 2 * UNCUT_TOKENS:
+            return None
+        least = prompt.least_tokens
+        if self._fills_a_window(counted) or (least >= UNCUT_TOKENS and counted <= 0.8 * least):
+            return f"the prompt is too long for the server, which counted only {counted:,} tokens of it"
+        return None
+
+    def body(self, prepared: Mapping[str, Any], prompt: Prompt, token_cap: int) -> dict[str, Any]:
         """instructor's messages and schema, with the settings that this model takes."""
-        stream = not self.is_short(prompt) if stream is None else stream
-        optional: dict[str, Any] = {"temperature": None if self.thinks else 0, "reasoning_effort": self.effort}
-        optional |= {"stream_options": {"include_usage": True}} if stream else {}
-        request = {name: value for name, value in optional.items() if value is not None and name not in self.dropped}
+        stream = not self._is_short(prompt) if self.stream is None else self.stream
+        optional = {
+            "temperature": None if self.thinks else 0,
+            "reasoning_effort": self.effort,
+            "stream_options": {"include_usage": True} if stream else None,
+        }
+        body = {name: value for name, value in optional.items() if value is not None and name not in self.dropped}
+        if not prompt.shape.bare:
+            body |= {name: prepared[name] for name in ("response_format", "tools", "tool_choice") if name in prepared}
         messages = list(prepared["messages"])
-        if "cache_control" not in self.dropped:
-            last = messages[len(prompt.prefix.messages) - 1]
-            marked = {"type": "text", "text": last["content"], "cache_control": {"type": "ephemeral"}}
-            messages[len(prompt.prefix.messages) - 1] = last | {"content": [marked]}
-        schema = () if prompt.shape.bare else ("response_format", "tools", "tool_choice")
-        request |= {name: prepared[name] for name in schema if name in prepared}
-        return request | {"messages": messages, self.cap_name: token_cap, "stream": stream}
+        if self.cache_prefix:
+            last = len(prompt.prefix.messages) - 1
+            marked = {"type": "text", "text": messages[last]["content"], "cache_control": {"type": "ephemeral"}}
+            messages[last] = messages[last] | {"content": [marked]}
+        return body | {"messages": messages, self.cap_name: token_cap, "stream": stream}
 
-    def without(self, complaint: str, token_cap: int) -> Dialect | None:
+    def after(self, fault: Fault, request: Request) -> Dialect | None:
         """The next plainer form, if the server's complaint names something that can be done otherwise."""
+        complaint = fault.detail
+        window = _WINDOW.search(complaint)
+        if fault.code == "too_long" and window and request.token_cap > int(window[1]) // 2:
+            return replace(self, window=int(window[1]))  # it may be the cap, and not the prompt, that did not fit
+        if fault.code != "rejected":
+            return None
         if _CAP.search(complaint) and _TOO_LARGE.search(complaint):
             quoted = [int(number.replace(",", "")) for number in re.findall(r"\b\d+(?:,\d{3})*\b", complaint)]
-            lower = max((number for number in quoted if SLACK_TOKENS < number < token_cap), default=token_cap // 2)
-            return replace(self, ceiling=lower) if lower > SLACK_TOKENS else None
-        if self.cap_name == _CAP_NAMES[0] and re.search("|".join(_CAP_NAMES), complaint):
-            return replace(self, cap_name=_CAP_NAMES[1])
+            lower = [number for number in quoted if 48 < number < request.token_cap]
+            return replace(self, most_cap=max(lower, default=request.token_cap // 2))
+        if self.cap_name == "max_tokens" and re.search("max_(completion_)?tokens", complaint):
+            return replace(self, cap_name="max_completion_tokens")
+        if self.cache_prefix and "cache_control" in complaint:
+            return replace(self, cache_prefix=False)
         for name, pattern in _OPTIONAL.items():
-            if (
-                name not in self.dropped
-                and re.search(pattern, complaint, re.IGNORECASE)
-                and (self.effort or "effort" not in name)
-            ):
+            if name in request.body and re.search(pattern, complaint, re.IGNORECASE):
                 return replace(self, dropped=self.dropped | {name})
-        return replace(self, modes=self.modes[1:]) if len(self.modes) > 1 and _SCHEMA.search(complaint) else None
+        if len(self.modes) > 1 and _SCHEMA.search(complaint):
+            return replace(self, modes=self.modes[1:])
+        return None
 
 
 def _lowest_effort(name: str) -> str | None:

@@ -10,9 +10,13 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
+from pathlib import Path
+from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from kitcore.types import Model
+from kitcore.types import Model, read_toml
+
+from ..litellm_internals import response_headers
 
 
 class Remedy(Enum):
@@ -30,55 +34,62 @@ class Fault(Exception):
         super().__init__(detail)
         self.code, self.remedy, self.detail, self.retry_after = code, remedy, detail, retry_after
 
+    @property
+    def is_an_answer(self) -> bool:
+        """Whether it shows that the provider is up."""
+        return self.remedy is Remedy.REASK or self.code in ("refused", "filtered", "too_long")
 
-_NO_CREDIT = re.compile(r"insufficient[_ ](?:quota|balance|credits)|credit balance is too low|billing_hard_limit", re.I)
-_NO_KEY = re.compile(r"missing credentials|api_key client option|missing \w+ api key|api key not valid", re.I)
-_NO_MODEL = re.compile(
-    r"model_not_found|model not exist|(?:invalid|unknown|not a valid) model|model \S+ not found", re.I
-)
-_TOO_LONG = re.compile(
-    r"context[_ ](?:length|window|size|limit)|(?:prompt|input) is too long|too many (?:input )?tokens", re.I
-)
-_FILTERED = re.compile(r"content[_ ]?(?:filter|policy|management)|safety system", re.I)
+
+_RULES = read_toml(Path(__file__).parents[1] / "errors.toml")["rules"]
+_MEANINGS = {
+    "quota": (Remedy.STOP, "the account is out of credit or quota. Top it up."),
+    "auth": (Remedy.STOP, "the key is missing or was refused. Check api_key."),
+    "not_found": (Remedy.STOP, "no such model or address. Check its name and api_base."),
+    "rate_limit": (Remedy.WAIT, "rate limited"),
+    "transport": (Remedy.WAIT, "the request failed"),
+    "truncated": (Remedy.REASK, "the reply was cut short at the token cap"),
+    "invalid": (Remedy.REASK, "the reply does not fit the schema"),
+    "too_long": (Remedy.GIVE_UP, "the prompt is too long for it"),
+    "filtered": (Remedy.GIVE_UP, "the provider's content filter blocked it"),
+    "rejected": (Remedy.GIVE_UP, "the request was rejected"),
+}
+_RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")
 _MESSAGE = re.compile(r'"message": ?"((?:[^"\\]|\\.)+)"')
 _NOISE = re.compile(r"\b(?:litellm\.)?\w{1,40}(?:Error|Exception)(?::| -) | (?:Handle with `|Original exception).*")
 _KEY_SHAPED = re.compile(r"\b(?:sk|gsk|xai|hf)[-_][\w*.-]{8,}|\bAIza[\w-]{20,}|(?<=Bearer )[\w*.~+/=-]{8,}")
 _SECRET_NAME = re.compile(r"key|token|secret|password|auth|credential|cookie", re.I)
 
 
-def classify(error: Exception, model: Model) -> Fault:
+def classify(error: Exception, model: Model, provider: str) -> Fault:
     """Goes by status and wording, since litellm gives one cause different classes on different routes."""
     said = " ".join(str(part) for part in (error, getattr(error, "body", ""), getattr(error.__context__, "body", "")))
+    status = str(getattr(error, "status_code", ""))
+    code = next((rule["code"] for rule in _RULES if _holds(rule, status, provider, said)), "transport")
+    remedy, meaning = _MEANINGS[code]
+
     detail = scrub(str(error) or type(error).__name__, model)
-    detail = " ".join((body[1] if (body := _MESSAGE.search(detail)) else _NOISE.sub("", detail)).split())[:300]
-    given = str(getattr(error, "status_code", ""))
-    status = int(given) if given.isdigit() else 0
-    if status == 402 or _NO_CREDIT.search(said):
-        return Fault("quota", Remedy.STOP, f"the account is out of credit or quota. Top it up. ({detail})")
-    if status in (401, 403) or _NO_KEY.search(said):
-        return Fault("auth", Remedy.STOP, f"the key is missing or was refused. Check api_key. ({detail})")
-    if status in (404, 405) or (status == 400 and _NO_MODEL.search(said)):
-        return Fault("not_found", Remedy.STOP, f"no such model or address. Check its name and api_base. ({detail})")
-    if status == 429:
-        return Fault("rate_limit", Remedy.WAIT, f"rate limited ({detail})", _retry_after(error))
-    if status == 413 or _TOO_LONG.search(said):
-        return Fault("too_long", Remedy.GIVE_UP, f"the prompt is too long for its context window ({detail})")
-    if _FILTERED.search(said):
-        return Fault("filtered", Remedy.GIVE_UP, f"the provider's content filter blocked it ({detail})")
-    if 400 <= status < 500 and status not in (408, 409, 425, 499):
-        return Fault("rejected", Remedy.GIVE_UP, f"the request was rejected with {status} ({detail})")
-    return Fault("transport", Remedy.WAIT, f"the request failed ({detail})", _retry_after(error))
+    message = _MESSAGE.search(detail)
+    detail = " ".join((message[1] if message else _NOISE.sub("", detail)).split())
+    retry_after = _retry_after(response_headers(error), said) if remedy is Remedy.WAIT else None
+    return Fault(code, remedy, f"{meaning} ({detail[:300]})", retry_after)
 
 
-def _retry_after(error: Exception) -> float | None:
-    headers = {name.lower(): value for name, value in (getattr(error, "litellm_response_headers", None) or {}).items()}
+def _holds(rule: Mapping[str, Any], status: str, provider: str, said: str) -> bool:
+    if "status" in rule and {status, f"{status[:1]}xx"}.isdisjoint(map(str, rule["status"])):
+        return False
+    return rule.get("provider", provider) == provider and bool(re.search(rule.get("says", ""), said, re.IGNORECASE))
+
+
+def _retry_after(headers: Mapping[str, str], said: str) -> float | None:
     for name, scale in (("retry-after-ms", 1000), ("retry-after", 1)):
         with suppress(KeyError, ValueError):
-            if 0 <= (seconds := float(headers[name]) / scale) < math.inf:
+            seconds = float(headers[name]) / scale
+            if 0 <= seconds < math.inf:
                 return seconds
     with suppress(KeyError, ValueError, TypeError):
         return max(0, (parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC)).total_seconds())
-    return None
+    in_body = _RETRY_DELAY.search(said)  # Gemini's way
+    return float(in_body[1]) if in_body else None
 
 
 def scrub(text: str, model: Model) -> str:

@@ -3,67 +3,91 @@
 from __future__ import annotations
 
 import math
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 
 import anyio
 
 from kitcore.types import Limits, Outage, ProviderError
 
+from .seam import Reply, Request, Send
+
 FAILURES_TO_STOP = 8
 COOL_OFF = 30.0
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.5, 60.0
 
 
-class Flow:
-    def __init__(self, limits: Limits, width: int) -> None:
-        self._limits, self._width = limits, width
-        self._window = anyio.CapacityLimiter(width)
-        self._queue = anyio.Lock(fast_acquire=True)
-        self._paused_until = self._next_at = self._narrowed_at = self._answered_at = self._halted_until = -math.inf
+def patience(limits: Limits) -> float:
+    """The longest pause that a provider may ask for. A longer one stops the run."""
+    return max(LONGEST_PAUSE, limits.deadline)
+
+
+class Breaker:
+    """Once it is tripped, calls fail at once for a while. A long-lived `Kit` then tries again."""
+
+    def __init__(self) -> None:
+        self._answered_at = self._halted_until = -math.inf
         self._failures = 0
-        self._halt: tuple[type[ProviderError], str] = (Outage, "")
+        self._kind: type[ProviderError] = Outage
+        self._message = ""
 
-    @asynccontextmanager
-    async def turn(self, tokens: int) -> AsyncIterator[float]:
-        """Wait until a request of about so many tokens may go, and give the time."""
-        async with self._window:
-            async with self._queue:
-                while (wait := max(self._paused_until, self._next_at) - anyio.current_time()) > 0:
-                    self._check()
-                    await anyio.sleep(min(wait, 1))
-                self._check()
-                per_minute = self._limits.requests_per_minute, self._limits.tokens_per_minute
-                gap = max(
-                    60 * amount / (rate or math.inf) for amount, rate in zip((1, tokens), per_minute, strict=True)
-                )
-                self._next_at = anyio.current_time() + gap
-            yield anyio.current_time()
-
-    def _check(self) -> None:
+    def check(self) -> None:
         if anyio.current_time() < self._halted_until:
-            raise self._halt[0](self._halt[1])
+            raise self._kind(self._message)
 
-    def answered(self, tokens_over_estimate: int) -> None:
-        self._answered_at, self._failures = anyio.current_time(), 0
-        if self._window.total_tokens < self._width:
-            self._window.total_tokens += 1
-        if rate := self._limits.tokens_per_minute:
-            self._next_at += 60 * max(0, tokens_over_estimate) / rate
-
-    def throttled(self, started: float, seconds: float) -> None:
-        now = anyio.current_time()
-        self._paused_until = max(self._paused_until, now + seconds)
-        if started > self._narrowed_at:  # requests that were already under way tell nothing new
-            self._narrowed_at = now
-            self._window.total_tokens = max(1, int(self._window.total_tokens) // 2)
+    def answered(self) -> None:
+        self._answered_at = anyio.current_time()
+        self._failures = 0
 
     def failed(self, started: float, why: str) -> None:
         """A whole call failed. That speaks against the provider only if it has answered nobody since the call began."""
-        self._failures += started > self._answered_at
+        if started > self._answered_at:
+            self._failures += 1
         if self._failures >= FAILURES_TO_STOP:
             raise self.halt(Outage, f"{self._failures} calls in a row failed, the last one so: {why} Run again later.")
 
     def halt(self, kind: type[ProviderError], message: str) -> ProviderError:
-        """For a while, calls fail at once with this error. A long-lived `Kit` then tries again."""
-        self._halt, self._halted_until = (kind, message), anyio.current_time() + COOL_OFF
+        self._kind, self._message = kind, message
+        self._halted_until = anyio.current_time() + COOL_OFF
         return kind(message)
+
+
+class Pacer:
+    def __init__(self, send: Send, breaker: Breaker, limits: Limits, width: int) -> None:
+        self._send = send
+        self._breaker = breaker
+        self._seconds_a_request = 60 / (limits.requests_per_minute or math.inf)
+        self._seconds_a_token = 60 / (limits.tokens_per_minute or math.inf)
+        self._patience = patience(limits)
+        self._width = width
+        self._in_flight = anyio.CapacityLimiter(width)
+        self._queue = anyio.Lock(fast_acquire=True)
+        self._next_at = self._narrowed_at = -math.inf
+
+    async def send(self, request: Request) -> Reply:
+        estimate = request.prompt.size // 4
+        async with self._in_flight:
+            started = await self._turn(estimate)
+            reply = await self._send(request)
+            if reply.fault and reply.fault.code == "rate_limit":
+                self._slow_down(started, reply.fault.retry_after or SHORTEST_PAUSE)
+            elif reply.fault is None:
+                self._in_flight.total_tokens = min(self._width, self._in_flight.total_tokens + 1)
+            self._next_at += max(0, reply.tokens - estimate) * self._seconds_a_token
+            return reply
+
+    async def _turn(self, tokens: int) -> float:
+        """Wait until a request of about so many tokens may go, and give the time."""
+        async with self._queue:
+            self._breaker.check()
+            while anyio.current_time() < self._next_at:
+                await anyio.sleep_until(min(self._next_at, anyio.current_time() + 1))
+                self._breaker.check()
+            now = anyio.current_time()
+            self._next_at = now + max(self._seconds_a_request, tokens * self._seconds_a_token)
+            return now
+
+    def _slow_down(self, started: float, seconds: float) -> None:
+        now = anyio.current_time()
+        self._next_at = max(self._next_at, now + min(seconds, self._patience))
+        if started > self._narrowed_at:  # requests that were already under way tell nothing new
+            self._narrowed_at = now
+            self._in_flight.total_tokens = max(1, int(self._in_flight.total_tokens) // 2)

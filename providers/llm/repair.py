@@ -1,4 +1,4 @@
-"""Finds the answer in a reply. It repairs only what has one possible reading, and never completes what was cut."""
+"""The step before validation. It repairs only what has one possible reading, and never completes what was cut."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from .faults import Fault, Remedy
-from .reply import Reply
+from .seam import Reply, tool_calls
 from .shape import Shape
 
 _OPENING = re.compile(r'\{\s*(?:["}]|\Z)')
@@ -63,7 +63,8 @@ def _leading_object(text: str) -> int:
 def _after_thinking(text: str) -> str:
     """Empty while a thought is open. A tag inside the object is the document's text, not the model's."""
     start = _leading_object(text)
-    if thought := _THOUGHT.match(text, start):
+    thought = _THOUGHT.match(text, start)
+    if thought:
         text = text[thought.end() :]
         start = _leading_object(text)
     return "" if not start and _THINKING.search(text) else text
@@ -75,7 +76,8 @@ def is_whole(text: str) -> bool:
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:
     position = 0
-    while opening := _OPENING.search(text, position):
+    opening = _OPENING.search(text)
+    while opening:
         # What is nested in a broken object must not be taken for the answer.
         before = text[position : opening.start()].rstrip()
         if "{" in before.rpartition("}")[2]:
@@ -84,6 +86,7 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
             _DECODER.raw_decode(text, position + len(before) - 1)
         value, position = _DECODER.raw_decode(text, opening.start())
         yield value
+        opening = _OPENING.search(text, position)
 
 
 def _one_object(text: str, shape: Shape, *, interrupted: bool) -> dict[str, Any]:
@@ -137,32 +140,45 @@ def _mended(value: Any, schema: Mapping[str, Any]) -> Any:
     return value
 
 
-def answer_in(reply: Reply, shape: Shape) -> str:
-    """The JSON to validate, or a `Fault`."""
+def repaired(reply: Reply, shape: Shape, *, tool: bool) -> tuple[Any, str]:
+    """The provider's response, with the answer alone where instructor looks for it, and that answer."""
+    answer = _answer_in(reply, shape)
+    response = reply.response()
+    choice = response.choices[0]
+    if choice.finish_reason == "length":  # the cut came after the object
+        choice.finish_reason = "stop"
+    if tool and answer != reply.arguments:
+        choice.message.tool_calls = tool_calls(answer)
+    if not tool and answer != reply.content:
+        choice.message.content = answer
+    return response, answer
+
+
+def _answer_in(reply: Reply, shape: Shape) -> str:
     if reply.refusal or reply.finish_reason in ("content_filter", "refusal"):
         raise Fault("refused", Remedy.GIVE_UP, f"it refused, or was filtered. {reply.refusal[:200]}".strip(". "))
     said = reply.arguments.strip() or reply.content.strip()
     text = _after_thinking(said).strip()
     if reply.fault and not _leading_object(text):
         raise reply.fault
-    cut = reply.finish_reason == "length"
-    # A thought that was cut short may end on a draft.
-    if not (said or cut) and 0 < _leading_object(thought := reply.reasoning.strip()) == len(thought):
-        text = thought
-    if not (said or cut or reply.reasoning):
+    if reply.finish_reason == "length":
+        return _before_the_cut(text, reply, shape)
+    if not said and not reply.reasoning:
         raise Fault("empty", Remedy.WAIT, "the reply was empty")
-    try:
-        if shape.bare and "{" not in text and not cut:
-            value = {"1": text.strip("\"'`*. \n")}
-        else:
-            value = _one_object(text, shape, interrupted=reply.fault is not None)
-        # Some servers close the arguments that they cut. Text before a cut may be a draft.
-        if cut and not (
-            _leading_object(text) and (not reply.arguments or value.keys() >= shape.schema.get("properties", {}).keys())
-        ):
-            raise _invalid("")
-        return _dump(_mended(value, shape.schema))
-    except Fault:
-        if cut:
-            raise Fault("truncated", Remedy.REASK, "the reply was cut short at the token cap") from None
-        raise
+    if not said and _leading_object(reply.reasoning.strip()) == len(reply.reasoning.strip()):
+        text = reply.reasoning
+    if shape.bare and "{" not in text:
+        return _dump(_mended({"1": text.strip("\"'`*. \n")}, shape.schema))
+    found = _one_object(text, shape, interrupted=reply.fault is not None)
+    return _dump(_mended(found, shape.schema))
+
+
+def _before_the_cut(text: str, reply: Reply, shape: Shape) -> str:
+    """Only an object that opens the reply counts, since any other text before a cut may be a draft."""
+    with suppress(Fault):
+        found = _one_object(text, shape, interrupted=reply.fault is not None)
+        # Some servers close the arguments that they cut.
+        closed_early = reply.arguments and not found.keys() >= shape.schema.get("properties", {}).keys()
+        if _leading_object(text) and not closed_early:
+            return _dump(_mended(found, shape.schema))
+    raise Fault("truncated", Remedy.REASK, "the reply was cut short at the token cap")

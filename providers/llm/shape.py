@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import instructor
 from pydantic import BaseModel, ConfigDict, PydanticUserError, create_model
@@ -14,31 +13,42 @@ from pydantic import BaseModel, ConfigDict, PydanticUserError, create_model
 from kitcore.types import UNSURE, ConfigError, Question
 
 
-@dataclass(frozen=True, eq=False)
+class _Flat(instructor.ResponseSchema):  # type: ignore[misc, valid-type, unused-ignore]
+    """Shows instructor a schema that was made ready once, in place of pydantic's own."""
+
+    model_config = ConfigDict(extra="forbid")
+    flat: ClassVar[dict[str, Any]]
+
+    @classmethod
+    def model_json_schema(cls, *_: Any, **__: Any) -> dict[str, Any]:
+        return {"title": cls.__name__, **cls.flat}
+
+
+class _Page(_Flat):
+    """instructor would validate a subclass of the user's class, which is neither equal to it nor can be pickled."""
+
+    form: ClassVar[type[BaseModel]]
+    filled: Any
+
+    @classmethod
+    def model_validate_json(cls, json_data: Any, **_: Any) -> Self:
+        return cls(filled=cls.form.model_validate_json(json_data))
+
+
 class Shape:
-    """`longest` is the most characters that a valid reply needs, if the schema bounds that."""
+    """`bare` is one label with no JSON around it."""
 
-    model: type[BaseModel]
-    schema: dict[str, Any]
-    text: str
-    longest: int | None
-    # Whether the reply is one label with no JSON around it, and whether OpenAI's strict mode takes the schema as it is.
-    bare: bool = False
-    strict: bool = False
-
-
-def _shape(
-    name: str, base: type[BaseModel] | None, schema: dict[str, Any], fields: dict[str, Any], **how: bool
-) -> Shape:
-    class Flat(instructor.OpenAISchema):  # type: ignore[misc, valid-type, unused-ignore]
-        @classmethod
-        def model_json_schema(cls, *_: Any, **__: Any) -> dict[str, Any]:
-            return {"title": name, **schema}
-
-    bases: Any = (Flat, base) if base else Flat
-    config = None if base else ConfigDict(extra="forbid")
-    model = create_model(name, __base__=bases, __config__=config, **fields)
-    return Shape(model, schema, json.dumps(schema, ensure_ascii=False, separators=(",", ":")), _longest(schema), **how)
+    def __init__(self, model: Any, schema: dict[str, Any], *, bare: bool = False) -> None:
+        model.flat = schema
+        self.model = model
+        self.name: str = model.__name__
+        self.schema = schema
+        self.text = json.dumps(schema, ensure_ascii=False, separators=(",", ":"))
+        self.bare = bare
+        self.page = issubclass(model, _Page)
+        # The user's own class, if this is a form of it. What is stored goes by that, and so outlives changes of form.
+        original = getattr(model.form, "stands_for", None) if self.page else None
+        self.original = original if hasattr(original, "model_json_schema") else None
 
 
 @lru_cache(maxsize=512)
@@ -47,14 +57,14 @@ def for_questions(questions: tuple[Question[Any], ...], bare: bool) -> Shape:
     labels = {str(n): (*map(str, question.labels), UNSURE) for n, question in enumerate(questions, 1)}
     properties = {key: {"type": "string", "enum": list(values)} for key, values in labels.items()}
     schema = {"type": "object", "properties": properties, "required": list(labels), "additionalProperties": False}
-    fields = {key: (Literal[values], ...) for key, values in labels.items()}
-    return _shape("Labels", None, schema, fields, bare=bare, strict=True)
+    fields: dict[str, Any] = {key: (Literal[values], ...) for key, values in labels.items()}
+    return Shape(create_model("Labels", __base__=_Flat, **fields), schema, bare=bare)
 
 
 @lru_cache(maxsize=128)
 def for_model(model: type[BaseModel]) -> Shape:
     try:
-        schema = model.model_json_schema()
+        schema = dict(model.model_json_schema())
     except PydanticUserError as error:
         raise ConfigError(f"{model.__name__} has no JSON schema: {error.message}") from None
     definitions, recursive = schema.pop("$defs", {}), set[str]()
@@ -63,7 +73,9 @@ def for_model(model: type[BaseModel]) -> Shape:
         raise ConfigError(f"Providers take only an object as a reply. Put {model.__name__} in a field of a model.")
     if recursive:
         flat["$defs"] = definitions
-    return _shape(re.sub(r"[^\w-]", "_", model.__name__, flags=re.ASCII)[:64], model, flat, {})
+    page = create_model(re.sub(r"[^\w-]", "_", model.__name__, flags=re.ASCII)[:64], __base__=_Page)
+    page.form = model
+    return Shape(page, flat)
 
 
 def _inlined(
@@ -92,18 +104,3 @@ def _inlined(
         elif key not in ("title", "discriminator"):
             flat[key] = value
     return flat
-
-
-def _longest(schema: dict[str, Any]) -> int | None:
-    if "enum" in schema or "const" in schema:
-        return max(len(json.dumps(value)) for value in schema.get("enum") or [schema["const"]])
-    if schema.get("type") in ("boolean", "null"):
-        return len("false")
-    if schema.get("additionalProperties"):
-        return None
-    parts = schema.get("properties") or dict(enumerate(schema.get("anyOf", ())))
-    sizes = [_longest(part) for part in parts.values()]
-    if not sizes or None in sizes:
-        return None
-    # Each key has its quotes, and may have a line and an indent of its own.
-    return sum(size + len(str(key)) + 10 for key, size in zip(parts, sizes, strict=True) if size)

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
 from typing import Any
 
 import anyio
 import litellm
-import openai
 
 from kitcore.types import Limits, Model
 
+from ..litellm_internals import Chunks, keep_from_asking_ollama
 from .faults import Fault, Remedy, classify
 from .guard import Channel
 from .repair import is_whole
-from .reply import Reply
+from .seam import Reply, Request
 
 # After the object closes, the usage is still to come. Many streams at once can lag the loop by seconds.
 WAIT_FOR_USAGE = 5.0
@@ -27,11 +26,15 @@ CHARACTERS_A_TOKEN = 16
 class Wire:
     """`send` raises nothing but cancellation, so no traceback ever holds a frame with the key in it."""
 
-    def __init__(self, model: Model, limits: Limits, provider: str) -> None:
-        self._model, self._limits = model, limits
+    def __init__(self, model: Model, limits: Limits, provider: str, window: int | None) -> None:
+        self._model = model
+        self._limits = limits
+        self._provider = provider
         # The OpenAI client insists on a key, which a local server does not need.
         keyless = provider == "openai" and model.api_base and not (os.environ.get("OPENAI_API_KEY") or litellm.api_key)
         self._fixed = {
+            "drop_params": True,
+            **model.params,
             "model": model.name,
             "api_base": model.api_base,
             "api_key": model.api_key or ("none" if keyless else None),
@@ -39,22 +42,26 @@ class Wire:
             "max_retries": 0,
             "num_retries": 0,
         }
+        if provider.startswith("ollama"):
+            keep_from_asking_ollama(model.name)
+            # Unless it is told not to, Ollama drops in silence whatever does not fit its window.
+            self._fixed["extra_body"] = {"truncate": False, "shift": False, **model.params.get("extra_body", {})}
+            if window:
+                self._fixed.setdefault("num_ctx", window)
 
-    async def send(self, request: Mapping[str, Any], token_cap: int, source: str) -> Reply:
+    async def send(self, request: Request) -> Reply:
         reply, clock = Reply(), _Clock(self._limits)
         try:
             with clock.scope:
-                arguments = {"drop_params": True, **request, **self._model.params, **self._fixed}
-                response = await litellm.acompletion(**arguments)
-                if request.get("stream"):
-                    async with response:
-                        await _read_stream(response, reply, clock, token_cap * CHARACTERS_A_TOKEN, source)
-                else:
-                    _read_whole(response, reply)
+                response = await litellm.acompletion(**request.body | self._fixed)
+                if not request.body["stream"]:
+                    return reply_in(response)
+                async with response:
+                    await _read_stream(Chunks(response), request, reply, clock)
             if clock.scope.cancelled_caught:
                 reply.fault = clock.fault()
         except Exception as error:
-            reply.fault = classify(error, self._model)
+            reply.fault = classify(error, self._model, self._provider)
         return reply
 
 
@@ -62,20 +69,35 @@ class _Clock:
     """One cancel scope, set to whichever limit comes next."""
 
     def __init__(self, limits: Limits) -> None:
-        self._limits, self.started = limits, anyio.current_time()
-        self._end = self.started + limits.deadline
-        self._waiting_for = "first_event"
-        self.scope = anyio.CancelScope(deadline=min(self._end, self.started + limits.first_event))
+        self._limits = limits
+        self._started = anyio.current_time()
+        self._end = self._started + limits.deadline
+        self.first_chunk: float | None = None
+        self.scope = anyio.CancelScope(deadline=min(self._end, self._started + limits.first_event))
 
     def heard(self, *, all_of_it: bool) -> None:
         now = anyio.current_time()
+        if self.first_chunk is None:
+            self.first_chunk = round(now - self._started, 4)
         if all_of_it:
             self._end = min(self._end, now + WAIT_FOR_USAGE)
-        self._waiting_for, self.scope.deadline = "idle", min(self._end, now + self._limits.idle)
+        self.scope.deadline = min(self._end, now + self._limits.idle)
 
     def fault(self) -> Fault:
-        limit = "deadline" if self.scope.deadline >= self._end else self._waiting_for
+        limit = "first_event" if self.first_chunk is None else "idle"
+        if self.scope.deadline >= self._end:
+            limit = "deadline"
         return Fault(limit, Remedy.WAIT, f"timed out at Limits.{limit} ({getattr(self._limits, limit):g} s)")
+
+
+def reply_in(response: Any) -> Reply:
+    reply = Reply(whole=response)
+    for choice in response.choices[:1]:
+        reply.content, reply.arguments, reply.reasoning = _texts(choice.message)
+        reply.refusal = getattr(choice.message, "refusal", None) or ""
+        reply.finish_reason = choice.finish_reason
+    _count(reply, getattr(response, "usage", None))
+    return reply
 
 
 def _texts(part: Any) -> tuple[str, str, str]:
@@ -86,22 +108,12 @@ def _texts(part: Any) -> tuple[str, str, str]:
     return part.content or "", arguments, extra.get("reasoning_content") or extra.get("reasoning") or ""
 
 
-def _read_whole(response: Any, reply: Reply) -> None:
-    for choice in response.choices[:1]:
-        reply.content, reply.arguments, reply.reasoning = _texts(choice.message)
-        reply.refusal, reply.finish_reason = getattr(choice.message, "refusal", None) or "", choice.finish_reason
-    reply.count(getattr(response, "usage", None))
-
-
-async def _read_stream(stream: Any, reply: Reply, clock: _Clock, longest: int, source: str) -> None:
-    # litellm rebuilds every chunk, at three times the CPU of reading it. OpenAI's own have the right shape already,
-    # but the host's litellm callbacks would not see them.
-    watched = litellm.callbacks or litellm.success_callback or litellm._async_success_callback
-    direct = isinstance(stream.completion_stream, openai.AsyncStream) and not watched
-    channels = content, arguments, _ = Channel(source), Channel(source), Channel(source)
+async def _read_stream(chunks: Chunks, request: Request, reply: Reply, clock: _Clock) -> None:
+    channels = content, arguments, _ = [Channel(request.prompt.text) for _ in range(3)]
+    longest = request.token_cap * CHARACTERS_A_TOKEN
     size, whole, usage = 0, False, None
     try:
-        async for chunk in stream.completion_stream if direct else stream:
+        async for chunk in chunks.source:
             usage = getattr(chunk, "usage", None) or usage
             for choice in (chunk.choices or ())[:1]:
                 reply.finish_reason = choice.finish_reason or reply.finish_reason
@@ -112,21 +124,42 @@ async def _read_stream(stream: Any, reply: Reply, clock: _Clock, longest: int, s
                     if not delta:
                         continue  # an empty delta is a keep-alive, not progress
                     size += len(delta)
-                    if why := channel.add(delta) or (size > longest and "no end"):
+                    why = "no end" if size > longest else channel.add(delta)
+                    if why:
                         reply.fault = Fault("runaway", Remedy.REASK, f"the reply ran away ({why}) and was stopped")
                         return
                     if not whole and "}" in delta and channel in (content, arguments) and is_whole(channel.text):
                         whole, longest = True, size + TRAILING_CHARACTERS
-                    reply.first_chunk = reply.first_chunk or anyio.current_time() - clock.started
                     clock.heard(all_of_it=whole)
-            if usage and not direct and reply.finish_reason:
+            if usage and reply.finish_reason and not chunks.direct:
                 break  # litellm has read the stream to its end by now
-        if not direct and not (stream.received_finish_reason or stream.intermittent_finish_reason):
-            reply.finish_reason = None  # litellm makes one up
-        if reply.finish_reason is None and size:
-            reply.fault = Fault("transport", Remedy.WAIT, "the stream ended before the reply did")
     finally:
         reply.content, reply.arguments, reply.reasoning = (channel.text for channel in channels)
-    # litellm also makes up a count when the server sends none.
-    if direct or (reply.finish_reason and any(getattr(seen, "usage", None) for seen in stream.chunks)):
-        reply.count(usage)
+        reply.first_chunk = clock.first_chunk
+    if chunks.finish_is_made_up:
+        reply.finish_reason = None
+    if reply.finish_reason is None and size:
+        reply.fault = Fault("transport", Remedy.WAIT, "the stream ended before the reply did")
+    if not chunks.usage_is_made_up:
+        _count(reply, usage)
+
+
+def _count(reply: Reply, usage: Any) -> None:
+    # litellm gives zeros where the server gave nothing, and no prompt is empty.
+    prompt = _number((usage, "prompt_tokens"))
+    if not prompt:
+        return
+    inputs, outputs = usage.prompt_tokens_details, usage.completion_tokens_details
+    # Some servers bill reasoning in the total, and leave it out of the completion.
+    output = max(_number((usage, "completion_tokens")) or 0, (_number((usage, "total_tokens")) or 0) - prompt)
+    reply.input_tokens = prompt
+    if output or not (reply.content or reply.arguments or reply.reasoning):
+        reply.output_tokens = output
+    reply.cached_tokens = _number((inputs, "cached_tokens"), (usage, "prompt_cache_hit_tokens"))
+    reply.cache_write_tokens = _number((usage, "cache_creation_input_tokens"), (inputs, "cache_write_tokens"))
+    reply.reasoning_tokens = _number((outputs, "reasoning_tokens"))
+
+
+def _number(*places: tuple[object, str]) -> int | None:
+    found = (getattr(owner, name, None) for owner, name in places)
+    return next((count for count in found if isinstance(count, int)), None)

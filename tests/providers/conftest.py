@@ -1,17 +1,16 @@
-import uuid
-
 import anyio
 import pytest
+from tenacity import wait_fixed
 
 import kitcore
-from benchmarks.fake import marker, tickets
+from benchmarks.fake import marker, new_tag, tickets
 
 
 class Desk:
     """Reads documents through the fake provider, under a tag that no other test has."""
 
     def __init__(self, provider):
-        self.provider, self.tag = provider, uuid.uuid4().hex[:8]
+        self.provider, self.tag = provider, new_tag()
 
     def text(self, n="", **orders):
         return f"The parcel came late. {marker(tag=f'{self.tag}{n}', **orders)}"
@@ -55,4 +54,5 @@ def desk(provider):
 
 @pytest.fixture
 def short_pauses(monkeypatch):
-    monkeypatch.setattr("kitcore.providers.llm.call.FIRST_PAUSE", 0.005)
+    monkeypatch.setattr("kitcore.providers.llm.call.BACKOFF", wait_fixed(0.005))
+    monkeypatch.setattr("kitcore.providers.llm.flow.SHORTEST_PAUSE", 0.005)

@@ -79,10 +79,10 @@ async def test_concurrency_cannot_pass_max_calls(desk):
 
 
 async def test_concurrency_cannot_pass_max_cost(desk):
-    model, limits = desk.provider.model(prices=CARD), kitcore.Limits(max_cost=0.02)
+    model, limits = desk.provider.model(prices=CARD), kitcore.Limits(max_cost=0.03)
     results, error = await desk.read_all(desk.documents(40, delay=0.05), model=model, limits=limits, concurrency=32)
     assert isinstance(error, kitcore.BudgetError)
-    assert Decimal("0.01") < sum(result.usage.cost for result in results) == len(desk.log) * ONE_CALL <= Decimal("0.02")
+    assert Decimal("0.01") < sum(result.usage.cost for result in results) == len(desk.log) * ONE_CALL <= Decimal("0.03")
 
 
 async def test_an_attempt_with_no_usage_keeps_its_whole_reservation(desk):

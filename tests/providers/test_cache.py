@@ -5,8 +5,10 @@ import sqlite3
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import pytest
+from pydantic import BaseModel
 
 import kitcore
 from benchmarks.fake import tickets
@@ -76,3 +78,21 @@ async def test_a_version_1_tape_and_trace_open(tmp_path):
     result = await kitcore.read(tickets.document("usecase", "A late parcel."), usecase=tickets.Tickets, model=model)
     assert (result.answer.label, result.usage.input_tokens) == ("refund", 1000)
     assert traces.summarise(STORED / "trace_1.jsonl").usage == result.usage
+
+
+class Parcel(BaseModel):
+    label: Literal["refund", "replace", "ignore"]
+
+
+@pytest.mark.parametrize("kind", ["usecase", "schema"])
+@pytest.mark.parametrize("kept_in", ["cache", "tape"])
+async def test_what_the_first_release_stored_still_answers(tmp_path, kind, kept_in):
+    options = {"schema": Parcel} if kind == "schema" else {"usecase": tickets.Tickets}
+    if kept_in == "cache":
+        with closing(sqlite3.connect(tmp_path / "cache.db")) as db:
+            db.executescript((STORED / "cache_1_hits.sql").read_text())
+        options |= {"cache": tmp_path / "cache.db", "limits": kitcore.Limits(max_calls=0)}
+    tape = STORED / "tape_1_hits.jsonl" if kept_in == "tape" else None
+    model = kitcore.Model("openai/gpt-4o-mini", replay=tape)
+    result = await kitcore.read(tickets.document(kind, "A late parcel."), model=model, **options)
+    assert (result.status, result.answer.label) == ("ok", "refund")

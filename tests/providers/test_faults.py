@@ -190,13 +190,22 @@ async def test_a_nested_schema_is_sent_flat(desk):
     assert "$ref" not in json.dumps(desk.log[0]["body"])
 
 
-@pytest.mark.parametrize("kind", tickets.KINDS)
-@pytest.mark.parametrize(("tokens", "status"), [(1000, "review"), (4000, "ok")])
-async def test_a_prompt_cut_in_silence_is_noticed(desk, kind, tokens, status):
-    document = tickets.document(kind, desk.text(tokens=tokens) + " word" * 3500)
-    result = await kitcore.read(document, **desk.options(kind))
-    assert (result.status, [w.code for w in result.warnings][:1]) == (status, ["prompt_cut"] * (status == "review"))
-    assert len(desk.log) == 1
+@pytest.mark.parametrize(
+    ("text", "tokens", "status"),
+    [
+        (" word" * 3500, 1000, "review"),
+        (" word" * 3500, 4000, "ok"),
+        (" so" * 4500, 4096, "review"),
+        (" word" * 2400, 2050, "review"),
+        ("包裹晚到了，请退还运费。" * 600, 1800, "review"),  # noqa: RUF001
+        ("包裹晚到了，请退还运费。" * 600, 4500, "ok"),  # noqa: RUF001
+    ],
+    ids=["most", "none", "a tenth", "to half the window", "Chinese", "Chinese and whole"],
+)
+async def test_a_prompt_cut_in_silence_is_noticed(desk, text, tokens, status):
+    result = await kitcore.read(tickets.document("usecase", desk.text(tokens=tokens) + text), **desk.options())
+    assert (result.status, len(desk.log)) == (status, 1)
+    assert any(warning.code == "prompt_cut" for warning in result.warnings) == (status == "review")
 
 
 async def test_the_answer_is_the_users_own_class(desk):

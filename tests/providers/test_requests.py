@@ -56,12 +56,12 @@ async def test_the_fixed_part_comes_first_and_is_marked_for_caching_where_that_w
     assert "cache_control" not in json.dumps(c)
 
 
-@pytest.mark.parametrize(("kind", "streamed", "most"), [("usecase", False, 100), ("schema", True, 4096)])
+@pytest.mark.parametrize(("kind", "streamed", "most"), [("usecase", False, 1024), ("schema", True, 4096)])
 async def test_only_a_reply_that_can_run_long_is_streamed_and_each_has_a_cap(desk, kind, streamed, most):
     await desk.read(kind, model=desk.provider.model("anthropic"))
     body = desk.log[0]["body"]
     assert bool(body.get("stream")) == streamed
-    assert most / 2 < body["max_tokens"] <= most
+    assert body["max_tokens"] == most
 
 
 async def test_a_model_that_turns_out_to_reason_is_streamed_from_then_on(desk):
