@@ -7,15 +7,30 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
+from enum import Enum
 from typing import Any, TypeAlias
 
-from ..layout import Figures
+from ..layout import Figures, Spelling, split_moment
 from ..types import Quote
-from ._shape import INFERRED, KIND, NAME, Node, Shape
+from ._shape import INFERRED, KIND, NAME, OWN_PARSER, Node, Shape
 
 NUMBERS = ("decimal", "float", "integer", "strict integer")
 _ABSENT = re.compile(r"\W*(?:n/?a|null|none|unknown|not (?:stated|given|available|specified|provided))?\W*", re.I)
+_BEFORE_A_TIME = re.compile(r"\W*(?:T|at|um|à)?\W*")
 _EPOCH = re.compile(r"[+-]?\d+(?:\.\d*)?")
+
+
+class Trouble(Enum):
+    """Why the page does not settle a value: the doubt's code, and its reason."""
+
+    NOT_ON_PAGE = "not_on_page", "the model gave {copied}, which is not on the page."
+    REPEATED = "not_on_page", "the model gave {copied} more often than the page has it."
+    CROSSED = "not_on_page", "{copied} is on the page, but this item's values stand on another item's lines."
+    REMAINDER = "not_on_page", "code took {copied} for {either}, but could not account for all of it."
+    ALTERED = "not_on_page", "the page has {copied}, but a validator made something else of it."
+    AMBIGUOUS = "conflict", "{copied} could be {either}. The rulebook's date_order or decimal_mark may settle it."
+    RIVAL = "conflict", "the parts of the page differ: it could be {either}."
+    TWICE = "conflict", "two parts of the page give this item. It is listed once, but there may be two."
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,12 +42,14 @@ class Leaf:
     copied: Any
     nullable: bool = False
     inferred: bool = False
+    # Whether a validator of the user's sees the value before its type does.
+    has_parser: bool = False
     default: Any = None
     # These are set once the page has been looked at.
     value: Any = None
     quote: Quote | None = None
     rivals: tuple[Any, ...] = ()
-    trouble: str = ""
+    trouble: Trouble | None = None
 
     @property
     def needs_a_place(self) -> bool:
@@ -47,39 +64,43 @@ class Leaf:
 Tree: TypeAlias = "dict[str, Tree] | list[Tree] | Leaf"
 
 
-def tree_of(
-    value: Any, node: Node, shape: Shape, name: str = "", *, inferred: bool = False, part: bool = False
-) -> Tree:
+def tree_of(value: Any, node: Node, shape: Shape, name: str = "", inferred: bool = False, part: bool = False) -> Tree:
     """Keys are the fields' own names, whatever their aliases. In a `part` of a page, any value may be absent."""
     options = shape.options(node)
     option = _fitting(value, options)
     inferred = inferred or bool(option.get(INFERRED))
     takes_null = any(each.get("type") == "null" for each in options)
     if isinstance(value, Mapping):
-        fields = _fields(value, option)
-        tree: Tree = {
-            key: tree_of(item, child, shape, key, inferred=inferred, part=part) for key, item, child in fields
-        }
-        is_absent = part and takes_null and all(leaf.copied is None for _, leaf in leaves(tree))
-        return Leaf(name, "closed", None) if is_absent else tree
+        tree = {}
+        for key, item, child, required in _fields(value, option):
+            field = tree_of(item, child, shape, key, inferred, part)
+            if required or not (part and _is_absent(field)):  # so that it can take its default
+                tree[key] = field
+        return Leaf(name, "closed", None) if part and takes_null and _is_absent(tree) else tree
     if isinstance(value, Sequence) and not isinstance(value, str):
-        children = [*option.get("prefixItems", ()), *[option.get("items") or {}] * len(value)]
-        items = zip(value, children, strict=False)
-        return [tree_of(item, child, shape, name, inferred=inferred) for item, child in items]
-    return Leaf(name, _kind(value, option), value, part or takes_null, inferred, node.get("default"))
+        members = [(f"{name} {i}", child) for i, child in enumerate(option.get("prefixItems", ()))]
+        members += [(name, option.get("items") or {})] * len(value)
+        return [tree_of(item, child, shape, own, inferred) for item, (own, child) in zip(value, members, strict=False)]
+    kind, has_parser = _kind(value, option), bool(option.get(OWN_PARSER))
+    return Leaf(name, kind, value, part or takes_null, inferred, has_parser, node.get("default"))
 
 
-def _fields(value: Mapping[str, Any], node: Node) -> Iterator[tuple[str, Any, Node]]:
-    """A key that the schema would ignore is dropped."""
-    known = {}
+def _is_absent(tree: Tree) -> bool:
+    return all(leaf.copied is None or leaf.says_nothing for _, leaf in leaves(tree))
+
+
+def _fields(value: Mapping[str, Any], node: Node) -> Iterator[tuple[str, Any, Node, bool]]:
+    """Each value with its field's name and node, and whether it is required. A key that would be ignored is dropped."""
+    keys = {}
     for key, child in node.get("properties", {}).items():
-        known[key] = known[child.get(NAME, key)] = child.get(NAME, key), child
-    others = node.get("additionalProperties", None if known else True)
-    for key, item in value.items():
-        if key in known:
-            yield known[key][0], item, known[key][1]
+        keys[key] = keys[child.get(NAME, key)] = key
+    others = node.get("additionalProperties", None if keys else True)
+    for given, item in value.items():
+        if given in keys:
+            child = node["properties"][keys[given]]
+            yield child.get(NAME, keys[given]), item, child, keys[given] in node.get("required", ())
         elif others is not None:
-            yield str(key), item, others if isinstance(others, dict) else {}
+            yield str(given), item, others if isinstance(others, dict) else {}, False
 
 
 def _fitting(value: Any, options: list[Node]) -> Node:
@@ -92,7 +113,9 @@ def _fitting(value: Any, options: list[Node]) -> Node:
             tags = [value.get(key) in _labels(child) for key, child in fields.items() if _labels(child)]
             return option.get("type") == "object", all(tags), len(fields.keys() & value.keys())
         if isinstance(value, str):
-            return value in _labels(option), not _labels(option), option.get("type") == "string", KIND not in option
+            is_text = option.get("type") == "string" and KIND not in option
+            keeps_most = option.get(KIND) in ("decimal", "float", "datetime" if Figures(value).times else "date")
+            return value in _labels(option), not _labels(option), is_text, keeps_most
         if isinstance(value, Sequence):
             return (option.get("type") == "array",)
         return value in _labels(option), option.get(KIND) in NUMBERS, option.get(KIND) in ("decimal", "float")
@@ -142,7 +165,7 @@ def meanings(leaf: Leaf, year: int) -> list[Any]:
         raise ValueError(f"{leaf.name}: {copied} is not a date")  # pydantic would count it as seconds since 1970
     if written is None:
         return []
-    if written.day_month:
+    if written.day_month and not written.readings:
         day, month = written.day_month
         return [date(year if (day, month) != (29, 2) else year - year % 4, month, day)]
     return written.dates(None)
@@ -154,7 +177,7 @@ def _numbers(leaf: Leaf) -> list[Decimal]:
     if leaf.kind == "strict integer":
         return []
     values = Figures(leaf.copied).only_number()
-    return [value for value in values if leaf.kind != "integer" or value % 1 == 0]
+    return [value for value in values if leaf.kind != "integer" or value == value.to_integral_value()]
 
 
 def as_json(leaf: Leaf, meaning: Any) -> Any:
@@ -162,18 +185,35 @@ def as_json(leaf: Leaf, meaning: Any) -> Any:
     if isinstance(meaning, Decimal):
         if leaf.kind == "decimal":
             return f"{meaning:f}"
-        return int(meaning) if leaf.kind != "float" and meaning % 1 == 0 else float(meaning)
+        return int(meaning) if leaf.kind != "float" and meaning == meaning.to_integral_value() else float(meaning)
     if leaf.kind == "datetime":
         return _moment(meaning, leaf.copied).isoformat()
     return meaning.isoformat()
 
 
 def _moment(day: date, copied: str) -> datetime:
+    """The copy's time of day and zone, on the day that the page has settled."""
+    figures = Figures(copied)
+    if not figures.times:
+        return datetime.combine(day, time())
+    (_, end), clock = figures.times[0]
     try:
-        clock = datetime.fromisoformat(copied).timetz()
+        zoned = split_moment(f"{day} {clock}{copied[end:]}", Spelling())
     except ValueError:
-        clock = next((clock for _, clock in Figures(copied).times), time())
-    return datetime.combine(day, clock)
+        zoned = None
+    return zoned[0] if zoned and isinstance(zoned[0], datetime) else datetime.combine(day, clock)
+
+
+def has_a_remainder(leaf: Leaf) -> bool:
+    """Whether the copy says more than code took from it, such as a scale, or a time in words."""
+    if not isinstance(leaf.copied, str) or leaf.kind not in (*NUMBERS, "datetime"):
+        return False
+    figures = Figures(leaf.copied)
+    if leaf.kind in NUMBERS:
+        return figures.has_a_remainder()
+    written = figures.only_date()
+    rest = leaf.copied[written.span[1] : figures.times[0][0][0] if figures.times else None] if written else ""
+    return not _BEFORE_A_TIME.fullmatch(rest)
 
 
 def as_copied(leaf: Leaf) -> Any:

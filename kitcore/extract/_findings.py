@@ -7,8 +7,6 @@ from collections.abc import Mapping, Sequence
 from ..privacy import MASK
 from ..types import Doubt, Notice, Quote
 from ._copy import Leaf, Tree, leaves
-from ._long import RIVAL
-from ._place import AMBIGUOUS, NOT_ON_PAGE, REPEATED
 
 WITHHELD = Notice(code="withheld", message="Contact details were not sent to the model. send_contacts sends them.")
 
@@ -18,21 +16,13 @@ def evidence_of(copy: Tree) -> dict[str, Quote]:
 
 
 def doubt_of(path: str, leaf: Leaf) -> Doubt | None:
-    if not leaf.trouble:
+    if leaf.trouble is None:
         return None
-    copied, either = _shown(leaf.copied), " or ".join(map(_shown, (leaf.value, *leaf.rivals)))
-    if leaf.trouble == NOT_ON_PAGE and MASK in str(leaf.copied):
+    code, reason = leaf.trouble.value
+    if MASK in str(leaf.copied):
         reason = "it is a contact detail, which was withheld from the model. Set send_contacts to have it read."
-    elif leaf.trouble == AMBIGUOUS and leaf.quote:
-        setting = "date_order" if "date" in leaf.kind else "decimal_mark"
-        reason = f"the page's {_shown(leaf.quote.text)} could be {either}. The rulebook's {setting} may settle it."
-    else:
-        reason = {
-            NOT_ON_PAGE: f"the model gave {copied}, which is not on the page.",
-            REPEATED: f"the model gave {copied} more often than the page has it.",
-            RIVAL: f"the parts of the page differ: it could be {either}.",
-        }[leaf.trouble]
-    code = "conflict" if leaf.rivals else "not_on_page"
+    copied = _shown(leaf.quote.text if leaf.quote and leaf.rivals else leaf.copied)
+    reason = reason.format(copied=copied, either=" or ".join(map(_shown, (leaf.value, *leaf.rivals))))
     return Doubt(field=path, code=code, reason=f"{path}: {reason}", quote=leaf.quote)
 
 

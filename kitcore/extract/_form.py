@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
@@ -80,21 +80,27 @@ class Form:
         return self._adapter.dump_python(answer, mode="json")
 
     def _try(self, tree: Tree) -> None:
-        """The page will settle what is ambiguous, so either reading of it may be the one that is valid."""
+        """The page will settle what is ambiguous, so it is enough that one way of reading the copy is valid."""
         year = _year(tree)
 
-        def read(leaf: Leaf, pick: int) -> Any:
-            found = meanings(leaf, year)
+        def read(leaf: Leaf, pick: int, own_parsers: bool) -> Any:
+            found = [] if own_parsers and leaf.has_parser else meanings(leaf, year)
             return as_json(leaf, found[pick]) if found else as_copied(leaf)
 
-        likeliest = mapped(tree, lambda leaf: read(leaf, 0))
-        try:
-            self.validate(likeliest)
-        except ValidationError:
-            other = mapped(tree, lambda leaf: read(leaf, -1))
-            if other == likeliest:
-                raise
-            self.validate(other)
+        tried: list[Any] = []
+        failure = None
+        for pick, own_parsers in ((0, False), (0, True), (-1, False)):
+            values = mapped(tree, partial(read, pick=pick, own_parsers=own_parsers))
+            if values in tried:
+                continue
+            tried.append(values)
+            try:
+                self.validate(values)
+                return
+            except ValidationError as error:
+                failure = failure or error
+        assert failure is not None
+        raise failure
 
 
 @lru_cache(maxsize=128)

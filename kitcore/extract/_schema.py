@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, get_args, get_origin
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from ..engine import Found
 from ..formats import as_page
@@ -25,16 +25,16 @@ from ..types import (
     Record,
     Rulebook,
     UseCase,
-    explain,
     reader_name,
 )
 from ._checks import checks_of, run_checks
-from ._copy import Leaf, Tree, leaves, mapped
+from ._copy import Tree, leaves, mapped
 from ._findings import WITHHELD, doubt_of, evidence_of, narrowed
 from ._form import form_of
 from ._long import copy_page
 from ._rows import rows_of
 from ._typed import typed_change
+from ._validate import validated
 
 _EMPTY = Doubt(code="empty_answer", reason="The model filled in nothing, so every field has its default.")
 _WEAK = Doubt(code="weak_model", reason="A small model gave this answer, and no check has passed on it.")
@@ -108,7 +108,7 @@ class _Page:
         case, doc = self.parser.case, self.doc
         hidden = [] if self.parser.send_contacts else withheld(doc)
         copy = await copy_page(reader, case.form, doc, hidden, self.parser.rulebook)
-        copy, answer = self._valid(copy)
+        copy, answer = validated(copy, case.form)
         checks = run_checks(answer)
 
         doubts = list(_doubts(copy))
@@ -127,17 +127,6 @@ class _Page:
         record = Filled(id=self._id(), values=mapped(copy, lambda leaf: leaf.value))
         return Found(case, origin.attach(record)), bool(doubts or checks.failed)
 
-    def _valid(self, copy: Tree) -> tuple[Tree, Any]:
-        """The copy and its answer. If only the other reading of what is ambiguous is valid, that is the one given."""
-        failure = None
-        for each in (copy, mapped(copy, _turned)):
-            try:
-                return each, self.parser.case.form.validate(mapped(each, lambda leaf: leaf.value))
-            except ValidationError as error:
-                failure = failure or DocumentError(f"the values do not fit the schema ({explain(error)})")
-        assert failure is not None
-        raise failure
-
     def _id(self) -> str:
         """A text or an upload has only its number in the run for a name, so it goes by its content."""
         if self.doc.source.startswith("<"):
@@ -148,11 +137,7 @@ class _Page:
 def _doubts(copy: Tree) -> Iterator[Doubt]:
     for path, leaf in leaves(copy):
         doubt = doubt_of(path, leaf)
-        if doubt and leaf.rivals:
+        if doubt and leaf.rivals and "." not in leaf.name:  # a dict's key may hold a dot, and then has no path
             yield doubt.model_copy(update={"otherwise": {f"values.{path}": leaf.rivals[0]}})
         elif doubt:
             yield doubt
-
-
-def _turned(leaf: Leaf) -> Leaf:
-    return replace(leaf, value=leaf.rivals[0], rivals=(leaf.value, *leaf.rivals[1:])) if leaf.rivals else leaf

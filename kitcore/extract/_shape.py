@@ -11,7 +11,7 @@ from ..types import ConfigError
 
 Node: TypeAlias = dict[str, Any]
 # Keys of our own in a node. No model is sent them.
-KIND, NAME, INFERRED = "x-kind", "x-name", "x-inferred"
+KIND, NAME, INFERRED, OWN_PARSER = _OURS = "x-kind", "x-name", "x-inferred", "x-own-parser"
 # Providers take only an object as a reply, so a list goes under this key.
 ITEMS = "items"
 _HOW = "Copy each value as the document writes it."
@@ -22,6 +22,12 @@ _CHILD_LISTS = ("anyOf", "oneOf", "allOf", "prefixItems")
 class _Marking(GenerateJsonSchema):
     def mark_inferred(self, node: Node) -> Node:
         return {**node, INFERRED: True}
+
+    def function_before_schema(self, schema: Any) -> Node:
+        return super().function_before_schema(schema) | {OWN_PARSER: True}
+
+    def function_wrap_schema(self, schema: Any) -> Node:
+        return super().function_wrap_schema(schema) | {OWN_PARSER: True}
 
     def decimal_schema(self, schema: Any) -> Node:
         return {"type": "string", KIND: "decimal"}
@@ -75,7 +81,7 @@ class Shape:
         members = node.get("anyOf") or node.get("oneOf")
         if not members:
             return [node]
-        inherited = {INFERRED: True} if node.get(INFERRED) else {}
+        inherited = {mark: True for mark in (INFERRED, OWN_PARSER) if node.get(mark)}
         return [option | inherited for member in members for option in self.options(member)]
 
     def for_model(self, *, part: bool) -> Node:
@@ -115,7 +121,7 @@ def _nullable(node: Node) -> Node:
 def _as_sent(node: Node, *, inferred: bool) -> Node:
     """A format would make the model convert a date, and so guess at one that is ambiguous."""
     inferred = inferred or bool(node.get(INFERRED))
-    dropped = {KIND, NAME, INFERRED} if inferred or KIND not in node else {KIND, NAME, INFERRED, "format"}
+    dropped = _OURS if inferred or KIND not in node else (*_OURS, "format")
     sent: Node = {}
     for key, value in node.items():
         if key in ("properties", "$defs", "patternProperties"):

@@ -16,8 +16,8 @@ _PIECE = re.compile(r"[!-~]+(?![\u0300-\u036f])|\S[\u0300-\u036f]*")
 _WORD = re.compile(r"[^\W_]+")
 _MASKS = re.compile(re.escape(MASK))
 _AMOUNT = re.compile(r"\d[\d,]*\.\d\d")
-_JOINED_DIGIT = re.compile(r"[.,/-]\d")
-_DIGIT_JOINED = re.compile(r"\d[.,/-]")
+# A mark inside a number, a reference or a word. A number may still be taken without its prefix, as from "INV-12".
+_JOINT = re.compile(r"\d[.,/-]\d|[^\W_]-[^\W\d_]")
 # Thai, and the scripts from here on, such as Chinese, put no space between words.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u2e80-\ud7ff]")
 
@@ -88,17 +88,16 @@ class Aligner:
         return [span for span in spans if self._stands_alone(span, wanted)]
 
     def _stands_alone(self, span: Span, wanted: str) -> bool:
-        """Unlike "Larch" in "Larchmont", or "INV-1" in "INV-1/2"."""
-        text, (start, end) = self._text, span
-        before, after = text[start - 1 : start] if start else "", text[end : end + 1]
-        follows_currency = before.isalpha() and _AMOUNT.fullmatch(wanted)
-        if _is_one_word(before, text[start]) and not follows_currency:
+        """Unlike "Larch" in "Larchmont", "INV-1" in "INV-1/2", or "refundable" in "non-refundable"."""
+        start, end = span
+        before, found, after = self._text[max(start - 2, 0) : start], self._text[start:end], self._text[end : end + 20]
+        follows_currency = before[-1:].isalpha() and _AMOUNT.fullmatch(wanted)
+        precedes_amount = found[-1].isalpha() and _AMOUNT.match(after)
+        if _is_one_word(before[-1:], found[0]) and not follows_currency:
             return False
-        if _is_one_word(text[end - 1], after):
+        if _is_one_word(found[-1], after[:1]) and not precedes_amount:
             return False
-        if text[start].isdigit() and start >= 2 and _DIGIT_JOINED.match(text, start - 2):
-            return False
-        return not (text[end - 1].isdigit() and _JOINED_DIGIT.match(text, end))
+        return not _JOINT.fullmatch(before + found[0]) and not _JOINT.fullmatch(found[-1] + after[:2])
 
     def passage(self, text: str, ref: str = "") -> Quote | None:
         """The place of a passage that a parser took from this page. No two passages are given the same place."""

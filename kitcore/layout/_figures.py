@@ -11,8 +11,18 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
-from ._written_dates import WrittenDate, shown_order, written_dates, written_times
-from ._written_numbers import NUMERAL, SPACED_NUMERAL, Span, WrittenNumber, digits, in_figures, in_words, shown_marks
+from ._written_dates import WrittenDate, shown_orders, written_dates, written_times
+from ._written_numbers import (
+    NUMERAL,
+    SPACED_NUMERAL,
+    Span,
+    WrittenNumber,
+    digits,
+    in_figures,
+    in_words,
+    is_all_accounted_for,
+    shown_marks,
+)
 
 T = TypeVar("T")
 HALF_A_YEAR = 183
@@ -26,7 +36,7 @@ class Match(NamedTuple, Generic[T]):
     rivals: tuple[T, ...] = ()
 
 
-def _match(span: Span, value: T, meanings: list[T] | tuple[T, ...]) -> Match[T]:
+def _match(span: Span, value: T, meanings: list[T]) -> Match[T]:
     return Match(span, value, tuple(other for other in meanings if other != value))
 
 
@@ -44,20 +54,30 @@ class Figures:
 
     def only_number(self) -> tuple[Decimal, ...]:
         """What the text can mean, if it is one number with no other figure beside it, as "RM 1,040.50" is."""
-        spaced = SPACED_NUMERAL.search(self._text)
-        spans = [spaced.span()] if spaced else [match.span() for match in NUMERAL.finditer(self._text)]
-        if not spans:
-            return self._in_words[0].values if len(self._in_words) == 1 else ()
-        start, end = spans[0]
-        if any(map(str.isdigit, self._text[:start] + self._text[end:])):
-            return ()
-        numbers = self._numbers_at(spans[0])
-        return numbers[0].values if numbers else ()
+        return self._only_number.values if self._only_number else ()
+
+    def has_a_remainder(self) -> bool:
+        """Whether more than a currency or a unit stands beside that number, as in "1,5 Mio."."""
+        return self._only_number is not None and not is_all_accounted_for(self._text, self._only_number.span)
+
+    @cached_property
+    def _only_number(self) -> WrittenNumber | None:
+        numeral = SPACED_NUMERAL.search(self._text) or NUMERAL.search(self._text)
+        if numeral is None:
+            return self._in_words[0] if len(self._in_words) == 1 else None
+        if any(map(str.isdigit, self._text[: numeral.start()] + self._text[numeral.end() :])):
+            return None
+        return next(iter(self._numbers_at(numeral.span())), None)
 
     def _bearing_out(self, value: Decimal, whole: bool, numbers: Iterator[WrittenNumber]) -> Iterator[Match[Decimal]]:
         for number in numbers:
-            if value in number.values and (whole or not number.is_label):
-                yield _match(number.span, value, [each for each in number.values if not whole or each % 1 == 0])
+            meanings = list(number.values)
+            if whole and "," in self._text[slice(*number.span)]:
+                meanings = meanings[:1]  # a count of "1,000" is a thousand
+            if whole:
+                meanings = [each for each in meanings if each == each.to_integral_value()]
+            if value in meanings and (whole or not number.is_label):
+                yield _match(number.span, value, meanings)
 
     def _numbers_at(self, span: Span) -> list[WrittenNumber]:
         index = bisect_right(self._date_starts, span[0])
@@ -103,13 +123,14 @@ class Figures:
 
     @cached_property
     def _by_date(self) -> dict[date, list[Match[date]]]:
-        order = self._date_order or shown_order(self._dates)
-        full = {day for written in self._dates for day in written.dates(order)}
+        orders = shown_orders(self._dates)
+        dated = [written.dates(self._date_order or orders.get(written.separator)) for written in self._dates]
+        sure = {day for written, days in zip(self._dates, dated, strict=True) if not written.day_month for day in days}
         found = defaultdict(list)
-        for written in self._dates:
-            meanings = _in_likely_years(written.day_month, full) if written.day_month else written.dates(order)
-            for day in meanings:
-                found[day].append(_match(written.span, day, meanings))
+        for written, days in zip(self._dates, dated, strict=True):
+            guesses = _in_likely_years(written.day_month, sure) if written.day_month else []
+            for day in dict.fromkeys((*days, *guesses)):
+                found[day].append(_match(written.span, day, days if day in days else guesses))
         return found
 
     @cached_property

@@ -10,14 +10,14 @@ from typing import NamedTuple
 _MONTH_NAMES = (
     "january jan januar jänner janvier janv enero ene gennaio gen januari janeiro",
     "february feb februar février fevrier févr febrero febbraio februari fevereiro fev",
-    "march mar märz maerz mrz mars marzo maart mrt março",
+    "march mar mär märz maerz mrz mars marzo maart mrt março",
     "april apr avril avr abril abr aprile",
-    "may mai mayo maggio mei maio",
-    "june jun juni juin junio giugno junho",
-    "july jul juli juillet juil julio luglio julho",
-    "august aug août aout agosto augustus",
-    "september sep sept septembre septiembre settembre setembro",
-    "october oct oktober okt octobre octubre ottobre outubro",
+    "may mai mayo maggio mag mei maio",
+    "june jun juni juin junio giugno giu junho",
+    "july jul juli juillet juil julio luglio lug julho",
+    "august aug août aout agosto ago augustus",
+    "september sep sept septembre septiembre settembre setembro set",
+    "october oct oktober okt octobre octubre ottobre ott outubro out",
     "november nov novembre noviembre novembro",
     "december dec dezember dez décembre decembre déc diciembre dic dicembre dezembro",
 )
@@ -33,26 +33,34 @@ _DATE = re.compile(
     r"|(?P<y3>(?:19|20)\d\d)(?P<m3>[01]\d)(?P<d3>[0-3]\d)\b(?![.,]\d)"
     rf"|(?P<a>\d\d?)(?P<s2>[{_DASH}/.]) ?(?P<b>\d\d?)(?P=s2) ?(?P<y4>\d{{4}}|\d\d(?![.,]\d))"
     rf"|(?P<d5>\d\d?){_ORDINAL}\.?(?:\s+day)?(?:\s+(?:of|de))?(?:\s{{0,3}}|[{_DASH}/])(?P<m5>{_ANY_MONTH})(?![^\W\d])"
-    rf"(?:\.?,?(?:\s+de)?(?:\s{{0,3}}|[{_DASH}/])(?P<y5>\d{{4}})|(?:[{_DASH}/]| ?'| ?)(?P<yy5>\d\d)(?![:.,]\d))?"
-    rf")|(?=[adfjmnos])(?P<m6>{_ENGLISH_MONTH})\.?(?:\s{{1,3}}(?:the )?|-)(?P<d6>\d\d?){_ORDINAL}"
-    r"(?:(?:\s?,\s{0,3}|\s{1,3}|-)(?P<y6>\d{4}))?"
+    rf"(?:\.?,?(?:\s+del?)?(?:\s{{0,3}}|[{_DASH}/])(?P<y5>\d{{4}})(?![.,]\d)"
+    rf"|(?:[{_DASH}/]| ?'| ?)(?P<yy5>\d\d)(?![:.,]\d))?"
+    rf")|(?=[adfjmnos])(?P<m6>{_ENGLISH_MONTH})\.?(?:\s{{1,3}}(?:the )?|[-/])(?P<d6>\d\d?){_ORDINAL}"
+    r"(?![.,]\d{1,3}(?!\d))(?:(?:\s?,\s{0,3}|\s{1,3}|[-/])(?P<y6>\d{4})(?![.,]\d)|,? '(?P<yy6>\d\d))?"
     r")(?!\d)",
     re.IGNORECASE,
 )
 _TIME = re.compile(
-    r"(?<![\d:.])(?P<h>\d\d?)(?::(?P<m>\d\d)(?::(?P<s>\d\d))?|(?= ?[ap]\.?m\b))(?: ?(?P<half>[ap])\.?m\b)?(?!\d)",
+    r"(?<![\d:.])(?P<h>\d\d?)(?:(?:[:h]|\.(?=\d\d ?(?:[ap]\.?m|uhr)\b))(?P<m>\d\d)(?::(?P<s>\d\d))?|(?= ?[ap]\.?m\b))"
+    r"(?: ?(?:(?P<half>[ap])\.?m|uhr)\b)?(?!\d)",
     re.IGNORECASE,
 )
+_LOOSE_YEAR = re.compile(r" \d\d$|[^,\s]\s*\n\s*\d{4}$")
 # A year of two digits up to this is in the present century.
-_LAST_SHORT_YEAR = 68
+_LAST_SHORT_YEAR = 49
 
 
 class WrittenDate(NamedTuple):
-    """`readings` has the date under each order that gives one, such as "dmy". A date with no year has `day_month`."""
+    """`readings` has the date under each order that gives one, such as "dmy".
+
+    One with no year has `day_month`. It has both if its year may be the next figure on the page, as in "5 Mar 76".
+    """
 
     span: tuple[int, int]
     readings: dict[str, date]
     day_month: tuple[int, int] | None = None
+    # What parts its figures, if their order is open.
+    separator: str = ""
 
     def dates(self, order: str | None) -> list[date]:
         """What it may mean where the order of day and month is known to be this, or is not known."""
@@ -71,9 +79,9 @@ def written_dates(text: str) -> Iterator[WrittenDate]:
 def _numeric(match: re.Match[str]) -> WrittenDate:
     a, b, year = match["a"], match["b"], match["y4"]
     readings = {"dmy": _date(year, int(b), int(a)), "mdy": _date(year, int(a), int(b))}
-    if len(year) == len(a) == 2 and match["s2"] != "/":
+    if len(year) == len(a) == 2 and match["s2"] not in "/.":
         readings["ymd"] = _date(a, int(b), int(year))
-    return WrittenDate(match.span(), {order: day for order, day in readings.items() if day})
+    return WrittenDate(match.span(), {order: day for order, day in readings.items() if day}, separator=match["s2"])
 
 
 def _named(match: re.Match[str]) -> WrittenDate:
@@ -82,7 +90,10 @@ def _named(match: re.Match[str]) -> WrittenDate:
     month = int(parts["m"]) if parts["m"].isdigit() else _MONTHS.get(parts["m"].lower(), 0)
     if "y" in parts:
         day = _date(parts["y"], month, int(parts["d"]))
-        return WrittenDate(match.span(), {"": day} if day else {})
+        if day is None:
+            return WrittenDate(match.span(), {})
+        is_loose = _LOOSE_YEAR.search(match[0])
+        return WrittenDate(match.span(), {"": day}, (day.day, day.month) if is_loose else None)
     is_a_word = parts["m"].islower() and len(parts["m"]) <= 3  # as in "clause 5 may"
     if is_a_word or not _date("2000", month, int(parts["d"])):
         return WrittenDate(match.span(), {})
@@ -99,10 +110,13 @@ def _date(year: str, month: int, day: int) -> date | None:
         return None
 
 
-def shown_order(dates: list[WrittenDate]) -> str | None:
-    """The order of day and month, if the dates that can be read in one way alone all agree on it."""
-    orders = {next(iter(written.readings)) for written in dates if len(written.readings) == 1} - {""}
-    return orders.pop() if len(orders) == 1 else None
+def shown_orders(dates: list[WrittenDate]) -> dict[str, str]:
+    """For each separator, the order of day and month on which all dates that can be read in one way alone agree."""
+    orders: dict[str, set[str]] = {}
+    for written in dates:
+        if written.separator and len(written.readings) == 1:
+            orders.setdefault(written.separator, set()).update(written.readings)
+    return {separator: found.pop() for separator, found in orders.items() if len(found) == 1}
 
 
 def written_times(text: str) -> Iterator[tuple[tuple[int, int], time]]:

@@ -15,28 +15,31 @@ Span = tuple[int, int]
 _THIN = "\u00a0\u2009\u202f"
 _MINUS_SIGNS = "-\u2212\u2013"
 _MINUS = re.escape(_MINUS_SIGNS)
-# Thousands that a space sets apart are one numeral where the space is thin, or a decimal comma follows.
+# Thousands that a space sets apart are one numeral where the space is thin, or a decimal comma or € follows.
 NUMERAL = re.compile(
-    rf"\d{{1,3}}(?:[{_THIN}]\d{{3}})+(?:[.,]\d+)?(?!\d)|\d{{1,3}}(?: \d{{3}})+,\d\d?(?!\d)"
+    rf"\d{{1,3}}(?:[{_THIN}]\d{{3}})+(?:[.,]\d+)?(?!\d)|\d{{1,3}}(?: \d{{3}})+(?:,\d\d?(?!\d)|(?= ?€))"
     r"|\d+(?:[.,'\u2019]\d+)*|(?<![\w.])\.\d+"
 )
 # Elsewhere, "1 420.00" may be one amount, or a quantity and a price.
 SPACED_NUMERAL = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?: \d{3})+(?:\.\d+)?(?![.,]?\d)")
 _DECIMAL_MARK = re.compile(r"\d([.,])\d\d(?![.,]?\d)|\d[.,]\d{3}([.,])\d\d?(?![.,]?\d)")
 
-_CURRENCY = r"(?:[A-Z]{0,3}[$€£¥₹]|\b[A-Z]{2,3})"
-_POINT_CURRENCY = re.compile(r"(?:[$£¥₹]|\b(?:USD|GBP)) ?$")
+_CURRENCY = r"(?:[A-Z]{0,3}[$€£¥₹₩円]|\b[A-Z]{2,3}|\b(?:Rs|Rp|kr|zł)\.?)"
+_POINT_CURRENCY = re.compile(r"(?:[$£¥₹₩]|\b(?:USD|GBP|Rs\.?)) ?$")
+_CURRENCY_AFTER = re.compile(r" ?(?:[$€£¥円]|(?:USD|EUR|GBP|CHF|kr|dollars?|pounds?|euros?)\b)")
 _NEGATIVE = re.compile(rf"(?:^|[^\w{_MINUS}]|\b[A-Z]{{2,3}})[{_MINUS}](?:{_CURRENCY} ?)?$")
-_TRAILING_MINUS = re.compile(rf"[{_MINUS}](?![\w{_MINUS}])")
+_TRAILING_MINUS = re.compile(rf"(?: ?[€$£])?[{_MINUS}](?![\w{_MINUS}])")
 _CREDIT = re.compile(r" ?CR\b")
 _OPENS = re.compile(rf"\((?:{_CURRENCY} ?)?$")
 _CLOSES = re.compile(rf"(?: ?{_CURRENCY}|%)?\)")
+_GOES_ON = re.compile(r"[.,;]| [a-z]")
 _JOINED_BEFORE = re.compile(rf"\d[{_MINUS}/:]$")
 _JOINED_AFTER = re.compile(rf"[{_MINUS}/:]\d|[^\W\d_]+\d")
 _LETTERS_BEFORE = re.compile(r"(?:[A-Za-z][-/_]?|#)$")
 _CURRENCY_BEFORE = re.compile(r"(?:[$€£¥₹]|\b(?:RM|Rs|Rp|R|kr|USD|EUR|GBP|AUD|CAD|CHF|INR|JPY)) ?$")
 _PHONE = re.compile(
-    r"(?:\+\d|\(?\b0\d|\(\d{3}\)|\b(?:tel|phone|fax|mobile)\b\W{0,4}\d)(?:[ ()-]{0,2}\d){5,}|\b\d{3} \d{3} \d{4}\b",
+    r"(?:\+\d|\(?\b0\d|\(\d{3}\)|\b(?:tel|phone|fax|mobile)\b\W{0,4}\d)(?:[ ()-]{0,2}\d){5,}"
+    r"|\b\d{3} \d{3} \d{4}\b|\b\d{4}(?: \d{4}){3}\b",
     re.IGNORECASE,
 )
 
@@ -50,11 +53,17 @@ _IN_WORDS = re.compile(
     rf"\b(?:{_NUMBER_WORD})\b(?:(?:[\s-]+|(?:(?<=hundred)|(?<=thousand))\s+and\s+)(?:{_NUMBER_WORD})\b)*", re.IGNORECASE
 )
 _SCALE = re.compile(rf"\s?({'|'.join([*_SCALES, *_SHORT_SCALES])})\b", re.IGNORECASE)
+_UNIT = (
+    rf"{_CURRENCY}|%|(?i:(?:dollar|pound|euro|cent|hour|day|week|month|year|unit|item|lb|pc)s?|per ?cent|per|annum|an?"
+    r"|calendar|business|only|each|kg|g|km|ml|l|h|x|kwh)\b"
+)
+_UNIT_AFTER = re.compile(rf"\s?(?:{_UNIT})")
+_ONLY_UNITS = re.compile(rf"(?:[\s.,:/)]|(?<=[/,])-|(?![MB][MN]\b)(?:{_UNIT}))*+")
 _REPEATS_WORDS = re.compile(rf"\b(?:{_NUMBER_WORD}|dollars?|pounds?|euros?|cents?|percent|only)\s*\([^(]*$", re.I)
 
 
 class WrittenNumber(NamedTuple):
-    """With several `values` it is ambiguous. One that `is_label`, as in "INV-20" or "0020", is no quantity."""
+    """With several `values` it is ambiguous. One that `is_label`, as in "INV-20" or "0020", is no amount."""
 
     span: Span
     values: tuple[Decimal, ...]
@@ -83,9 +92,9 @@ def in_figures(text: str, span: Span, mark: str | None, shown: Counter[str]) -> 
     if not set(numeral) & set(".,") and _is_in_a_phone_number(before, numeral, after):
         return []
 
-    values = _values(numeral, mark or _settled_mark(numeral, before, shown))
-    has_currency = bool(_CURRENCY_BEFORE.search(before))
     scale = _SCALE.match(after)
+    has_currency = bool(_CURRENCY_BEFORE.search(before) or _CURRENCY_AFTER.match(after, scale.end() if scale else 0))
+    values = _values(numeral, mark or _settled_mark(numeral, before, shown, has_currency))
     factor = scale and (_SCALES | _SHORT_SCALES if has_currency else _SCALES).get(scale[1].lower())
     if scale and factor:
         values, end = [value * factor for value in values], end + scale.end()
@@ -93,17 +102,19 @@ def in_figures(text: str, span: Span, mark: str | None, shown: Counter[str]) -> 
 
     found = []
     for sign, extra in _signs(before, after, is_whole, is_label):
-        found.append(WrittenNumber((start - extra[0], end + extra[1]), tuple(sign * v for v in values), is_label))
+        signed = tuple(value.copy_sign(sign) for value in values)
+        found.append(WrittenNumber((start - extra[0], end + extra[1]), signed, is_label))
     if after.lstrip().startswith(("%", "percent", "per cent")):
         found += [each._replace(values=tuple(value / 100 for value in each.values)) for each in found]
     return found if values else []
 
 
 def _is_in_a_phone_number(before: str, numeral: str, after: str) -> bool:
-    return any(match.start() <= len(before) < match.end() for match in _PHONE.finditer(before + numeral + after))
+    matches = _PHONE.finditer(before + numeral + after)
+    return any(match.start() <= len(before) < match.end() and match[0] != numeral for match in matches)
 
 
-def _settled_mark(numeral: str, before: str, shown: Counter[str]) -> str | None:
+def _settled_mark(numeral: str, before: str, shown: Counter[str], is_money: bool) -> str | None:
     """The decimal mark to read "1,250" by, if its currency or the page's other amounts show one."""
     if not re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", numeral):
         return None
@@ -112,8 +123,8 @@ def _settled_mark(numeral: str, before: str, shown: Counter[str]) -> str | None:
     if len(shown) != 1:
         return None
     [(mark, count)] = shown.items()
-    # A lone "2.10" may be a clause or a time. That is too little to make three digits a fraction.
-    return mark if mark not in numeral or count > 1 else None
+    # "2.10" may be a clause or a time. It takes more to make three digits a fraction, above all of money.
+    return mark if mark not in numeral or (count > 1 and not is_money) else None
 
 
 def _values(numeral: str, mark: str | None) -> list[Decimal]:
@@ -130,10 +141,16 @@ def _signs(before: str, after: str, is_whole: bool, is_label: bool) -> list[tupl
     if _NEGATIVE.search(before) and not is_label:
         minus = max(before.rfind(sign) for sign in _MINUS_SIGNS)
         return [(-1, (len(before) - minus, 0))]
-    if _TRAILING_MINUS.match(after) and not is_whole:
-        return [(-1, (0, 1))]
+    trailing = _TRAILING_MINUS.match(after)
+    if trailing and not is_whole:
+        return [(-1, (0, trailing.end()))]
     opens, closes = _OPENS.search(before), _CLOSES.match(after)
     if opens and closes and not _REPEATS_WORDS.search(before):
+        in_a_sentence = (
+            len(opens[0]) > 1 and re.search(r"[a-z] \([^(]*$", before) and _GOES_ON.match(after, closes.end())
+        )
+        if in_a_sentence:  # as in "a deposit ($500.00) is due"
+            return [plain]
         bracketed = (-1, (len(opens[0]), closes.end()))
         is_a_remark = is_whole or "%" in closes[0]  # as in "Boxes (12)" or "VAT (7.5%)"
         return [plain, bracketed] if is_a_remark else [bracketed]
@@ -154,4 +171,12 @@ def in_words(text: str) -> Iterator[WrittenNumber]:
                 group *= 100
             else:
                 group += _UNITS[word]
-        yield WrittenNumber(match.span(), (Decimal(total + group),))
+        # "No one may sign" bears out no amount.
+        is_amount = len(words) > 1 or match[0] == text.strip() or _UNIT_AFTER.match(text, match.end())
+        yield WrittenNumber(match.span(), (Decimal(total + group),), is_label=not is_amount and total + group > 0)
+
+
+def is_all_accounted_for(text: str, span: Span) -> bool:
+    """Whether what stands round the number is only its currency or unit. Anything else may be a sign or a scale."""
+    before, after = text[: span[0]], text[span[1] :]
+    return not re.search(f"[{_MINUS}]", before) and bool(_ONLY_UNITS.fullmatch(after))

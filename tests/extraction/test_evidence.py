@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Annotated, Literal
 
 import pytest
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, BeforeValidator, Field, create_model
 
 import kitcore
 from tests.support.copier import Copier, doubts
@@ -243,3 +243,65 @@ async def test_a_contact_detail_is_read_only_when_it_may_be_sent():
     sent = await kitcore.read(page, schema=schema, model=copier, send_contacts=True)
     assert "send_contacts" in kept.review[0].reason
     assert (sent.status, sent.answer.email, sent.warnings) == ("ok", "pat@example.com", [])
+
+
+@pytest.mark.parametrize(
+    ("kind", "page", "copied", "value"),
+    [
+        (Decimal, "Discount -Rs. 45.00", "-Rs. 45.00", Decimal(-45)),
+        (Decimal, "Rabatt 45,00 €-", "45,00 €-", Decimal(-45)),
+        (Decimal, "Price 2.5M USD", "2.5M USD", Decimal(2500000)),
+        (Decimal, "Fee Rs.1,500/- only", "Rs.1,500/-", Decimal(1500)),
+        (Decimal, "Pay a deposit ($500.00) today.", "$500.00", Decimal(500)),
+        (Decimal, "Rent March 1,200.00", "1,200.00", Decimal(1200)),
+        (int, "Boxes 1,000", "1,000", 1000),
+        (int, "Account 01234567", 1234567, 1234567),
+        (int, f"Serial {'7' * 32}", "7" * 32, int("7" * 32)),
+        (int | float, "Rate 4.50", "4.50", 4.5),
+        (date, "Statement of 31 March 2026\n05 Mar 1900.00", "05 Mar", date(2026, 3, 5)),
+        (datetime, "Le 9 mars 2026 à 14h30", "9 mars 2026 à 14h30", datetime(2026, 3, 9, 14, 30)),
+        (date | datetime, "9 March 2026 2.30pm", "9 March 2026 2.30pm", datetime(2026, 3, 9, 14, 30)),
+        (
+            datetime,
+            "9 March 2026 14:30 EST",
+            "9 March 2026 14:30 EST",
+            datetime.fromisoformat("2026-03-09T14:30-05:00"),
+        ),
+        (tuple[date, date], "On 9 March 2026", ["2026-03-09"] * 2, (date(2026, 3, 9),) * 2),
+        (str, "Total RM45.00", "RM", "RM"),
+    ],
+)
+async def test_signs_scales_and_times_are_kept(kind, page, copied, value):
+    result = await one(kind, page, copied)
+    assert (result.status, result.answer.value) == ("ok", value)
+
+
+@pytest.mark.parametrize(
+    ("kind", "page", "copied"),
+    [
+        *((Decimal, f"Sum {text}", text) for text in ("1,5 Mio. €", "85k", "Rs. 5 lakh", "5万円", "- 5,00 €")),
+        (Decimal, "Sum one and a half million dollars", "one and a half million dollars"),
+        (Decimal, "Open 9.00 to 17.30\nMiete 1.500 €", "1.500 €"),
+        (Decimal, "No one may sign", "1.00"),
+        (Decimal, "Total 1 420 €", "420"),
+        (date, "Date 03/04/2026, sort code 11-15-47", "03/04/2026"),
+        (date, "Statement of 31 March 2026\n05 Mar 76 Gas Station", "05 Mar"),
+        (datetime, "9 March 2026 at noon", "9 March 2026 at noon"),
+        (datetime, "9 March 2026 14:30", "2026-03-09T14:30-08:00"),
+        (str, "A non-refundable fee", "refundable"),
+        (Annotated[date, kitcore.Inferred], "Soon", "04/05/2026"),
+        (list[Line], "Bolts 5.00\nNuts 7.00", [{"item": "Bolts", "amount": 7}, {"item": "Nuts", "amount": 5}]),
+        (list[Line], "Bolts 4.50\nTotal 4.50", [{"item": "Bolts", "amount": "4.50"}] * 2),
+        (dict[str, Decimal], "Misc. fee 1,250", {"Misc. fee": "1,250"}),
+    ],
+)
+async def test_what_code_cannot_account_for_is_a_doubt(kind, page, copied):
+    assert (await one(kind, page, copied)).status == "review"
+
+
+async def test_a_users_own_parser_is_given_the_text_that_it_expects_and_is_held_to_the_page():
+    german = Annotated[Decimal, BeforeValidator(lambda text: text.strip(" €").replace(".", "").replace(",", "."))]
+    slashed = Annotated[date, BeforeValidator(lambda text: str(datetime.strptime(text, "%d/%m/%Y").date()))]
+    assert (await one(german, "Summe 1.234,56 €", "1.234,56 €")).answer.value == Decimal("1234.56")
+    assert (await one(slashed, "Due 25/03/2026", "25/03/2026")).answer.value == date(2026, 3, 25)
+    assert doubts(await one(german, "Total 1,234.56", "1,234.56")) == [("value", "not_on_page")]

@@ -1,8 +1,10 @@
 """A page that is too long for the reader is read in parts, and merged."""
 
 import re
+from datetime import date
 from decimal import Decimal
 
+import pytest
 from pydantic import BaseModel
 
 import kitcore
@@ -73,3 +75,27 @@ async def test_text_with_no_break_is_still_all_read():
     copier, page = Copier({"name": None}, window=1000), "語" * 5000
     await kitcore.read(page, schema=Agent, model=copier)
     assert len(copier.texts) == 1 and len(copier.texts[0]) == 625  # the eight equal parts share one request
+
+
+class Entry(BaseModel):
+    name: str
+    role: str | None = None
+    day: date | None = None
+    fee: str | None = None
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "count", "status"),
+    [
+        ({"role": "buyer"}, {"role": None}, 1, "ok"),
+        ({"role": None}, {"role": "buyer"}, 1, "ok"),
+        ({"fee": "4.50"}, {"fee": "4.50"}, 2, "ok"),
+        ({"day": "9 March 2026"}, {"day": "9 March 2026"}, 1, "review"),
+    ],
+)
+async def test_an_item_that_two_parts_give(first, second, count, status):
+    page = "\n\n".join(f"{side}: Acme, buyer, 9 March 2026, 4.50. {'And so on. ' * 40}" for side in ("One", "Two"))
+    copier = Copier(lambda text: [{"name": "Acme"} | (first if "One" in text else second)], window=600)
+    result = await kitcore.read(page, schema=list[Entry], model=copier)
+    assert (len(result.answer), result.status) == (count, status)
+    assert result.answer[0].role == (first.get("role") or second.get("role"))
