@@ -34,7 +34,8 @@ class Gap(NamedTuple):
 
 def run_number(text: str) -> int | None:
     """The number in "run 3" or "3rd weekly run"."""
-    return int(match[1] or match[2]) if (match := _RUN_NUMBER.search(text)) else None
+    match = _RUN_NUMBER.search(text)
+    return int(match[1] or match[2]) if match else None
 
 
 def is_repeat(previous: Run, run_at: datetime, cadence: timedelta) -> bool:

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import date, datetime
+from dataclasses import dataclass, replace
+from datetime import date
 from decimal import Decimal
 from enum import Enum
-from functools import cache, cached_property
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from functools import cache
+from typing import Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from ..engine import Found
-from ..layout import check_whole, found
-from ..layout._fields import ABSENT, read_value, wanted
-from ..layout._values import Spelling, find_dates, parse_amount, parse_date, parse_moment, quoted
-from ..privacy import MASK, masked, withheld
+from ..layout import ITEM, Fields, Value, check_whole, found, layout_of, read_value
+from ..layout._kinds import ABSENT, bare, is_model, wanted
+from ..layout._quotes import PlainText
+from ..layout._values import Spelling, find_dates, parse_amount, parse_date, quoted
+from ..privacy import MASK, masked, secrets_of, withheld
 from ..types import (
     AnyUseCase,
     Document,
@@ -29,9 +29,9 @@ from ..types import (
     Notice,
     Origin,
     PageReader,
+    Quote,
     Record,
     Rulebook,
-    explain,
     plain,
     reader_name,
 )
@@ -39,12 +39,6 @@ from ..types import (
 _HOW = (
     "Copy each value exactly as the document writes it, with its unit. Work nothing out. Use null where it is silent."
 )
-_PARSERS: dict[object, Callable[[str, Spelling], object]] = {
-    date: parse_date,
-    datetime: parse_moment,
-    Decimal: parse_amount,
-    float: parse_amount,
-}
 _TOKEN = re.compile(r"(?:(?<!\S)-)?\d+(?:[.,]\d+)*|[^\W\d_]+")
 
 
@@ -65,45 +59,59 @@ class _RecordPage:
     place: str = ""
 
     async def fill(self, reader: PageReader) -> tuple[Found, bool]:
-        return await _extract(self.pages, self.usecase, self.doc, reader)
+        doc = self.doc
+        text = masked(doc.text, withheld(doc))
+        check_whole(text)
+        usecase = self.usecase or await _choose(reader, self.pages.usecases, text)
+        rulebook = self.pages.rulebooks[usecase.name]
+        copy = _Copy(doc, Spelling.of(doc, rulebook))
+        model: type[BaseModel] = usecase.record
+        fields = copy.fields(model, await _filled(reader, _form(model), text), "")
+        _complete(fields, usecase)
+        record = usecase.build(fields, rulebook)
+
+        doubts = copy.doubts
+        if getattr(reader, "weak", False):
+            doubts.append(Doubt(field="record", reason="A small model filled the record.", code="weak_model"))
+        message = "A model filled the record. Code checked the values that it copied, but not its choices or omissions."
+        warnings = [Notice(code="extracted", message=message)]
+        if text != doc.text:
+            warnings.append(Notice(code="withheld", message="A contact section was not sent to the model."))
+        built = Origin.of(record)
+        origin = replace(
+            built, doubts=[*doubts, *built.doubts], warnings=[*warnings, *built.warnings], reader=reader_name(reader)
+        )
+        return found(usecase, origin.attach(record), doc), bool(doubts)
 
 
-async def _extract(
-    pages: RecordPages, usecase: AnyUseCase | None, doc: Document, reader: PageReader
-) -> tuple[Found, bool]:
-    text = masked(doc.text, withheld(doc))
-    check_whole(text)
-    usecase = usecase or await _choose(reader, pages.usecases, text)
-    kind: type[BaseModel] = usecase.record
-    copy = await reader.fill(_form(kind), text)
-    page = _Page(text, Spelling.of(doc, pages.rulebooks[usecase.name]))
-    values = page.read(kind, copy, "")
-    for name, want in wanted(kind).items():
-        # `as_of=` sets the day to count against, and stands in for a run time that the page lacks.
-        if doc.as_of and "as of" in want.keys:
-            is_day = _bare(kind.model_fields[name].annotation) is date
-            values[name] = doc.as_of.date() if is_day else values.get(name, doc.as_of)
-        elif name not in values and want.required and name == "id" and usecase.state is None:
-            values[name] = doc.source
-        elif name not in values and want.required:
-            hint = "; give it with as_of" if "as of" in want.keys else ""
-            raise DocumentError(f"{want.title}: is missing{hint}")
-    try:
-        record = usecase.record.model_validate(values, context=page.spelling)
-    except ValidationError as error:
-        raise DocumentError(explain(error)) from None
-    if getattr(reader, "weak", False):
-        page.doubts.append(Doubt(field="record", reason="A small model filled the record.", code="weak_model"))
-    message = "A model filled the record. Code checked the values that it copied, but not its choices or omissions."
-    warnings = [Notice(code="extracted", message=message)]
-    if text != doc.text:
-        warnings.append(Notice(code="withheld", message="A contact section was not sent to the model."))
-    origin = Origin(doubts=page.doubts, warnings=warnings, reader=reader_name(reader))
-    return found(usecase, origin.attach(record), doc), bool(page.doubts)
+def _complete(fields: Fields, usecase: AnyUseCase) -> None:
+    """Adds what a letter does not say of itself: an id, and the day to count against."""
+    model: type[BaseModel] = usecase.record
+    doc, wants = fields.doc, wanted(model)
+    fields.secrets = secrets_of(doc)
+    if MASK in fields.text("id"):  # every such record would share one history
+        raise DocumentError("id: holds a contact value, which was withheld from the model")
+    if not fields.text("id") and wants["id"].required and usecase.state is None:
+        fields.put("id", doc.source)
+    claim = layout_of(usecase).columns.on_page("as of")
+    if claim is None or claim.name not in wants:
+        return
+    name, want = claim.name, wants[claim.name]
+    if doc.as_of and (bare(want.kind) is date or not fields.text(name)):
+        fields.put(name, Value(doc.as_of.isoformat()))
+    elif want.required and not fields.text(name):
+        raise DocumentError(f"{want.title}: is missing; give it with as_of")
+
+
+async def _filled(reader: PageReader, form: type[BaseModel], text: str) -> BaseModel:
+    """A reader may answer with plain data."""
+    filling = await reader.fill(form, text)
+    with read_value(""):
+        return form.model_validate(filling, from_attributes=True)
 
 
 async def _choose(reader: PageReader, usecases: Sequence[AnyUseCase], text: str) -> AnyUseCase:
-    answer = await reader.fill(_choice(tuple(usecases)), text)
+    answer = await _filled(reader, _choice(tuple(usecases)), text)
     for usecase in usecases:
         if usecase.name == vars(answer)["kind"]:
             return usecase
@@ -116,14 +124,6 @@ def _choice(usecases: tuple[AnyUseCase, ...]) -> type[BaseModel]:
     listed = " ".join(f"{name}: {text.strip().partition(chr(10))[0]}" for name, text in about.items())
     names: Any = Literal[(*about, "other")]
     return create_model("Kind", kind=(names, Field(description=f"Which question the document serves. {listed}")))
-
-
-def _bare(kind: Any) -> Any:
-    """The type without its validators or its `| None`."""
-    members = [member for member in get_args(kind) if member is not NoneType]
-    if get_origin(kind) is Annotated or (get_origin(kind) in (Union, UnionType) and len(members) == 1):
-        return _bare(members[0])
-    return kind
 
 
 def _is(kind: Any, *bases: type) -> bool:
@@ -150,10 +150,12 @@ def _form(model: type[BaseModel]) -> type[BaseModel]:
     """The model with text in place of each date and number, so that code does the converting and sees ambiguity."""
 
     def as_written(kind: Any) -> Any:
-        kind = _bare(kind)
+        kind = bare(kind)
         if _is_list(kind):
             return list[as_written(get_args(kind)[0])]  # type: ignore[misc]
-        return _form(kind) if _is(kind, BaseModel) else kind if _is_choice(kind) else str
+        if is_model(kind):
+            return _form(kind)
+        return kind if _is_choice(kind) else str
 
     fields: dict[str, Any] = {}
     for name, info in model.model_fields.items():
@@ -165,55 +167,90 @@ def _form(model: type[BaseModel]) -> type[BaseModel]:
     return create_model(model.__name__, __config__=config, __doc__=_HOW if _is(model, Record) else None, **fields)
 
 
-def _words(text: str) -> str:
-    return f" {' '.join(_TOKEN.findall(plain(text).casefold()))} "
+class _Copy:
+    """Turns a model's copy into `Fields`, with a doubt for each value that the page does not bear out."""
+
+    def __init__(self, doc: Document, spelling: Spelling) -> None:
+        self._doc, self._spelling, self._page = doc, spelling, _Page(doc, spelling)
+        self.doubts: list[Doubt] = []
+
+    def fields(self, model: type[BaseModel], copy: Any, path: str) -> Fields:
+        fields = Fields((), self._spelling, doc=self._doc)
+        for name, value in copy:
+            self._add(fields, name, bare(model.model_fields[name].annotation), value, path + name)
+        return fields
+
+    def _add(self, fields: Fields, name: str, kind: Any, value: Any, path: str) -> None:
+        if _is_list(kind):
+            item = bare(get_args(kind)[0])
+            parts = (self._part(item, each, f"{path}.{index}") for index, each in enumerate(value or ()))
+            fields.parts[name] = [part for part in parts if part.labels or part.parts or part.settled]
+        elif value is None:
+            return
+        elif is_model(kind):
+            fields.parts[name] = [self._part(kind, value, path)]
+        elif _is_choice(kind):
+            fields.put(name, str(value))
+            fields.settled[name] = value
+        else:
+            self._add_text(fields, name, kind, plain(value).strip(), path)
+
+    def _part(self, kind: Any, copy: Any, path: str) -> Fields:
+        if is_model(kind):
+            part = self.fields(kind, copy, f"{path}.")
+        else:
+            part = Fields((), self._spelling, doc=self._doc)
+            self._add(part, ITEM, kind, copy, path)
+        part.title = path
+        return part
+
+    def _add_text(self, fields: Fields, name: str, kind: Any, text: str, path: str) -> None:
+        if not text:
+            return
+        where = self._page.find(kind, text, path)
+        if ABSENT.fullmatch(text) and (kind is not str or isinstance(where, Doubt) or where.start is None):
+            return
+        if isinstance(where, Doubt):
+            self.doubts.append(where)
+        fields.put(name, Value(text, where if isinstance(where, Quote) else None))
+        if kind is float:
+            with suppress(ValueError):
+                fields.settled[name] = parse_amount(text, self._spelling)
 
 
 class _Page:
-    """Turns a model's copy into values, with a doubt for each that the page does not bear out."""
+    """Finds a copied value on the page."""
 
-    def __init__(self, text: str, spelling: Spelling) -> None:
-        self.spelling, self._text = spelling, plain(text)
-        self._words, self._dates = _words(text), list(find_dates(self._text, spelling))
-        self.doubts: list[Doubt] = []
+    def __init__(self, doc: Document, spelling: Spelling) -> None:
+        self._spelling, self._plain = spelling, PlainText(doc)
+        shown = list(self._plain.text)
+        for start, end in withheld(Document(self._plain.text)):
+            shown[start:end] = " " * (end - start)
+        self._dates = list(find_dates("".join(shown), spelling))
+        self._in_dates = {at for _, span in self._dates for at in range(*span)}
+        self._tokens = list(_TOKEN.finditer("".join(shown)))
+        self._words = [token[0].casefold() for token in self._tokens]
 
-    def read(self, kind: Any, copy: Any, path: str) -> Any:
-        kind = _bare(kind)
-        if _is_list(kind):
-            items = (self.read(get_args(kind)[0], item, f"{path}.{i}") for i, item in enumerate(copy or ()))
-            return [item for item in items if item is not None and item != {}]
-        if copy is None or _is_choice(kind):
-            return copy
-        if _is(kind, BaseModel):
-            fields = kind.model_fields
-            found = {name: self.read(fields[name].annotation, each, f"{path}.{name}") for name, each in copy}
-            return {name: value for name, value in found.items() if value is not None}
-        text = plain(copy).strip()
-        if ABSENT.fullmatch(text) and (kind is not str or not text or _words(text) not in self._words):
-            return None
-        with read_value(path[1:]):
-            value = _PARSERS[kind](text, self.spelling) if kind in _PARSERS else text
-        if path == ".id" and MASK in text:  # every such record would share one history
-            raise DocumentError("id: holds a contact value, which was withheld from the model")
-        if not self._holds(kind, text, value):
-            reason = f"{path[1:]}: the model gave {quoted(text)}, which is not on the page."
-            self.doubts.append(Doubt(field=f"record{path}", reason=reason, code="not_on_page"))
-        return value
+    def find(self, kind: Any, text: str, path: str) -> Quote | Doubt:
+        words = _TOKEN.findall(text.replace(MASK, " ").casefold())
+        if not words:
+            return Quote(text)
+        for start, end in self._spans(kind, text, words):
+            # The 12 of "12 March" does not bear out a term of 12.
+            if kind not in (int, float, Decimal) or start not in self._in_dates:
+                return self._plain.quote(start, end)
+        reason = f"{path}: the model gave {quoted(text)}, which is not on the page."
+        return Doubt(field=f"record.{path}", reason=reason, code="not_on_page")
 
-    def _holds(self, kind: Any, text: str, value: object) -> bool:
+    def _spans(self, kind: Any, text: str, words: list[str]) -> Iterator[tuple[int, int]]:
+        for index, word in enumerate(self._words):
+            if word == words[0] and self._words[index : index + len(words)] == words:
+                yield self._tokens[index].start(), self._tokens[index + len(words) - 1].end()
         if kind is date:
-            return any(value == day for day, _ in self._dates) or _words(text) in self._words
-        if kind in (int, float, Decimal):
-            return _words(text) in self._without_dates or any(value == amount for amount in self._amounts())
-        return _words(text) in self._words
-
-    @cached_property
-    def _without_dates(self) -> str:
-        """The 12 of "12 March" does not bear out a term of 12."""
-        edges = [0, *(edge for _, span in self._dates for edge in span), len(self._text)]
-        return "/".join(_words(self._text[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True))
-
-    def _amounts(self) -> Iterator[Decimal]:
-        for word in set(self._without_dates.split()):
             with suppress(ValueError):
-                yield parse_amount(word, self.spelling)
+                value = parse_date(text, self._spelling)
+                yield from (span for day, span in self._dates if day == value)
+        for token in self._tokens if kind in (float, Decimal) else ():
+            with suppress(ValueError):
+                if parse_amount(token[0], self._spelling) == parse_amount(text, self._spelling):
+                    yield token.span()

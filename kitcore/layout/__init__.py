@@ -3,25 +3,33 @@
 from ..types import key
 from ._align import Aligner
 from ._columns import Part
-from ._fields import Amount, Count, Date, Fields, Flag, Label, Moment, Months, read_value
+from ._fields import ITEM, Fields, Value, read_value
 from ._figures import Figures, Match
+from ._kinds import Amount, Count, Date, Flag, Label, Moment, Months
+from ._layout import Layout
 from ._page import Page, entries, pipe_rows, unquote
 from ._parser import UseCaseParser, check_whole, found, located
-from ._records import has_fields, records
-from ._rows import Row, as_page
+from ._picture import render
+from ._quotes import Cursor
+from ._records import has_fields, layout_of, records
+from ._rows import Row
 from ._tables import Group, Tables
-from ._values import Spelling, comparable, find_dates, parse_moment, split_moment
+from ._values import Ambiguous, Spelling, comparable, find_dates, parse_moment, split_moment
 
 __all__ = [
+    "ITEM",
     "Aligner",
+    "Ambiguous",
     "Amount",
     "Count",
+    "Cursor",
     "Date",
     "Fields",
     "Figures",
     "Flag",
     "Group",
     "Label",
+    "Layout",
     "Match",
     "Moment",
     "Months",
@@ -31,7 +39,7 @@ __all__ = [
     "Spelling",
     "Tables",
     "UseCaseParser",
-    "as_page",
+    "Value",
     "check_whole",
     "comparable",
     "entries",
@@ -39,11 +47,13 @@ __all__ = [
     "found",
     "has_fields",
     "key",
+    "layout_of",
     "located",
     "parse_moment",
     "pipe_rows",
     "read_value",
     "records",
+    "render",
     "split_moment",
     "unquote",
 ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -43,6 +43,11 @@ class Claim(NamedTuple):
     name: str
     number: int
     weak: bool
+    on_page: bool
+
+    @property
+    def path(self) -> str:
+        return f"{self.owner}_{self.name}" if self.owner else self.name
 
 
 @dataclass(slots=True)
@@ -58,7 +63,8 @@ class Plan:
 
 
 def _words(label: str) -> list[str]:
-    return [word for each in _WORD.findall(label) if (word := _SAME.get(each.casefold(), each.casefold()))]
+    words = (_SAME.get(word, word) for word in map(str.casefold, _WORD.findall(label)))
+    return [word for word in words if word]
 
 
 def squash(label: str) -> str:
@@ -66,10 +72,17 @@ def squash(label: str) -> str:
     return "".join(_words(label))
 
 
+def pattern_of(name: str) -> str:
+    """Plain words are squashed as a label would be. Anything else is a pattern in that spelling already."""
+    name = name.strip("~ ")
+    return squash(name) if name.replace(" ", "").isalpha() else name.replace(" ", "")
+
+
 def _numbered(label: str) -> tuple[str, int]:
     words = _words(label)
     for index, word in enumerate(words):
-        if number := _ORDINALS.get(word) or (word[0].isdecimal() and int(word.rstrip("stndrh"))):
+        number = int(word.rstrip("stndrh")) if word[0].isdecimal() else _ORDINALS.get(word)
+        if number:
             before = index - (words[index - 1 : index] == ["no"])
             return "".join(words[:before] + words[index + 1 :]), number
     return "", 0
@@ -79,38 +92,45 @@ class Columns:
     """`names` gives each field its patterns, best first and split by commas, in the spelling of `squash`.
 
     A pattern after `~` is too general to count alone: it needs its part's prefix, or other columns of its owner.
+    Those after a semicolon name only a column, and never a line or heading of a page.
     """
 
     def __init__(self, names: Mapping[str, str], parts: Mapping[str, Part], key: str, anchors: Iterable[str]) -> None:
         self.parts, self._key, self._anchors = parts, key, frozenset(anchors)
         self._patterns: list[tuple[re.Pattern[str], Claim]] = []
         for name, patterns in names.items():
-            self._add(OWN, name, patterns.split(","))
+            anywhere, _, in_tables = patterns.partition(";")
+            self._add(OWN, name, anywhere.split(","), in_tables.split(","))
         for owner, part in parts.items():
             for index, (name, patterns) in enumerate(part.names.items()):
                 listed = patterns.split(",")
-                prefixed = [f"(?:{part.prefix}|{owner})(?:{each.strip('~ ')})" for each in (squash(name), *listed)]
+                prefixed = [f"(?:{part.prefix}|{owner})(?:{pattern_of(each)})" for each in (squash(name), *listed)]
                 self._add(owner, name, [*prefixed, *listed, *([] if index else [part.prefix])])
         self._any = re.compile("|".join(f"(?:{pattern.pattern})" for pattern, _ in self._patterns) or "(?!)")
         self.claims = lru_cache(maxsize=4096)(self._claims)
         self.plan = lru_cache(maxsize=256)(self._plan)
 
-    def _add(self, owner: str, name: str, patterns: Iterable[str]) -> None:
-        for rank, text in enumerate(each.replace(" ", "") for each in patterns):
-            if text:
-                self._patterns.append((re.compile(text.lstrip("~")), Claim(rank, owner, name, 0, text[0] == "~")))
+    def _add(self, owner: str, name: str, anywhere: Sequence[str], in_tables: Sequence[str] = ()) -> None:
+        for rank, text in enumerate((*anywhere, *in_tables)):
+            if text.strip():
+                claim = Claim(rank, owner, name, 0, weak=text.lstrip()[0] == "~", on_page=rank < len(anywhere))
+                self._patterns.append((re.compile(pattern_of(text)), claim))
 
     def _claims(self, label: str) -> Sequence[Claim]:
         if not label or len(label) > _LONGEST_NAME:
             return ()
-        for text in dict.fromkeys((label, re.sub(r"[(\[].*", "", label))):
-            for form, number in ((squash(text), 0), _numbered(text)):
-                for name in dict.fromkeys((form, _UNIT.sub("", form))):
-                    if name and self._any.fullmatch(name):
-                        fits = (claim for pattern, claim in self._patterns if pattern.fullmatch(name))
-                        if found := [claim._replace(number=number) for claim in fits if claim.owner or not number]:
-                            return found
+        for name, number in _spellings(label):
+            if name and self._any.fullmatch(name):
+                fits = (claim for pattern, claim in self._patterns if pattern.fullmatch(name))
+                found = [claim._replace(number=number) for claim in fits if claim.owner or not number]
+                if found:
+                    return found
         return ()
+
+    def on_page(self, label: str, owner: str = OWN, mapped: tuple[tuple[str, str], ...] = ()) -> Claim | None:
+        """The field of the record, or of one of its parts, that a page's label best stands for."""
+        claims = [claim for claim in self._claimed(label, mapped) if claim.owner == owner and claim.on_page]
+        return min(claims, key=lambda claim: (claim.weak, claim.rank), default=None)
 
     def part_named(self, title: str) -> str | None:
         """The part that a sheet's name, a title row or a row's type stands for."""
@@ -150,8 +170,10 @@ class Columns:
     def _claimed(self, label: str, mapped: tuple[tuple[str, str], ...]) -> Sequence[Claim]:
         """A column that the rulebook names is read as if it were headed by its field, before all others."""
         for name, column in mapped:
-            if column and key(column) == key(label) and (claims := self.claims(name)):
-                return [c._replace(rank=-1, weak=False) for c in [c for c in claims if not c.weak] or claims]
+            claims = self.claims(name) if column and key(column) == key(label) else ()
+            if claims:
+                strong = [claim for claim in claims if not claim.weak]
+                return [claim._replace(rank=-1, weak=False, on_page=True) for claim in strong or claims]
         return self.claims(label)
 
     def _place(self, plan: Plan, claim: Claim, index: int, mapped: tuple[tuple[str, str], ...]) -> bool:
@@ -164,6 +186,14 @@ class Columns:
                 return False
             found = numbers.setdefault(1000 + index, {})
         return found.setdefault(claim.name, index) == index
+
+
+def _spellings(label: str) -> Iterator[tuple[str, int]]:
+    """The label whole, and then without its unit, its number or what it has in brackets."""
+    for text in dict.fromkeys((label, re.sub(r"[(\[].*", "", label))):
+        for form, number in ((squash(text), 0), _numbered(text)):
+            for name in dict.fromkeys((form, _UNIT.sub("", form))):
+                yield name, number
 
 
 def _order(pair: tuple[Claim, int], near: Sequence[int], weak: Sequence[tuple[Claim, int]]) -> tuple[int, int]:

@@ -1,97 +1,30 @@
-"""Fills a Pydantic model from labelled text, whether the labels are headings, line prefixes or column names."""
+"""What a page, a table's rows or a model's copy say of one record, and the filling of its class from that."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import date, datetime
-from decimal import Decimal
-from functools import cache
-from typing import Annotated, Any, NamedTuple, TypeVar, get_origin
+from typing import Any, NamedTuple, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, TypeAdapter, ValidationError, ValidationInfo
+from pydantic import BaseModel, ValidationError
 
-from ..types import DocumentError, Number, explain, key
-from ._values import Spelling, parse_amount, parse_count, parse_date, parse_moment, parse_months, quoted
+from ..privacy import Secrets
+from ..types import Document, DocumentError, Doubt, Notice, Number, Origin, Quote, Record, explain, key
+from ._kinds import ABSENT, Wanted, adapter, bare, is_model, wanted
+from ._values import Spelling, quoted
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
-ABSENT = re.compile(
-    r"(?:|-+|n/?a|null|(?:none|unknown|not (?:on file|stated|recorded|known|available|given))\b.*)", re.I
-)
-_YES = re.compile(r"(?:set|yes|y|true|1|on|open|x|raised|flagged|disputed|active)\b", re.I)
-_NO = re.compile(
-    r"(?:not \w+|unset|no|n|false|0|off|none|clear|cleared|closed|resolved|lifted|removed|withdrawn)\b", re.I
-)
-_SINCE_CLEARED = re.compile(
-    r"[,;] ?(?:then |now |since )?(?:cleared|closed|resolved|lifted|removed|withdrawn)"
-    r"(?: on)?(?: \d{1,4}[-/.]\d[\d/.-]*| \d\d? [a-z]{3,9}(?: \d{4})?)?\W*$",
-    re.I,
-)
-_STORED = Spelling(decimal_mark=".")
+# The name of the only value of a part that is no more than a date or a text.
+ITEM = "text"
+_NO_DOCUMENT = Document()
 
 
-def _spelled(parse: Callable[[str, Spelling], object]) -> BeforeValidator:
-    """Applies to text from a document. JSON and Python values are validated as pydantic would."""
+class Value(NamedTuple):
+    """Text to be read, where the document has it, and the label or column that it stands under."""
 
-    def validate(value: object, info: ValidationInfo) -> object:
-        if not isinstance(value, str) or not isinstance(info.context, Spelling):
-            return value
-        return parse(value, _STORED if isinstance(value, Number) else info.context)
-
-    return BeforeValidator(validate)
-
-
-def _flag(text: str, _: Spelling) -> bool:
-    if _NO.match(text) or _YES.match(text):
-        if re.search(r"\b(?:set|raised) again|re-?opened", text, re.I) and _NO.match(text):
-            raise ValueError(f"{quoted(text)} is not clearly set or not set")
-        return not _NO.match(text) and not _SINCE_CLEARED.search(text)
-    raise ValueError(f"{quoted(text)} is neither set nor not set")
-
-
-Date = Annotated[date, _spelled(parse_date)]
-Moment = Annotated[datetime, _spelled(parse_moment)]
-Amount = Annotated[Decimal, _spelled(parse_amount)]
-Count = Annotated[int, _spelled(lambda text, _: parse_count(text))]
-Months = Annotated[int, _spelled(lambda text, _: parse_months(text))]
-Flag = Annotated[bool, _spelled(_flag)]
-# A field of one of these plain types is read in the same spellings.
-_PLAIN: dict[object, object] = {date: Date, datetime: Moment, Decimal: Amount}
-_PLAIN |= {plain | None: spelled | None for plain, spelled in _PLAIN.items()}  # type: ignore[operator]
-
-
-class Label:
-    """Other names for a field, best first: `Annotated[Amount, Label("Promised amount", "Amount")]`."""
-
-    def __init__(self, *names: str) -> None:
-        self.names = names
-
-
-class _Wanted(NamedTuple):
-    title: str
-    keys: tuple[str, ...]
-    required: bool
-    text: bool
-    # Whether one cell can hold it.
-    scalar: bool
-    adapter: TypeAdapter[Any]
-
-
-@cache
-def wanted(model: type[BaseModel]) -> Mapping[str, _Wanted]:
-    fields = {}
-    for name, info in model.model_fields.items():
-        names = [alias for item in info.metadata if isinstance(item, Label) for alias in item.names]
-        title = f"{names[0]} ({name})" if names and key(names[0]) != key(name) else names[0] if names else name
-        keys = tuple(dict.fromkeys(map(key, [*names[:1], name, *names[1:]] if name != "id" else [*names, name])))
-        kind, extra = info.rebuild_annotation(), info.json_schema_extra
-        if not any(isinstance(item, BeforeValidator) for item in info.metadata):
-            kind = next((spelled for plain, spelled in _PLAIN.items() if plain == info.annotation), kind)
-        scalar = get_origin(info.annotation) not in (list, tuple) and extra != {"derived": True}
-        text = info.annotation in (str, str | None)
-        fields[name] = _Wanted(title, keys, info.is_required(), text, scalar, TypeAdapter(kind))
-    return fields
+    text: str = ""
+    quote: Quote | None = None
+    label: str = ""
 
 
 @contextmanager
@@ -106,86 +39,149 @@ def read_value(name: str) -> Iterator[None]:
 
 
 class Fields:
-    """Labelled values. A label may come twice, and its values must then agree."""
+    """Quoted values by their labels. A label may come twice, and its values must then agree."""
 
     def __init__(
-        self, pairs: Iterable[tuple[str, str]], spelling: Spelling, columns: Mapping[str, str] | None = None
+        self,
+        pairs: Iterable[tuple[str, str | Value]],
+        spelling: Spelling,
+        columns: Mapping[str, str] | None = None,
+        *,
+        doc: Document = _NO_DOCUMENT,
+        place: str = "",
     ) -> None:
-        self.spelling, self._columns = spelling, columns or {}
-        self._values: dict[str, list[str]] = {}
+        self.spelling, self.doc, self._columns = spelling, doc, columns or {}
+        # An error names the part by its `title`, and is put down to its `place`.
+        self.title, self.place = "", place
+        # By the record's field: its notes, say, each with values of its own.
+        self.parts: dict[str, list[Fields]] = {}
+        # Values under a lesser name for a field that a better name gave.
+        self.rivals: dict[str, list[Value]] = {}
+        # What code has already made of a field. `fill` takes it as it is.
+        self.settled: dict[str, Any] = {}
+        self.doubts: list[Doubt] = []
+        self.warnings: list[Notice] = []
+        self.secrets: Secrets | None = None
+        self.labels: dict[str, list[Value]] = {}
         for label, value in pairs:
-            self._values.setdefault(label, []).append(value)
-        # "Promised amount (USD)" also answers to "promised amount".
-        for label in list(self._values):
-            if (bare := without_unit(label)) != label:
-                self._values.setdefault(bare, self._values[label])
+            self.labels.setdefault(key(label), []).append(value if isinstance(value, Value) else Value(value))
 
-    @classmethod
-    def of(cls, values: dict[str, list[str]], spelling: Spelling) -> Fields:
-        """From values that already stand under their fields' keys."""
-        fields = cls((), spelling)
-        fields._values = values
-        return fields
+    def part(self, **values: str | Value) -> Fields:
+        """New fields, spelled as these are and from the same place."""
+        return Fields(values.items(), self.spelling, doc=self.doc, place=self.place)
 
-    def all(self, *labels: str) -> list[str]:
+    def quoted(self, *labels: str) -> list[Value]:
         """The values under the first of these labels that is there. The rulebook's `columns` can rename the first."""
         mapped = self._columns.get(labels[0])
         for label in (mapped, *labels) if mapped else labels:
-            if values := self._values.get(key(label)):
+            values = self.labels.get(key(label))
+            if values:
                 return values
         return []
 
+    def first(self, *labels: str) -> Value:
+        values = self.quoted(*labels)
+        return values[0] if values else Value()
+
+    def all(self, *labels: str) -> list[str]:
+        return [value.text for value in self.quoted(*labels)]
+
     def text(self, *labels: str) -> str:
-        return next(iter(self.all(*labels)), "")
+        return self.first(*labels).text
+
+    def put(self, name: str, value: str | Value) -> None:
+        """Replace what stands under a name. Plain text keeps the quote of what it replaces."""
+        self.labels[key(name)] = [value if isinstance(value, Value) else self.first(name)._replace(text=value)]
+
+    def mask(self, text: str) -> str:
+        return self.secrets.mask(text) if self.secrets else text
+
+    def error(self, message: str) -> DocumentError:
+        error = DocumentError(f"{self.title}, {message}" if self.title else message)
+        error.place = self.place
+        return error
+
+    def is_mapped(self, name: str) -> bool:
+        """Whether the rulebook says which label holds the field."""
+        return name in self._columns
 
     def has(self, model: type[BaseModel], name: str) -> bool:
         """Whether the model's field has a label here, even with no value."""
-        return bool(self.raw(model, name))
-
-    def raw(self, model: type[BaseModel], name: str) -> list[str]:
-        mapped = self._columns.get(name)
-        keys, values = wanted(model)[name].keys, self._values
-        for label in (key(mapped), *keys) if mapped else keys:
-            if label in values:
-                return values[label]
-        return []
-
-    def fill(self, model: type[ModelT], **given: Any) -> ModelT:
-        """The model, with each field that is not `given` read from its label. Errors name the field."""
-        for name, want in wanted(model).items():
-            if name in given:
-                continue
-            raw = self.raw(model, name)
-            stated = [text for text in dict.fromkeys(raw) if text and (want.text or not ABSENT.fullmatch(text))]
-            if not stated:
-                if want.required:
-                    raise DocumentError(f"{want.title}: {'has no value' if raw else 'is missing'}")
-                continue
-            try:
-                first, *others = [want.adapter.validate_python(text, context=self.spelling) for text in stated]
-            except ValidationError as error:
-                raise DocumentError(f"{want.title}: {explain(error)}") from None
-            if others and any(other != first for other in others):
-                raise DocumentError(f"{want.title}: is given twice, as {quoted(stated[0])} and {quoted(stated[-1])}")
-            given[name] = first
-        try:
-            return model(**given)
-        except ValidationError as error:
-            raise DocumentError(explain(error)) from None
+        return bool(self._under(name, wanted(model)[name]))
 
     def value(self, kind: Any, text: str, name: str) -> Any:
         """`text` as a `Date`, `Moment`, `Amount`, `Count`, `Months` or `Flag`."""
-        with read_value(name):
-            return _adapter(kind).validate_python(
-                text if isinstance(text, Number) else text.strip(), context=self.spelling
-            )
+        try:
+            text = text if isinstance(text, Number) else text.strip()
+            return adapter(kind).validate_python(text, context=self.spelling)
+        except ValidationError as error:
+            raise self.error(f"{name}: {explain(error)}".removeprefix(": ")) from None
 
+    def read(self, model: type[BaseModel], name: str) -> Any:
+        """One of the model's fields, or `None` if it is optional and not stated. It is then settled."""
+        if name not in self.settled:
+            want = wanted(model)[name]
+            self._convert(name, want, self._under(name, want), self.settled)
+        return self.settled.get(name)
 
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+    def fill(self, model: type[ModelT], **given: Any) -> ModelT:
+        """The model, with each field that is not `given` read from its label. A record gets its `Origin`."""
+        evidence: dict[str, Quote] = {}
+        filled = self._fill(model, given, evidence, "")
+        if not isinstance(filled, Record):
+            return filled
+        secrets = self.secrets.spans if self.secrets else None
+        return Origin(self.place, evidence, self.doubts, self.warnings, secrets=secrets).attach(filled)
 
+    def _fill(self, model: type[ModelT], given: dict[str, Any], evidence: dict[str, Quote], path: str) -> ModelT:
+        for name, want in wanted(model).items():
+            stated = self._under(name, want)
+            if name in given:
+                pass
+            elif name in self.settled:
+                given[name] = self.settled[name]
+            elif name in self.parts:
+                given[name] = self._from_parts(name, want.kind, evidence, path + name)
+            elif stated or want.required:
+                self._convert(name, want, stated, given)
+            if stated and stated[0].quote and given.get(name) is not None:
+                evidence[path + name] = stated[0].quote
+        try:
+            return model(**given)
+        except ValidationError as error:
+            raise self.error(explain(error)) from None
 
-def without_unit(label: str) -> str:
-    head, _, last = label.rpartition(" ")
-    return head if head and last in ("usd", "eur", "gbp", "aud", "cad", "utc", "local") else label
+    def _from_parts(self, name: str, kind: Any, evidence: dict[str, Quote], path: str) -> Any:
+        parts, kind = self.parts[name], bare(kind)
+        if is_model(kind):
+            return parts[0]._fill(kind, {}, evidence, f"{path}.")
+        return [part._item(kind.__args__[0], name, evidence, f"{path}.{index}") for index, part in enumerate(parts)]
+
+    def _item(self, kind: Any, name: str, evidence: dict[str, Quote], path: str) -> Any:
+        if is_model(bare(kind)):
+            return self._fill(bare(kind), {}, evidence, f"{path}.")
+        if ITEM in self.parts:
+            return self._from_parts(ITEM, kind, evidence, path)
+        text, quote, _ = self.first(ITEM)
+        if quote:
+            evidence[path] = quote
+        return self.settled[ITEM] if ITEM in self.settled else self.value(kind, text, name)
+
+    def _under(self, name: str, want: Wanted) -> list[Value]:
+        mapped = self._columns.get(name)
+        for label in (key(mapped), *want.keys) if mapped else want.keys:
+            if label in self.labels:
+                return self.labels[label]
+        return []
+
+    def _convert(self, name: str, want: Wanted, values: list[Value], into: dict[str, Any]) -> None:
+        stated = [text for text, _, _ in values if text and (want.text or not ABSENT.fullmatch(text))]
+        if not stated and want.required:
+            raise self.error(f"{want.title}: {'has no value' if values else 'is missing'}")
+        for text in stated:
+            try:
+                value = want.adapter.validate_python(text, context=self.spelling)
+            except ValidationError as error:
+                raise self.error(f"{want.title}: {explain(error)}") from None
+            if into.setdefault(name, value) != value:
+                raise self.error(f"{want.title}: is given twice, as {quoted(stated[0])} and {quoted(text)}")

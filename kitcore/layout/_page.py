@@ -6,19 +6,19 @@ import itertools
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from ..privacy import is_contact, open_sections, secrets_of
-from ..types import Section, field, key, titled
-from ._fields import Fields
+from ..types import Document, Rulebook, Section, field, key, titled
+from ._columns import OWN, Columns
+from ._fields import Fields, Value
+from ._quotes import Cursor, PlainText
 from ._values import Spelling
-
-if TYPE_CHECKING:
-    from ..types import Document, Rulebook
 
 T = TypeVar("T")
 # A number before a heading, or "continued" after it, leaves it the same heading.
 _NUMBERING = re.compile(r"^\d{1,2} (?=[a-z]{3})| (?:continued|cont ?d?)$")
+_UNIT = re.compile(r"(?<=.) (?:usd|eur|gbp|aud|cad|utc|local)$")
 _GAP = re.compile(r"\t|(?<![.?! ]) {2,}")
 # What follows the date or time of a true entry: a gap, a quotation, a flag or a code.
 _SET_OFF = re.compile(r'  |\t| "| Q\b| [A-Z]{4}')
@@ -30,7 +30,8 @@ class Page:
     """`headings` maps a section's name to a pattern for its heading, in lower case without punctuation.
 
     A known heading counts even when nothing marks it as one, as in text from a PDF. With `inline`, so does
-    `Heading: value`, except under one of the headings named in `prose`, where it is part of a note.
+    `Heading: value`, except under one of the headings named in `prose`, where it is part of a note, and so
+    does a field's name among a layout's `names`.
     """
 
     def __init__(
@@ -41,40 +42,50 @@ class Page:
         *,
         inline: bool = False,
         prose: Collection[str] = (),
+        names: Columns | None = None,
     ) -> None:
-        self.spelling, self._columns = Spelling.of(doc, rulebook), rulebook.columns
-        self.secrets = secrets_of(doc)
-        name_of = _namer(*(headings or {}).items())
+        self.doc, self.spelling, self.secrets = doc, Spelling.of(doc, rulebook), secrets_of(doc)
+        self._columns, self._names, self._plain = rulebook.columns, names, PlainText(doc)
+        self._inline, self._prose, self._in_prose = inline, prose, False
+        self._name_of = _namer(names if inline else None, *(headings or {}).items())
         # Each section with its name, or None for one that the use case does not know.
         self.sections: list[tuple[str | None, Section]] = []
-        body: list[str] = []
         for section in open_sections(doc):
-            name = name_of(key(section.title))
-            bare = self.sections and self.sections[-1][0] and not any(map(str.strip, body))
-            if inline and bare and not name and not any(map(str.strip, section.lines)):
-                body.append(section.title)  # a section's only value, in bold or above a dividing line
-                continue
-            body, in_prose = self._open(name, section.title), name in prose
-            for line in section.lines:
-                if not (text := line.strip()):
-                    body.append(line)
-                    continue
-                pair = field(line) if inline else None
-                # A section's only value can read like a heading: "Clock Basis" over "grant date".
-                if _could_head(text) and (name := name_of(key(text))) and self._may_end(body, inline):
-                    body, in_prose = self._open(name, text), name in prose
-                elif pair and not in_prose and text.lstrip("-*|\u2022 ")[:1].isupper() and (name := name_of(pair[0])):
-                    body = self._open(name, pair[0])
-                    body.append(pair[1])
-                else:
-                    body.append(line)
+            self._cut(section)
 
-    def _may_end(self, body: list[str], inline: bool) -> bool:
-        return not inline or self.sections[-1][0] is None or any(map(str.strip, body))
+    def _cut(self, section: Section) -> None:
+        name = self._name_of(key(section.title))
+        if not name and self._awaits_value() and not any(map(str.strip, section.lines)):
+            self.sections[-1][1].lines.append(section.title)  # its only value, in bold or above a dividing line
+            return
+        self.sections.append((name, Section(section.title, [], section.start)))
+        self._in_prose = name in self._prose
+        for number, line in enumerate(section.lines, section.start):
+            opened = self._opened_by(line, number) if line else None
+            if opened:
+                self.sections.append(opened)
+            else:
+                self.sections[-1][1].lines.append(line)
 
-    def _open(self, name: str | None, title: str) -> list[str]:
-        self.sections.append((name, Section(title, [])))
-        return self.sections[-1][1].lines
+    def _opened_by(self, line: str, number: int) -> tuple[str, Section] | None:
+        """The section that this line heads, though nothing marks it as a heading."""
+        text = line.strip()
+        name = self._name_of(key(text)) if _could_head(text) else None
+        # A section's only value can read like a heading: "Clock Basis" over "grant date".
+        if name and not self._awaits_value():
+            self._in_prose = name in self._prose
+            return name, Section(text, [], number + 1)
+        if not self._inline or self._in_prose or not text.lstrip("-*|\u2022 ")[:1].isupper():
+            return None
+        label, value = field(line) or ("", "")
+        name = self._name_of(label) if label else None
+        return (name, Section(label, [value], number)) if name else None
+
+    def _awaits_value(self) -> bool:
+        if not self._inline or not self.sections:
+            return False
+        name, section = self.sections[-1]
+        return name is not None and not any(map(str.strip, section.lines))
 
     def has(self, name: str) -> bool:
         return any(found == name for found, _ in self.sections)
@@ -83,23 +94,60 @@ class Page:
         """The lines of every section of that name, with a blank one between sections."""
         return [line for found, section in self.sections if found == name for line in (*section.lines, "")]
 
+    def cursor(self, section: Section | None = None) -> Cursor:
+        """Quotes values from one section, or from the whole page."""
+        if section is None:
+            return Cursor(self._plain, 0, len(self.doc.text))
+        return Cursor(self._plain, section.start, len(section.lines))
+
     def fields(self, *, skip: Collection[str] = (), more: Iterable[tuple[str, str]] = ()) -> Fields:
         """The `Label: value` lines. Skip the sections of prose, so that a note cannot pass for a field."""
-        lines = (line for name, section in self.sections if name not in skip for line in section.lines)
-        return self.labelled([*filter(None, map(field, lines)), *more])
+        return self.labelled([*self.pairs(skip=skip), *more])
 
-    def labelled(self, pairs: Iterable[tuple[str, str]]) -> Fields:
-        return Fields(((key(label), value) for label, value in pairs), self.spelling, self._columns)
+    def pairs(self, *, skip: Collection[str] = ()) -> Iterator[tuple[str, Value]]:
+        start_of = self._plain.line_start
+        for name, section in self.sections:
+            for number, pair in enumerate(map(field, () if name in skip else section.lines), section.start):
+                if pair:
+                    yield pair[0], self._plain.last(pair[1], start_of(number), start_of(number + 1))
+
+    def labelled(self, pairs: Iterable[tuple[str, str | Value]]) -> Fields:
+        """The values under their labels."""
+        fields = Fields(pairs, self.spelling, self._columns, doc=self.doc)
+        fields.secrets = self.secrets
+        # "Promised amount (USD)" also answers to "promised amount".
+        for label, values in list(fields.labels.items()):
+            fields.labels.setdefault(_UNIT.sub("", label), values)
+        return fields
+
+    def named(self, pairs: Iterable[tuple[str, str | Value]], part: str = OWN) -> Fields:
+        """The values under the names that the layout gives their fields: the record's own, or those of a part."""
+        assert self._names is not None, "the page has no layout"
+        mapped = tuple(self._columns.items())
+        claimed = []
+        for label, values in Fields(pairs, self.spelling).labels.items():
+            claim = self._names.on_page(label, part, mapped)
+            if claim:
+                claimed.append((claim, [value._replace(label=label) for value in values]))
+        fields = self.labelled(())
+        for claim, values in sorted(claimed, key=lambda each: (each[0].weak, each[0].rank)):
+            if fields.labels.setdefault(key(claim.name), values) is not values:
+                fields.rivals.setdefault(claim.name, []).extend(values)
+        return fields
 
 
 @lru_cache(maxsize=64)
-def _namer(*headings: tuple[str, str]) -> Callable[[str], str | None]:
+def _namer(names: Columns | None, *headings: tuple[str, str]) -> Callable[[str], str | None]:
     known = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in headings) or "(?!)")
 
     @lru_cache(maxsize=256)
     def name_of(label: str) -> str | None:
-        match = known.fullmatch(_NUMBERING.sub("", label))
-        return match and match.lastgroup
+        label = _NUMBERING.sub("", label)
+        match = known.fullmatch(label)
+        if match:
+            return match.lastgroup
+        claim = names.on_page(label) if names else None
+        return claim.name if claim and not claim.weak else None
 
     return name_of
 

@@ -9,7 +9,19 @@ from typing import TypeVar
 
 from ..engine import Found, Page
 from ..privacy import MASK, Finder, masked, secrets_of
-from ..types import AnyUseCase, ConfigError, Document, DocumentError, Origin, Passage, Quote, Record, Rulebook, key
+from ..types import (
+    AnyUseCase,
+    ConfigError,
+    Document,
+    DocumentError,
+    Origin,
+    Passage,
+    Quote,
+    Record,
+    Rulebook,
+    Table,
+    key,
+)
 from ._align import Aligner
 
 LONGEST_PASSAGE = 20_000
@@ -80,13 +92,18 @@ def found(usecase: AnyUseCase, record: Record, doc: Document) -> Found:
     """The record with its document's doubts, and with no personal detail left in its origin."""
     origin = Origin.of(record)
     secrets = origin.secrets or secrets_of(doc).spans
-    origin = replace(
-        origin,
-        doubts=[*doc.doubts, *origin.doubts],
-        warnings=[*doc.warnings, *origin.warnings],
-        secrets=None,
-    )
+    doubts, warnings = [*doc.doubts, *origin.doubts], [*doc.warnings, *origin.warnings]
+    origin = Origin(origin.place, _masked_evidence(origin.evidence, secrets), doubts, warnings, origin.reader)
     return Found(usecase, origin.attach(record), partial(_guarded, secrets=secrets, doc=doc, origin=origin))
+
+
+def _masked_evidence(evidence: Mapping[str, Quote], secrets: Finder) -> Mapping[str, Quote]:
+    """The id is spared, since the result goes by it."""
+    texts = {path: quote.text for path, quote in evidence.items() if path != "id"}
+    if not any(secrets("\n".join(texts.values()))):  # one search clears most records
+        return evidence
+    hidden = {path: replace(evidence[path], text=masked(text, secrets(text))) for path, text in texts.items()}
+    return {**evidence, **hidden}
 
 
 def _guarded(passages: Sequence[Passage], *, secrets: Finder, doc: Document, origin: Origin) -> list[Passage]:
@@ -125,10 +142,9 @@ def check_whole(text: str) -> None:
 
 def _mapped(doc: Document, rulebook: Rulebook) -> Document:
     """The document as recognition should see it: a mapped column also goes by its field's name."""
-    if not rulebook.columns:
+    names = [name for name, column in rulebook.columns.items() if key(column) in doc.labels]
+    if not names:
         return doc
-    seen = replace(doc)
-    vars(seen)["labels"] = doc.labels | {
-        key(name) for name, column in rulebook.columns.items() if key(column) in doc.labels
-    }
-    return seen
+    if doc.tables:
+        return replace(doc, tables=[*doc.tables, Table("", [(1, names)])])
+    return replace(doc, text="\n".join([doc.text, "", *(f"{name}:" for name in names)]))

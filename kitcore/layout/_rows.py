@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from ..privacy import MASK, Secrets
-from ..types import Broken, Document, Header, Marked, Table, key, unread_content
+from ..types import Broken, Document, Header, Marked, Quote, Table, key
 from ._columns import Claim, Columns, Plan, contact_column, squash
+from ._fields import Value
 from ._values import Spelling, find_dates
 
 _DATA = re.compile(r"\t\W?\d{1,4}(?:[-/.,]\d|\d{3})")
@@ -43,12 +43,23 @@ class Row:
         index = self.plan.own.get(name)
         return self.above.get(name, "") if index is None else self.cells[index]
 
+    def value(self, index: int) -> Value:
+        text, label = self.cells[index], self.plan.labels[index]
+        return Value(text, Quote(str(text), place=f"{self.place}, {label}") if text else None, label)
+
     def entries(self, part: str) -> Iterator[dict[str, str]]:
         """The fields of each of the part's entries that has a value. One from numbered columns has `number`."""
         for number, found in sorted(self.plan.parts.get(part, {}).items()):
             entry = {name: self.cells[index] for name, index in found.items()}
             if any(entry.values()):
                 yield {"number": str(number)} | entry if number else entry
+
+    def quoted(self, part: str) -> Iterator[dict[str, Value]]:
+        """The same entries, with each value's cell."""
+        for number, found in sorted(self.plan.parts.get(part, {}).items()):
+            if any(self.cells[index] for index in found.values()):
+                entry = {name: self.value(index) for name, index in found.items()}
+                yield {"number": Value(str(number))} | entry if number else entry
 
     def others(self) -> list[tuple[str, str]]:
         """The name and value of each column that no field has."""
@@ -107,7 +118,8 @@ class Sheets:
             cells = (*cells, *[""] * (width - len(cells)))
         elif len(cells) > width and any(cells[width:]):
             fault = fault or "has more cells than its header; put quotes round a value that holds the delimiter"
-        if typed is not None and (part := self._columns.part_named(cells[typed])):
+        part = None if typed is None else self._columns.part_named(cells[typed])
+        if part:
             plan = self._columns.plan(tuple(plan.labels), self._mapped, part, self._key in above)
         return Row(sheet, number, cells, plan, above, fault, mark)
 
@@ -117,7 +129,7 @@ class Sheets:
         if current and tuple(cells) == current.labels:
             return True
         names = [cell for cell in cells if cell]
-        known = [claims for name in names if (claims := self._claims(name))]
+        known = list(filter(None, map(self._claims, names)))
         keyed = any(not c.owner and c.name == self._key and not c.weak for claims in known for c in claims)
         if keyed and len(names) > 1 and (len(known) > 1 or not _DIGIT.search("".join(names))):
             return True
@@ -160,23 +172,3 @@ def _is_total(cells: Sequence[str], plan: Plan, name: str) -> bool:
     if not first.casefold().rstrip("s: ").endswith("total") and any(find_dates(" ".join(cells), Spelling())):
         return False  # a name, such as Total Fitness
     return (name in plan.own or "" in cells) and cells[plan.own.get(name, 0) :][:1] in ((first,), ("",))
-
-
-def as_page(doc: Document) -> Document:
-    """A table as text for a model. Contact columns are blanked, and their values masked in the rest of the row."""
-    lines = []
-    for table in doc.tables:
-        contacts: dict[int, str | None] = {}
-        for _, cells in table.rows:
-            named = {index: contact_column(cell) for index, cell in enumerate(cells) if len(cell.split()) < 4}
-            if "detail" in named.values() and not _DATA.search("\t".join(("", *cells))) and "@" not in "".join(cells):
-                contacts |= {index: kind for index, kind in named.items() if kind}
-            elif contacts:
-                row = Secrets()
-                for index, value in enumerate(cells):
-                    row.withhold(*[value] * (index in contacts), people=[value] * (contacts.get(index) == "name"))
-                cells = [MASK if index in contacts else row.mask(value) for index, value in enumerate(cells)]
-            lines.append("\t".join(cells))
-        lines.append("")
-    marks = {cells.mark for table in doc.tables for _, cells in table.rows if isinstance(cells, Marked)}
-    return replace(doc, text="\n".join(lines), tables=(), doubts=[*doc.doubts, *unread_content(sorted(marks))])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import datetime
@@ -11,12 +12,13 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from ..privacy import Secrets
-from ..types import Document, DocumentError, Notice, Origin, Record, Rulebook, explain, key
-from ._columns import Columns, Part, Plan, contact_column, squash
-from ._fields import Fields, wanted
+from ..types import Document, DocumentError, Origin, Quote, Record, Rulebook, explain
+from ._columns import OWN, Columns, Part, Plan, contact_column, pattern_of, squash
+from ._fields import Fields, Value
+from ._kinds import wanted
 from ._parser import located
 from ._rows import CONTACT, Row, Sheets
-from ._unread import doubts
+from ._unread import Unread
 from ._values import Spelling, quoted
 
 T = TypeVar("T")
@@ -53,7 +55,7 @@ class Tables:
             if want.scalar or name in self.names:
                 more = self.names.get(name, "")
                 # A label that `names` lists too takes its rank from there.
-                listed = {each.replace(" ", "").lstrip("~") for each in more.split(",")}
+                listed = set(map(pattern_of, re.split("[,;]", more)))
                 labels = (label for label in map(squash, want.keys) if label not in listed)
                 names[name] = ",".join([*labels, more])
         names |= {name: f"{squash(name)},{more}" for name, more in self.names.items() if name not in names}
@@ -66,7 +68,7 @@ class Tables:
             return set()
         cells = (cell.partition(":")[0] for table in doc.tables for _, row in table.rows[:30] for cell in row)
         claims = (c for label in doc.labels.union(cells) if label[:1].isalpha() for c in self.columns.claims(label))
-        return {f"{claim.owner}_{claim.name}".lstrip("_") for claim in claims if not claim.weak}
+        return {claim.path for claim in claims if not claim.weak}
 
     def recognises(self, doc: Document) -> bool:
         return len(self.found_in(doc).intersection(self.marks)) >= 2
@@ -91,28 +93,26 @@ class _File:
             raise DocumentError("holds no records: there is no row under its header")
         for name in tables.needs:
             if name not in self.present and not (doc.as_of and name in tables.when):
-                other = ", or give as_of" * (name in tables.when)
+                other = ", or give as_of" if name in tables.when else ""
                 raise DocumentError(f'has no column for {name}; set columns.{name} = "..." in the rulebook{other}')
-        unread = f"No known column names were found in {', '.join(map(quoted, sheets.unread[:5]))}, so it was not read."
-        self.warnings = [Notice(code="unread_sheet", message=unread)] if sheets.unread else []
-        self.lost = any(map(tables.columns.part_named, sheets.unread))
-        self.parts = {name for name, part in tables.parts.items() if self._has(name, next(iter(part.names)))}
-        labels = {key(label) for plan in self.plans for label in plan.labels}
-        self.settled = {name for name, column in rulebook.columns.items() if not column or key(column) in labels}
-        self.misnamed = [name for name in rulebook.columns if name not in self.settled and self._lacks(name)]
-        self.signs = {
-            name: sign for name, sign in tables.signs.items() if name not in self.settled and self._lacks(name)
-        }
+        columns = {(OWN, name) for name in self.present}
+        for plan in self.plans:
+            columns.update(
+                (part, name) for part, each in plan.parts.items() for found in each.values() for name in found
+            )
+        self.parts = {name for name, part in tables.parts.items() if (name, next(iter(part.names))) in columns}
         self.meaning = lru_cache(maxsize=4096)(self._meaning)
-
-    def _has(self, part: str, name: str) -> bool:
-        return any(name in found for plan in self.plans for found in plan.parts.get(part, {}).values())
-
-    def _lacks(self, name: str) -> bool:
-        """Whether this is one of the use case's fields, and no column holds it."""
-        claims = self.tables.columns.claims(name)
-        return bool(claims) and not any(
-            self._has(c.owner, c.name) if c.owner else c.name in self.present for c in claims
+        self.unread = Unread(
+            columns=tables.columns,
+            fields=wanted(tables.model),
+            when=tables.when,
+            prose=tables.prose,
+            signs=tables.signs,
+            mapped=rulebook.columns,
+            plans=self.plans,
+            present=columns,
+            sheets=sheets.unread,
+            meaning=self.meaning,
         )
 
     def _meaning(self, name: str, text: str) -> Any:
@@ -139,22 +139,27 @@ class _File:
                 row.fault = row.fault or f"{by}: has no value"
                 moment: Hashable = id(row)
             elif when:
-                moment = tuple(self.meaning(each, text) if (text := row.get(each)) else None for each in when)
+                moment = tuple(self.meaning(each, row.get(each)) if row.get(each) else None for each in when)
             elif not main and name:
                 moment = ()
             else:
                 moment = tuple(map(row.get, row.plan.own)) if row.plan.parts and name else id(row)
-            if (group := records.setdefault(name, {}).get(moment)) is None:
-                ordered.append(group := records[name].setdefault(moment, Group(self, [])))
-            group.rows.append(row)
+            runs = records.setdefault(name, {})
+            if moment not in runs:
+                runs[moment] = Group(self, [])
+                ordered.append(runs[moment])
+            runs[moment].rows.append(row)
         work = 0
         for name, row in rest:
             # In a file of one record, a second table need not name it.
             implied = (
                 not name and by not in row.plan.own and len(records) == 1 and (row.plan.parts or row.plan.contacts)
             )
-            owners = next(iter(records.values())) if implied else records.get(name, {}) if name else {}
-            if (work := work + len(owners)) > MOST_SHARED_ROWS:
+            owners = records.get(name, {}) if name else {}
+            if implied:
+                [owners] = records.values()
+            work += len(owners)
+            if work > MOST_SHARED_ROWS:
                 raise DocumentError("shares too many rows between the runs of one record; split it by run")
             found = self._narrowed(row, owners)
             for group in found:
@@ -194,8 +199,10 @@ class _File:
     def _narrowed(self, row: Row, owners: Mapping[Any, Group]) -> list[Group]:
         found = list(owners.items())
         for position, name in enumerate(self.tables.when):
-            if (text := row.get(name)) and not row.fault:
-                if isinstance(value := self.meaning(name, text), str) and self.tables.needs and owners:
+            text = row.get(name)
+            if text and not row.fault:
+                value = self.meaning(name, text)
+                if isinstance(value, str) and self.tables.needs and owners:
                     row.fault = f"{name}: {quoted(text)} is not a date"
                     break
                 dated = [each for each in found if isinstance(each[0], tuple)]
@@ -226,6 +233,10 @@ class Group:
     def doc(self) -> Document:
         return self._file.doc
 
+    @property
+    def rulebook(self) -> Rulebook:
+        return self._file.rulebook
+
     @cached_property
     def secrets(self) -> Secrets:
         """The contact values of these rows."""
@@ -237,29 +248,57 @@ class Group:
         if len(values) > MOST_CONTACT_VALUES:
             raise DocumentError(f"has more than the limit of {MOST_CONTACT_VALUES} contact values for one record")
         for value, person in sorted(values):
-            if value:
-                secrets.withhold(
-                    *[value] * (not person or not value.replace(" ", "").isalpha()), people=[value] * person
-                )
+            if value and person:
+                secrets.add(value, person=True)
+            if value and not (person and value.replace(" ", "").isalpha()):
+                secrets.add(value)
         return secrets
 
-    def values(self) -> dict[str, str]:
+    @cached_property
+    def _own(self) -> dict[str, Value]:
         """The record's own fields. Its rows must agree on them."""
         first = self.rows[0]
-        values = {**first.above, **{name: first.cells[index] for name, index in first.plan.own.items()}}
+        values = {name: Value(text, Quote(text, place="above the table")) for name, text in first.above.items()}
+        for name, index in first.plan.own.items():
+            values[name] = first.value(index)
         meaning, when = self._file.meaning, self._file.tables.when
         for row in self.rows[1:]:
             for name, index in row.plan.own.items():
-                if (text := row.cells[index]) != (known := values.get(name)):
-                    if not known:
-                        values[name] = text
-                    elif text and name not in when and meaning(name, text) != meaning(name, known):
-                        self.at = row
-                        raise DocumentError(f"{name}: is {quoted(text)} here but {quoted(known)} in an earlier row")
+                text, known = row.cells[index], values[name].text if name in values else None
+                if text == known:
+                    continue
+                if not known:
+                    values[name] = row.value(index)
+                elif text and name not in when and meaning(name, text) != meaning(name, known):
+                    self.at = row
+                    raise DocumentError(f"{name}: is {quoted(text)} here but {quoted(known)} in an earlier row")
         return values
 
+    def values(self) -> dict[str, str]:
+        return {name: value.text for name, value in self._own.items()}
+
+    def own(self) -> Fields:
+        """The record's own fields, quoted. The caller's `as_of` stands in for a run time that has no column."""
+        fields = Fields(self._own.items(), self.spelling, doc=self.doc, place=self.rows[0].place)
+        fields.secrets = self.secrets
+        tables = self._file.tables
+        for name in tables.when:
+            if self.doc.as_of and name in tables.needs and name not in self._own:
+                fields.put(name, self.doc.as_of.isoformat())
+        return fields
+
+    def parts(self, part: str) -> list[Fields]:
+        """The part's entries in all of the rows, quoted."""
+        return [fields for row in self.rows for fields in self.parts_in(row, part)]
+
+    def parts_in(self, row: Row, part: str) -> list[Fields]:
+        return [Fields(entry.items(), self.spelling, doc=self.doc, place=row.place) for entry in row.quoted(part)]
+
     def fields(self, values: Mapping[str, str]) -> Fields:
-        return Fields.of({key(name): [value] for name, value in values.items()}, self.spelling)
+        """Values of the caller's choosing. Those that are still as `values` gave them keep their quotes."""
+        own = self._own if values and self.at is None else {}
+        pairs = ((name, own[name] if name in own and own[name].text is text else text) for name, text in values.items())
+        return Fields(pairs, self.spelling, doc=self.doc)
 
     def each(self, part: str) -> Iterator[dict[str, str]]:
         """The part's entries in all of the rows."""
@@ -276,21 +315,22 @@ class Group:
         return Group(self._file, rows)
 
     def build(self, make: Callable[[Group], T]) -> T | DocumentError:
-        """The record or its error, with its row and contact values noted in the document."""
+        """The record or its error, with its row, what was left unread there, and its contact values."""
         try:
-            if faulty := next((row for row in self.rows if row.fault), None):
-                self.at = faulty
-                raise DocumentError(faulty.fault)
+            for row in self.rows:
+                if row.fault:
+                    self.at = row
+                    raise DocumentError(row.fault)
             if len(self.rows) > MOST_ROWS_OF_A_RECORD:
                 raise DocumentError(f"has more than the limit of {MOST_ROWS_OF_A_RECORD:,} rows for one record")
             item = make(self)
-            origin = Origin(
-                self.rows[0].place,
-                doubts=doubts(self._file, self.rows),
-                warnings=self._file.warnings,
-                secrets=self.secrets.spans,
-            )
+            secrets = self.secrets
         except (DocumentError, ValueError, ArithmeticError) as error:
             failure = DocumentError(explain(error) if isinstance(error, ValidationError) else str(error))
-            return located(failure, self._file.doc, (self.at or self.rows[0]).place)
-        return origin.attach(item) if isinstance(item, Record) else item
+            place = error.place if isinstance(error, DocumentError) else ""
+            return located(failure, self.doc, place or (self.at or self.rows[0]).place)
+        if not isinstance(item, Record):
+            return item
+        own, unread = Origin.of(item), self._file.unread
+        doubts, warnings = [*own.doubts, *unread.doubts(self.rows)], [*own.warnings, *unread.warnings]
+        return Origin(self.rows[0].place, own.evidence, doubts, warnings, secrets=secrets.spans).attach(item)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
+from functools import lru_cache
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
@@ -64,6 +65,10 @@ _TERM = re.compile(
 )
 
 
+class Ambiguous(ValueError):
+    """A date that only the rulebook's `date_order` can settle."""
+
+
 @dataclass(frozen=True, slots=True)
 class Spelling:
     """The rulebook's settings for what a file leaves open."""
@@ -92,7 +97,7 @@ def _date(match: re.Match[str], spelling: Spelling) -> date:
         a, b, order = int(found["a"]), int(found["b"]), spelling.date_order
         if order is None:
             if len(year) == 2 or (a != b and 0 < a <= 12 and 0 < b <= 12):
-                raise ValueError(f'{quoted(match[0])} is ambiguous; set date_order = "dmy" or "mdy" in the rulebook')
+                raise Ambiguous(f'{quoted(match[0])} is ambiguous; set date_order = "dmy" or "mdy" in the rulebook')
             order = "dmy" if a > 12 else "mdy"
         day, month = (a, b) if order == "dmy" else (b, a)
     else:
@@ -166,6 +171,7 @@ def _fixed(zone: tzinfo | None, moment: datetime) -> tzinfo | None:
     return zone and timezone(zone.utcoffset(moment) or timedelta())
 
 
+@lru_cache(maxsize=1024)  # a table's rows share few dates
 def parse_date(text: str, spelling: Spelling) -> date:
     found = [value for value, _ in find_dates(text, spelling)]
     if not found and (compact := split_moment(text, spelling)):
@@ -177,6 +183,7 @@ def parse_date(text: str, spelling: Spelling) -> date:
     return found[0]
 
 
+@lru_cache(maxsize=1024)
 def parse_moment(text: str, spelling: Spelling) -> datetime:
     """A date alone means the start of that day."""
     if not (found := split_moment(text, spelling)) or re.match(r"[T ,]*(?:at )?\d", found[1]):
@@ -207,9 +214,8 @@ def parse_amount(text: str, spelling: Spelling) -> Decimal:
     mark = spelling.decimal_mark or _decimal_mark(number, match["before"] + match["after"], spelling)
     whole, _, fraction = number.partition(mark)
     if not _GROUPED.fullmatch(whole or "0") or not (fraction or "0").isdigit() or len(number) > 40:
-        raise ValueError(
-            f"{quoted(text)} is not an amount" + (f" with decimal_mark {mark!r}" * bool(spelling.decimal_mark))
-        )
+        setting = f" with decimal_mark {mark!r}" if spelling.decimal_mark else ""
+        raise ValueError(f"{quoted(text)} is not an amount{setting}")
     value = Decimal("".join(filter(str.isdigit, whole or "0")) + (f".{fraction}" if fraction else ""))
     return -value if match["open"].strip() or match["minus"] or match["close"] else value
 

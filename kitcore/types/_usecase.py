@@ -1,4 +1,4 @@
-"""The use-case interface. `parse`, `ask` and `decide` do no I/O and read no clock."""
+"""The use-case interface. `parse`, `build`, `ask` and `decide` do no I/O and read no clock."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, field_validator
@@ -19,6 +19,9 @@ from ._errors import DocumentError
 from ._evidence import Doubt, Notice
 from ._question import Labels, Passage, Question
 from ._record import Record
+
+if TYPE_CHECKING:
+    from ..layout import Fields, Layout
 
 
 class Rulebook(BaseModel):
@@ -99,25 +102,31 @@ class UseCase(ABC, Generic[RecordT, AnswerT]):
     rulebook: ClassVar[type[Rulebook]] = Rulebook
     # A monitor names the class of the state that it carries from run to run.
     state: ClassVar[type[BaseModel] | None] = None
-    # Where its `rulebook.toml` and its `sample` folder are, if it has them.
+    # Its fields' names, if the record's class does not say enough.
+    layout: ClassVar[Layout | None] = None
+    # Where its `rulebook.toml`, its `picture.html` and its `sample` folder are, if it has them.
     folder: ClassVar[Path | None] = None
     # Answer fields that move with the calendar alone, and so do not count as a change.
     drifting: ClassVar[frozenset[str]] = frozenset()
 
     def recognises(self, doc: Document) -> bool:
         """By default: the document has a label or column for each required field of the record."""
-        from ..layout import has_fields
+        from ..layout import layout_of
 
-        return has_fields(doc, self.record)
+        return layout_of(self).recognises(doc)
 
     def parse(self, doc: Document, rulebook: Any) -> Iterable[RecordT | DocumentError]:
         """By default: a record from each table row, or one from the `Label: value` lines.
 
         Raise `DocumentError` to fail the document, or yield one to fail a row alone.
         """
-        from ..layout import records
+        from ..layout import layout_of
 
-        return records(doc, self.record, rulebook)
+        return layout_of(self).records(doc, rulebook, self.build)
+
+    def build(self, fields: Fields, rulebook: Any) -> RecordT:
+        """The record, from what a page, a table's rows or a model's copy say. By default they fill its class."""
+        return fields.fill(self.record)
 
     def run_time(self, record: RecordT) -> datetime | None:
         """The moment that the record describes. A monitor's records are judged in this order."""
@@ -144,8 +153,15 @@ class UseCase(ABC, Generic[RecordT, AnswerT]):
         """The verdict. It is also called with other labels and states, to find what a doubt could change."""
 
     def picture(self, runs: Sequence[Any]) -> str | None:
-        """An HTML fragment for the board, from an entity's results up to the one shown. Escape all text in it."""
-        return None
+        """An HTML fragment for the board, from an entity's results up to the one shown. Escape all text in it.
+
+        By default it is the Jinja template `picture.html` in the use case's folder, which is given `runs`.
+        """
+        from ..layout import render
+
+        if self.folder is None or not (self.folder / "picture.html").exists():
+            return None
+        return render(self.folder / "picture.html", runs=runs)
 
 
 AnyUseCase: TypeAlias = UseCase[Any, Any]

@@ -2,12 +2,11 @@
 
 import itertools
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from kitcore.types import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgency
+from kitcore.types import Decision, Doubt, Labels, Passage, Urgency
 
 from .mentions import canonical, mentions
 from .questions import ABOUT_A_CREDIT, ADJUSTMENT, DISPOSITION, PAYEE, STRAY, Adjustment, Stray
@@ -68,11 +67,14 @@ def _line(credit: Credit, notes: Sequence[Note], labels: Labels, above: bool) ->
     payee: tuple[Payee, str | None] = (Payee.UNSTATED, None)
     opened_by = None
     for note in notes:
-        if (said := labels.get(DISPOSITION, note.id, credit.ref)) is not Disposition.UNSTATED:
+        said = labels.get(DISPOSITION, note.id, credit.ref)
+        if said is not Disposition.UNSTATED:
             disposition = said, note.id
-        if (named := labels.get(PAYEE, note.id, credit.ref)) is not Payee.UNSTATED:
+        named = labels.get(PAYEE, note.id, credit.ref)
+        if named is not Payee.UNSTATED:
             payee = named, note.id
-        if (adjustment := labels.get(ADJUSTMENT, note.id, credit.ref)) is not Adjustment.UNSTATED:
+        adjustment = labels.get(ADJUSTMENT, note.id, credit.ref)
+        if adjustment is not Adjustment.UNSTATED:
             opened_by = note.id if adjustment is Adjustment.OPEN else None
     if opened_by:
         disposition = Disposition.HOLD, opened_by
@@ -85,45 +87,49 @@ def _line(credit: Credit, notes: Sequence[Note], labels: Labels, above: bool) ->
     return line, opened_by is not None
 
 
-def decide(record: Account, labels: Labels, rules: Rules, carried: None) -> Decision[Answer]:
+def decide(record: Account, labels: Labels, rulebook: Rules, carried: None) -> Decision[Answer]:
     counted = _counted(record)
-    threshold = rules.countersign_above if record.threshold is None else record.threshold
+    threshold = rulebook.countersign_above if record.threshold is None else record.threshold
     credits = [credit for credit in record.credits if credit.open]
     found = {c.ref: _line(c, counted.about[c.ref], labels, abs(c.amount) > threshold) for c in credits}
     lines = {ref: line for ref, (line, _) in found.items()}
     decision = Decision(Answer(lines=lines), steps=[_step(ref, *each) for ref, each in found.items()])
-    if late := [note.id for note in record.notes if note.recorded > record.run_at]:
+    late = [note.id for note in record.notes if note.recorded > record.run_at]
+    if late:
         decision.steps.append(f"Recorded after the run, and not counted: {', '.join(late)}.")
 
-    def warn(code: str, message: str, *, doubt: bool = False) -> None:
-        decision.warnings.append(Notice(code=code, message=message))
-        if doubt and lines:
-            decision.doubts.append(Doubt(field="lines", reason=message, code=code))
-
-    for note in counted.strays:
-        if labels.get(STRAY, note.id) is Stray.STOPS_OR_REDIRECTS:
-            warn("unattributed_stop", f"{note.id} stops or redirects a payout that it does not name.", doubt=True)
-    for note_id in counted.unknown:
-        warn(
-            "unknown_credit", f"{note_id} names a credit that is not on the account: a mistyped reference?", doubt=True
-        )
-    if record.unread:
-        warn("unread_text", "Text among the notes names a credit, but belongs to no note and was not read.", doubt=True)
+    for doubt in _unplaced(counted, labels):
+        decision.warn(doubt.code, doubt.reason)
+        if lines:
+            decision.doubts.append(doubt)
     if counted.tied:
         # Position says nothing of order, so notes of the same moment are also tried the other way round.
         turned = {c.ref: sorted(counted.about[c.ref], key=lambda n: n.recorded, reverse=True)[::-1] for c in credits}
         other = {c.ref: _line(c, turned[c.ref], labels, lines[c.ref].needs_countersignature)[0] for c in credits}
         if other != lines:
-            warn("same_moment", message := "Two notes about one credit were recorded at the same moment.")
-            decision.alternatives.append(Alternative("same_moment", message, Answer(lines=other)))
-    if record.charges is not None and record.charges > (total := sum(abs(credit.amount) for credit in record.credits)):
-        warn("charges_exceed_credits", f"Charges of {record.charges:,} exceed credits of {total:,}.")
+            action, urgency = _advice(other)
+            message = "Two notes about one credit were recorded at the same moment."
+            decision.warn("same_moment", message, Decision(Answer(lines=other), action=action, urgency=urgency))
+    total = sum(abs(credit.amount) for credit in record.credits)
+    if record.charges is not None and record.charges > total:
+        decision.warn("charges_exceed_credits", f"Charges of {record.charges:,} exceed credits of {total:,}.")
     decision.action, decision.urgency = _advice(lines)
     return decision
 
 
+def _unplaced(counted: _Counted, labels: Labels) -> Iterator[Doubt]:
+    """Notes that could be about any line."""
+    for note in counted.strays:
+        if labels.get(STRAY, note.id) is Stray.STOPS_OR_REDIRECTS:
+            reason = f"{note.id} stops or redirects a payout that it does not name."
+            yield Doubt(field="lines", code="unattributed_stop", reason=reason)
+    for note_id in counted.unknown:
+        reason = f"{note_id} names a credit that is not on the account: a mistyped reference?"
+        yield Doubt(field="lines", code="unknown_credit", reason=reason)
+
+
 def _step(ref: str, line: Line, adjusting: bool) -> str:
-    why = " while an adjustment is open" * adjusting
+    why = " while an adjustment is open" if adjusting else ""
     sources = [f" ({cell.source})" if cell.source else "" for cell in (line.disposition, line.payee)]
     return f"{ref}: disposition {line.disposition.value}{why}{sources[0]}; payee {line.payee.value}{sources[1]}."
 
@@ -138,12 +144,11 @@ def _advice(lines: dict[str, Line]) -> tuple[str, Urgency]:
         elif payee is Payee.UNSTATED:
             todo.setdefault("find the payee of", []).append(ref)
         else:
-            todo.setdefault("release", []).append(
-                f"{ref} to the {payee}" + " (countersign)" * line.needs_countersignature
-            )
+            countersign = " (countersign)" if line.needs_countersignature else ""
+            todo.setdefault("release", []).append(f"{ref} to the {payee}{countersign}")
     action = "; ".join(f"{verb} {', '.join(refs)}" for verb, refs in todo.items()) or "nothing to do: no credit is open"
-    counts = Counter(line.disposition.value for line in lines.values())
-    urgency = (
-        Urgency.SOON if counts[Disposition.RELEASE] else Urgency.WATCH if counts[Disposition.UNSTATED] else Urgency.NONE
+    urgencies = {Disposition.RELEASE: Urgency.SOON, Disposition.UNSTATED: Urgency.WATCH}
+    urgency = max(
+        (urgencies.get(line.disposition.value, Urgency.NONE) for line in lines.values()), default=Urgency.NONE
     )
     return f"{action[0].upper()}{action[1:]}.", urgency

@@ -27,31 +27,24 @@ class Payee(StrEnum):
 
 
 class Credit(BaseModel, frozen=True):
-    ref: Annotated[str, Label("credit", "credit reference", "credit ref", "credit id", "reference")]
-    amount: Annotated[Amount, Label("amount", "credit amount")]
+    ref: Annotated[str, Label("credit")]
+    amount: Annotated[Amount, Label("amount")]
     open: bool = True
 
 
 class Note(BaseModel, frozen=True):
-    id: Annotated[str, Label("note id", "note no", "note ref")]
-    recorded: Annotated[Moment, Label("recorded", "recorded at", "note recorded", "note time", "note date", "date")]
-    text: Annotated[str, Label("note", "note text", "comment")] = Field(description="The note, word for word.")
+    id: Annotated[str, Label("note id")]
+    recorded: Annotated[Moment, Label("recorded")]
+    text: Annotated[str, Label("note")] = Field(description="The note, word for word.")
 
 
 class Account(Record):
-    id: Annotated[
-        str, Label("Account reference", "account", "account id", "account ref", "student account", "student id")
-    ]
-    run_at: Annotated[
-        Moment,
-        Label("Refund run staged", "refund run", "refund run date", "run staged", "run date", "run time", "as of"),
-    ]
+    id: Annotated[str, Label("Account reference")]
+    run_at: Annotated[Moment, Label("Refund run staged")]
     threshold: Annotated[Amount | None, Label("Countersignature threshold")] = None
-    charges: Annotated[Amount | None, Label("Total charges", "posted charges")] = None
+    charges: Annotated[Amount | None, Label("Total charges")] = None
     credits: tuple[Credit, ...]
     notes: tuple[Note, ...] = ()
-    # Whether text among the notes names a credit but belongs to no note.
-    unread: bool = Field(False, json_schema_extra={"derived": True})
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -59,7 +52,8 @@ class Account(Record):
             ("credit", [credit.ref for credit in self.credits]),
             ("note", [note.id for note in self.notes]),
         ):
-            if twice := [name for name, count in Counter(names).items() if count > 1]:
+            twice = [name for name, count in Counter(names).items() if count > 1]
+            if twice:
                 raise ValueError(f"{kind} {twice[0]}: is listed twice")
         comparable(**{"the refund run": self.run_at}, **{f"note {note.id}": note.recorded for note in self.notes})
         return self

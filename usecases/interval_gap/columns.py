@@ -4,58 +4,11 @@ import re
 from functools import lru_cache
 from itertools import islice
 
-from kitcore.layout import Part, Tables, key
+from kitcore.layout import key
 from kitcore.types import Document
 
-from .schema import MeterDay
+from .names import LAYOUT
 
-TABLES = Tables(
-    MeterDay,
-    names={
-        "service_point": "(service point|meter point|usage point|site|sp)(id|no|ref)?, mprn, icp, esiid, zählpunkt, "
-        "meter (no|serial (no)?)",
-        "channel": "(channel|register) id, nmi suffix, data stream, obis (code)?",
-        "flow_date": "(reading|settlement|trading|usage) date, date, day, datum",
-        "run_at": "(snapshot|run) (taken)? (date|timestamp), as date",
-        "run_number": "run",
-        "interval_minutes": "interval (length)? mins?, resolution",
-        "expected": "",
-        "close": "settlement close (date|time), settlement (deadline|cut off), (settlement)? window closes?",
-        "lag_hours": "(re poll)? recovery lag (hours|date file)?",
-        "flags": "(interval|quality) flags",
-        "timezone": "tz, zone",
-    },
-    parts={
-        "interval": Part(
-            "intervals?|periods?|slots?|settlement period",
-            number="~no, ~index",
-            start="(read|reading|local)? (start|from|begin|beginning|starting) (date)? (time|timestamp)?, (datum)? von",
-            end="(read|reading|local)? (end|to|ending) (date)? (time|timestamp)?, (datum)? bis",
-            time="(read|reading|local)? (timestamp|date time|time|ts), zeitstempel, uhrzeit",
-            value="(value|read|reading|consumption|usage|energy|energiemenge|verbrauch|wert) (value)? (in)? (k? wh)?, "
-            "k? wh, v",
-            flag="(read|reading|data)? (flag|quality|qual|status) (flag|code|cd|method|ind|indicator)?, q",
-            substitute="substitute (value)?, ersatzwert, (is)? (estimated|missing)",
-        ),
-        "reason": Part(
-            "(quarantine)? reasons?",
-            repeats=True,
-            text="~text, ~description",
-            code="~code",
-            span="range, time range, ~intervals",
-            first="~first",
-            last="~last",
-            start="~from, ~start",
-            end="~to, ~end",
-        ),
-    },
-    by="service_point",
-    when=("channel", "flow_date", "run_at"),
-    signs={
-        "interval_flag": r": (?:[MQFS]|[EFS]\d\d|missing|quarantined|substituted?|invalid|fail(?:ed)?|bad|suspect)$"
-        r"|^(?:is )?valid:"
-    },
-)
 _WORDS = {
     "A": "a actual ok valid validated measured good",
     "E": "e estimated estimate",
@@ -89,7 +42,7 @@ def directions(doc: Document) -> dict[str, str]:
 
 def recognises(doc: Document) -> bool:
     """Meter data has times, and something that only meters have."""
-    found = TABLES.found_in(doc)
+    found = LAYOUT.found_in(doc)
     timed = found & {"interval_start", "interval_end", "interval_time", "flow_date"}
     metered = found & {"service_point", "interval_substitute", "interval_minutes", "expected"}
     energy = any(label.endswith("kwh") for label in doc.labels)

@@ -4,11 +4,15 @@ from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from itertools import pairwise
 
+from kitcore.types import Notice
+
 from .schema import Rules
 
 MOST_ABSENT_DAYS = 100_000
 LONGEST_ABSENCE = 400
-ABSENT_DAY = ("absent_day", "The file has no data for this day, though it has for days before and after it.")
+ABSENT_DAY = Notice(
+    code="absent_day", message="The file has no data for this day, though it has for days before and after it."
+)
 
 
 def fixed(moment: datetime) -> datetime:

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from kitcore.layout import Count, Group, Row, unquote
+from kitcore.types import Notice
 
 from . import parser
 from .clock import Day
@@ -38,9 +39,7 @@ def is_bare(entry: Mapping[str, str]) -> bool:
     return bool(value) and not flag
 
 
-def flags_of(
-    day: Day, reads: Sequence[Read], group: Group, remarks: list[tuple[str, str]]
-) -> tuple[str, dict[int, int]]:
+def flags_of(day: Day, reads: Sequence[Read], group: Group, warnings: list[Notice]) -> tuple[str, dict[int, int]]:
     """Each interval's flag, and the interval of each row."""
     indexes = []
     for read in reads:
@@ -62,16 +61,18 @@ def flags_of(
     group.at = None
     if odd := [read.value for read in reads if not read.flag and PLACEHOLDER.fullmatch(read.value)]:
         message = f"{len(odd)} interval(s) with no flag hold {odd[0]}, which may mean no reading. They count as read."
-        remarks.append(("placeholder_value", message))
+        warnings.append(Notice(code="placeholder_value", message=message))
     if len(flags) < len(indexes):
-        remarks.append(("duplicate_interval", f"{len(indexes) - len(flags)} interval(s) are given twice."))
+        warnings.append(
+            Notice(code="duplicate_interval", message=f"{len(indexes) - len(flags)} interval(s) are given twice.")
+        )
         if len({(index, read.row.sheet, *read.row.others()) for index, read in zip(indexes, reads, strict=True)}) > len(
             flags
         ):
             message = (
                 "Repeated intervals differ in their sheet or an unread column. It may be the meter or the channel."
             )
-            remarks.append(("mixed_channels", message))
+            warnings.append(Notice(code="mixed_channels", message=message))
     # Absent cells count as received-nothing on a short or long day, which shows the rules that its count is meant.
     blank = "-" if day.count * day.length == 1440 else "M"
     size = max(day.count, *(index + 1 for index, flag in flags.items() if flag != "-"), 0)

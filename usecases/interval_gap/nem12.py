@@ -8,9 +8,10 @@ from functools import lru_cache
 from itertools import takewhile
 from zoneinfo import ZoneInfo
 
-from kitcore.layout import located
-from kitcore.types import Document, DocumentError
+from kitcore.layout import Fields, Spelling, Value, located
+from kitcore.types import Document, DocumentError, Notice, Quote
 
+from .builder import Build
 from .days import ABSENT_DAY, Absences, close_of, fixed
 from .schema import MeterDay, Reason, Rules
 
@@ -32,7 +33,7 @@ class _Day:
     cells: list[str]
     made: datetime | None
     events: list[Sequence[str]] = field(default_factory=list)
-    remarks: list[tuple[str, str]] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
 
 
 def recognises(doc: Document) -> bool:
@@ -43,7 +44,7 @@ def recognises(doc: Document) -> bool:
     return False
 
 
-def parse(doc: Document, rules: Rules) -> Iterator[MeterDay | DocumentError]:
+def parse(doc: Document, rules: Rules, build: Build) -> Iterator[MeterDay | DocumentError]:
     channels: dict[Channel, dict[date, list[_Day]]] = {}
     latest = None
     for day in _days(doc):
@@ -67,7 +68,7 @@ def parse(doc: Document, rules: Rules) -> Iterator[MeterDay | DocumentError]:
             runs: dict[datetime | None, list[_Day]] = {}
             for copy in copies:
                 runs.setdefault(copy.made if len(doc.tables) > 1 and not as_of else None, []).append(copy)
-            yield from (_result(doc, channel, flow_date, run, as_of, latest, rules) for run in runs.values())
+            yield from (_result(doc, channel, flow_date, run, as_of, latest, rules, build) for run in runs.values())
         for before, absent in absences.between(days):
             like = days[before][-1]
             if isinstance(absent, ValueError):
@@ -76,7 +77,7 @@ def parse(doc: Document, rules: Rules) -> Iterator[MeterDay | DocumentError]:
                 empty = _Day(
                     f"{'/'.join(channel)}/{absent}", like.channel, ["300", "", "N"], like.made, [], [ABSENT_DAY]
                 )
-                yield _result(doc, channel, absent, [empty], as_of, latest, rules)
+                yield _result(doc, channel, absent, [empty], as_of, latest, rules, build)
 
 
 def _days(doc: Document) -> Iterator[_Day | DocumentError]:
@@ -105,8 +106,10 @@ def _days(doc: Document) -> Iterator[_Day | DocumentError]:
         cut_short = table.rows and list(table.rows[-1][1][:1]) != ["900"]
         for each in found:
             if cut_short and isinstance(each, _Day):
-                each.remarks.append(
-                    ("no_end_record", "The file does not end with a 900 record, so it may be cut short.")
+                each.warnings.append(
+                    Notice(
+                        code="no_end_record", message="The file does not end with a 900 record, so it may be cut short."
+                    )
                 )
             yield each
 
@@ -161,47 +164,59 @@ def _result(
     as_of: datetime | None,
     latest: datetime | None,
     rules: Rules,
+    build: Build,
 ) -> MeterDay | DocumentError:
     # A copy with no update time could be the later one, so its place in the file decides.
     dated = all(map(_updated, copies)) if len(copies) > 1 else False
     day = max(reversed(copies), key=lambda copy: _updated(copy) or datetime.min) if dated else copies[-1]
-    remarks = list(day.remarks)
+    warnings = list(day.warnings)
     if len(copies) > 1:
-        remarks.append(("duplicate_day", f"The day is given {len(copies)} times. The latest, in {day.place}, is used."))
+        warnings.append(
+            Notice(
+                code="duplicate_day",
+                message=f"The day is given {len(copies)} times. The latest, in {day.place}, is used.",
+            )
+        )
     if len(copies) > 1 and not dated and any(_quality(copy) != _quality(day) for copy in copies):
-        remarks.append(("unclear_copy", "Its copies differ, and one has no update time to show which is later."))
+        warnings.append(
+            Notice(code="unclear_copy", message="Its copies differ, and one has no update time to show which is later.")
+        )
     run_at = as_of or day.made or latest
     if not (as_of or day.made):
-        remarks.append(("no_snapshot_time", "The file has no header time, so its latest time is used. Give as_of."))
+        warnings.append(
+            Notice(
+                code="no_snapshot_time", message="The file has no header time, so its latest time is used. Give as_of."
+            )
+        )
     try:
         if not (length := day.channel[8]).isdecimal() or not 0 < int(length) <= 60 or 60 % int(length):
             raise ValueError(f"its 200 record gives the interval length as {length[:20]!r}")
-        flags, reasons = _intervals(day, 1440 // int(length), remarks)
-        found = MeterDay(
-            service_point=channel[0],
-            channel=channel[1],
-            flow_date=flow_date,
-            run_at=run_at,
-            interval_minutes=int(length),
-            expected=len(flags),
-            close=close_of(flow_date, MARKET_TIME, rules),
-            flags=flags,
-            reasons=tuple(reasons),
-            remarks=tuple(remarks),
-        )
-    except ValueError as error:
+        flags, reasons = _intervals(day, 1440 // int(length), warnings)
+        fields = Fields((), Spelling(), doc=doc, place=day.place)
+        for name, text in (("service_point", channel[0]), ("channel", channel[1]), ("interval_minutes", length)):
+            fields.put(name, Value(text, Quote(text, place=f"the 200 record above {day.place}")))
+        fields.warnings = warnings
+        fields.settled = {
+            "flow_date": flow_date,
+            "run_at": run_at,
+            "expected": len(flags),
+            "close": close_of(flow_date, MARKET_TIME, rules),
+            "flags": flags,
+            "reasons": tuple(reasons),
+        }
+        return build(fields, rules)
+    except (ValueError, DocumentError) as error:
         return located(DocumentError(f"{'/'.join(channel)}/{flow_date}: {error}"), doc, day.place)
-    return located(found, doc, day.place)
 
 
-def _intervals(day: _Day, count: int, remarks: list[tuple[str, str]]) -> tuple[str, list[Reason]]:
+def _intervals(day: _Day, count: int, warnings: list[Notice]) -> tuple[str, list[Reason]]:
     if (at := _quality_at(day.cells)) is None:
         if any(day.cells[2:]):
             raise ValueError("its 300 record has no quality flag")
         at = 2
     if not any(values := day.cells[2:at]):
-        if ABSENT_DAY not in remarks:
-            remarks.append(("day_without_values", "The day's 300 record holds no values."))
+        if ABSENT_DAY not in warnings:
+            warnings.append(Notice(code="day_without_values", message="The day's 300 record holds no values."))
         return "M" * count, []
     if len(values) != count:
         raise ValueError(f"has {len(values)} values, but its 200 record calls for {count} of {1440 // count} minutes")

@@ -1,22 +1,14 @@
-"""Reads a meter-day's completeness snapshot."""
+"""Gathers a meter-day's fields from a page."""
 
 import re
-from collections.abc import Iterator, Sequence
-from datetime import time
-from typing import Any
+from collections.abc import Sequence
 
-from kitcore.layout import Fields, Page, entries, find_dates, unquote
-from kitcore.monitor import run_number
-from kitcore.types import Document, DocumentError
+from kitcore.layout import Fields, Page, entries, unquote
+from kitcore.types import DocumentError
 
-from .schema import MeterDay, Reason, Rules
+from .builder import interval_minutes
+from .schema import MeterDay, Reason
 
-_HEADINGS = {
-    "figures": r"service point|settlement terms|completeness position|synthetic record",
-    "register": r"interval (?:register|data|reads)|load curve",
-    "reasons": r"quarantine reasons?(?: [a-z ]*)?",
-    "notes": r"(?:operational|operator|analyst) (?:notes?|remarks?|comments?)|notes",
-}
 _HEADER = re.compile(r"\W*(?:hour|hr|time)\b((?:[\s|]*:\d\d)+)[\s|]*", re.IGNORECASE)
 _ROW = re.compile(r"[\s|]*([01]?\d|2[0-4])(?::00|:)?(?:[\s|]+(.*))?")
 _NO_VALUE = re.compile(r"(?<![\w.])(?:null|nan|n/a|none|\?)(?=[ \t]+[AEMQ]\b)", re.IGNORECASE)
@@ -28,12 +20,10 @@ _REASON = re.compile(
     r"(\d\d?):(\d\d)(?:\s*(?:-+|to)\s*(\d\d?):(\d\d))?[\s:|-]*(?:\(?([Qq])\)?(?=[\s:|-]|$))?[\s:|-]*(.*)"
 )
 _EMPTY_CELL = re.compile(r"(?<=\|) *(?=\|)")
-_LAG = re.compile(r"(?<!\d)(\d++(?:[.,]\d++)?) ?(h|m|d|$)", re.IGNORECASE)
 Span = tuple[int, int]
 
 
-def parse(doc: Document, rulebook: Rules) -> Iterator[MeterDay | DocumentError]:
-    page = Page(doc, rulebook, _HEADINGS)
+def read(page: Page) -> Fields:
     rows: list[tuple[int, str]] = []
     columns, prose = 0, []
     # The grid is known by its form, and reasons count only beside it, so no other section's prose can be sent.
@@ -42,9 +32,10 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[MeterDay | DocumentError]:
             prose += [*section.lines, ""]
         elif name == "register" or (name != "notes" and any(map(_HEADER.fullmatch, section.lines))):
             for line in section.lines:
-                if header := _HEADER.fullmatch(line):
+                header, row = _HEADER.fullmatch(line), _ROW.fullmatch(_with_dashes(line))
+                if header:
                     columns = header[1].count(":")
-                elif (row := _ROW.fullmatch(_with_dashes(line))) and _CELLS.fullmatch(row[2] or ""):
+                elif row and _CELLS.fullmatch(row[2] or ""):
                     rows.append((int(row[1]), _flags(row[1], row[2] or "")))
                 elif row and not _REASON.match(line.strip()) and re.match(r"-?\d+(?:[.,]\d| [AEMQ]\b)", row[2] or ""):
                     raise DocumentError(f"Interval Register, hour {row[1]}: cannot read {line.strip()[:60]!r}")
@@ -57,21 +48,29 @@ def parse(doc: Document, rulebook: Rules) -> Iterator[MeterDay | DocumentError]:
                 else:
                     prose.append(line)
             prose.append("")
-    fields = page.fields(skip=("notes", "reasons"))
+    fields = page.named(page.pairs(skip=("notes", "reasons")))
     if not rows and not columns:
         raise DocumentError("Interval Register: is missing")
     for name, title in (("expected", "Intervals expected"), ("close", "Settlement close")):
         if not fields.has(MeterDay, name):
             raise DocumentError(f"{title}: is missing; write 'not on file' if it is not known")
-    day = build(fields, flags="")
-    columns = columns or (60 // day.interval_minutes if day.interval_minutes else max(len(flags) for _, flags in rows))
+    length = interval_minutes(fields)
+    columns = columns or (60 // length if length else max(len(flags) for _, flags in rows))
     if columns > 60:
         raise DocumentError(f"Interval Register: has {columns} cells an hour, and at most 60 fit")
-    flags, minutes = _grid(rows, max(columns, 1), day.expected)
-    reasons = [
-        found for span, text in _reasons(prose) if (found := reason(span, page.secrets.mask(unquote(text)), minutes))
-    ]
-    yield day.model_copy(update={"flags": flags, "reasons": tuple(reasons)})
+    flags, minutes = _grid(rows, max(columns, 1), fields.read(MeterDay, "expected"))
+    fields.settled["flags"], fields.parts["reasons"] = flags, []
+    listed = _reasons(prose)
+    if not listed:
+        return fields
+    cursor = page.cursor()
+    for span, text in listed:
+        found = reason(span, unquote(text), minutes)
+        if found:
+            part = fields.part(text=cursor.take(found.text))
+            part.settled = dict(found)
+            fields.parts["reasons"].append(part)
+    return fields
 
 
 def _with_dashes(line: str) -> str:
@@ -98,38 +97,6 @@ def _reasons(prose: Sequence[str]) -> list[tuple[Span, str]]:
 def _flagged_line(line: str) -> tuple[tuple[Span, bool], str] | None:
     found, match = reason_line(line), _REASON.fullmatch(line.strip("| "))
     return ((found[0], bool(match[5])), found[1]) if found and match else None
-
-
-def build(fields: Fields, **given: Any) -> MeterDay:
-    if number := run_number(" ".join(fields.raw(MeterDay, "run_at"))):
-        given["run_number"] = number
-    given["follows_a_run"] = fields.text("previous scheduled run", "previous run")[:1].isdigit()
-    for name in ("service_point", "channel"):  # an explanation may follow the code
-        if name not in given and (value := next(iter(fields.raw(MeterDay, name)), "")):
-            given[name] = re.split(r"\s-\s|--|\(|,", value)[0].strip()
-    if "h" in (length := "".join(fields.raw(MeterDay, "interval_minutes")[:1])).casefold().partition("min")[0]:
-        given["interval_minutes"] = _minutes(length, "Interval length", 60)
-    lag = fields.text(
-        "lag_hours", "re poll recovery lag on file", "re poll recovery lag", "recovery lag", "recovery lag hours"
-    )
-    if any(map(str.isdigit, lag)):
-        given["lag_hours"] = _minutes(lag, "Re-poll recovery lag", 60) / 60
-    day = fields.fill(MeterDay, **{"id": "", "reasons": (), "remarks": (), "lag_hours": None} | given)
-    on_the_day = day.close and day.close.date() == day.run_at.date() and day.close.time() == time.min
-    if on_the_day and not re.search(r"\d[:h]\d\d|[ap]\.?m\b", "".join(fields.raw(MeterDay, "close")), re.IGNORECASE):
-        remark = ("unclear_close", "The close is on the snapshot's day but has no time, so the window may be open.")
-        return day.model_copy(update={"remarks": (remark,)})
-    dates = {found for text in fields.raw(MeterDay, "close") for found, _ in find_dates(text, fields.spelling)}
-    if len(dates - {day.flow_date}) > 1:
-        return day.model_copy(update={"remarks": (("unclear_close", "The close has two dates. The first is used."),)})
-    return day
-
-
-def _minutes(text: str, name: str, default_unit: int) -> float:
-    if not (parts := _LAG.findall(text.partition("(")[0].strip())) or ":" in text:
-        raise DocumentError(f"{name}: {text[:60]!r} is not a length of time")
-    units = {"m": 1, "h": 60, "d": 1440, "": default_unit}
-    return sum(float(number.replace(",", ".")) * units[unit.casefold()] for number, unit in parts)
 
 
 def _flags(hour: str, cells: str) -> str:
@@ -159,7 +126,8 @@ def _grid(rows: Sequence[tuple[int, str]], columns: int, expected: int | None) -
 
 
 def reason_line(line: str) -> tuple[Span, str] | None:
-    if not (match := _REASON.fullmatch(line.strip("| "))):
+    match = _REASON.fullmatch(line.strip("| "))
+    if not match:
         return None
     start = int(match[1]) * 60 + int(match[2])
     end = int(match[3]) * 60 + int(match[4]) if match[3] else start

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from kitcore.monitor import Gap, find_gap
-from kitcore.types import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgency
+from kitcore.types import Decision, Labels, Notice, Passage, Urgency
 
 from .questions import QUARANTINE, Outlook
 from .schema import Answer, MeterDay, Reason, Rules, State, Status
@@ -26,17 +26,18 @@ def _reasons(day: MeterDay) -> Iterator[tuple[str, Reason, set[int]]]:
     """Each reason that covers a quarantined interval, with a ref of its own and those intervals."""
     seen: Counter[str] = Counter()
     for reason in day.reasons:
-        if covered := _quarantined(day, reason.first, reason.last):
+        covered = _quarantined(day, reason.first, reason.last)
+        if covered:
             seen[reason.ref] += 1
             yield reason.ref if seen[reason.ref] == 1 else f"{reason.ref}.{seen[reason.ref]}", reason, covered
 
 
-def ask(day: MeterDay) -> Iterator[Passage]:
-    if _in_window(day):
-        yield from (Passage(QUARANTINE, reason.text, ref=ref) for ref, reason, _ in _reasons(day) if reason.text)
+def ask(record: MeterDay) -> Iterator[Passage]:
+    if _in_window(record):
+        yield from (Passage(QUARANTINE, reason.text, ref=ref) for ref, reason, _ in _reasons(record) if reason.text)
 
 
-def _judge(day: MeterDay, gone: int, rules: Rules, previous: State | None) -> Decision[Answer]:
+def _judge(day: MeterDay, gone: int, rulebook: Rules, previous: State | None) -> Decision[Answer]:
     earlier, chased = (previous.missing, previous.chased) if previous else (None, False)
     if day.expected is None or day.close is None:
         lacks = "expected interval count" if day.expected is None else "settlement close"
@@ -67,12 +68,12 @@ def _judge(day: MeterDay, gone: int, rules: Rules, previous: State | None) -> De
             f"{earlier} were missing at the previous run",
         )
     open_gap = status not in (Status.SETTLED, Status.COMPLETE)
-    lag = timedelta(hours=rules.recovery_lag_hours if day.lag_hours is None else day.lag_hours)
+    lag = timedelta(hours=rulebook.recovery_lag_hours if day.lag_hours is None else day.lag_hours)
     answer = Answer(
         status=status,
         missing_intervals=missing,
         unrecoverable=missing if status is Status.SETTLED else gone,
-        raise_chase=open_gap and not chased and (status is Status.STALLED or rules.chase_on_first_sight),
+        raise_chase=open_gap and not chased and (status is Status.STALLED or rulebook.chase_on_first_sight),
         completeness_pct=round(100 * (total - missing) / total, 2),
         can_land=day.run_at + lag <= day.close,
     )
@@ -126,52 +127,43 @@ def _unseen_pasts(day: MeterDay, missing: int, previous: State | None, unseen: i
             yield State(run_at=day.run_at, missing=count, unrecoverable=0, chased=raised)
 
 
-def decide(day: MeterDay, labels: Labels, rules: Rules, previous: State | None) -> Decision[Answer]:
+def decide(record: MeterDay, labels: Labels, rulebook: Rules, carried: State | None) -> Decision[Answer]:
     gone: set[int] = set()
-    unexplained = _quarantined(day)
-    for ref, reason, covered in _reasons(day):
+    unexplained = _quarantined(record)
+    for ref, reason, covered in _reasons(record):
         unexplained -= covered
-        if reason.code in rules.gone_for_good or labels.get(QUARANTINE, ref) is Outlook.UNRECOVERABLE:
+        if reason.code in rulebook.gone_for_good or labels.get(QUARANTINE, ref) is Outlook.UNRECOVERABLE:
             gone |= covered
-    lost = len(gone) + day.flags.count("F")
-    decision = _judge(day, lost, rules, previous)
-    answer, cadence = decision.answer, timedelta(hours=rules.cadence_hours)
-    decision.next_run = None if answer.status in (Status.SETTLED, Status.COMPLETE) else day.run_at + cadence
-    decision.warnings += [Notice(code=code, message=message) for code, message in day.remarks]
-    for code, message in day.remarks:
-        unclear = code in ("mixed_channels", "unclear_length", "placeholder_value", "unclear_copy")
-        if unclear or (code == "unread_row" and answer.missing_intervals):
-            decision.doubts.append(Doubt(field="missing_intervals", reason=message, code=code))
-        elif code == "unclear_close" and day.expected:
-            decision.doubts.append(Doubt(field="status", reason=message, code=code))
+    lost = len(gone) + record.flags.count("F")
+    decision = _judge(record, lost, rulebook, carried)
+    answer, cadence = decision.answer, timedelta(hours=rulebook.cadence_hours)
+    decision.next_run = None if answer.status in (Status.SETTLED, Status.COMPLETE) else record.run_at + cadence
 
-    def warn(code: str, message: str, *otherwise: Decision[Answer]) -> None:
-        decision.warnings.append(Notice(code=code, message=message))
-        decision.alternatives += [Alternative(code, message, other.answer, other.state) for other in otherwise]
-
-    gap = find_gap(previous, day.run_at, day.run_number, cadence)
-    if day.follows_a_run and previous is None and day.run_number is None:
+    gap = find_gap(carried, record.run_at, record.run_number, cadence)
+    if record.follows_a_run and carried is None and record.run_number is None:
         gap = Gap(Notice(code="missed_run", message="The page names a previous run, but no earlier run is known."), 1)
     if gap:
-        pasts = _unseen_pasts(day, answer.missing_intervals, previous, gap.unseen) if gap.unseen else ()
-        warn(gap.warning.code, gap.warning.message, *(_judge(day, lost, rules, past) for past in pasts))
+        pasts = _unseen_pasts(record, answer.missing_intervals, carried, gap.unseen) if gap.unseen else ()
+        decision.warn(gap.warning.code, gap.warning.message, *(_judge(record, lost, rulebook, past) for past in pasts))
     if unexplained:
         message = f"{len(unexplained)} quarantined interval(s) have no reason."
-        warn("no_reason", message, _judge(day, lost + len(unexplained), rules, previous))
-    if _in_window(day) and previous and answer.unrecoverable < previous.unrecoverable:
-        warn(
+        decision.warn("no_reason", message, _judge(record, lost + len(unexplained), rulebook, carried))
+    if _in_window(record) and carried and answer.unrecoverable < carried.unrecoverable:
+        decision.warn(
             "unrecoverable_fell",
-            f"Unrecoverable intervals fell from {previous.unrecoverable} to {answer.unrecoverable}.",
+            f"Unrecoverable intervals fell from {carried.unrecoverable} to {answer.unrecoverable}.",
         )
-    if day.expected is not None:
-        cells = len(day.flags) - day.flags.count("-")
-        length = day.interval_minutes
+    if record.expected is not None:
+        cells = len(record.flags) - record.flags.count("-")
+        length = record.interval_minutes
         # A day on which the clocks change is an hour short or long.
-        clock_change = length and abs(day.expected * length - _DAY) == 60 and cells == day.expected
-        if length and day.expected * length != _DAY and not clock_change:
-            other = day.model_copy(update={"expected": max(_DAY // length, 1)})
-            message = f"{day.expected} intervals are expected, but a day has {other.expected} of {length} minutes."
-            warn("expected_contradicts_length", message, _judge(other, lost, rules, previous))
-        elif cells > day.expected:
-            warn("more_cells_than_expected", f"The register has {cells} cells, but {day.expected} are expected.")
+        clock_change = length and abs(record.expected * length - _DAY) == 60 and cells == record.expected
+        if length and record.expected * length != _DAY and not clock_change:
+            other = record.model_copy(update={"expected": max(_DAY // length, 1)})
+            message = f"{record.expected} intervals are expected, but a day has {other.expected} of {length} minutes."
+            decision.warn("expected_contradicts_length", message, _judge(other, lost, rulebook, carried))
+        elif cells > record.expected:
+            decision.warn(
+                "more_cells_than_expected", f"The register has {cells} cells, but {record.expected} are expected."
+            )
     return decision

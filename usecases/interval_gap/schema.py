@@ -31,28 +31,20 @@ class Reason(BaseModel, frozen=True):
 
 class MeterDay(Record):
     id: str = Field("", json_schema_extra={"derived": True})
-    service_point: Annotated[
-        str, Label("Service point", "service point id", "nmi", "meter point", "mpan", "meter id", "meter")
-    ]
-    channel: Annotated[str, Label("Channel", "suffix", "register")]
-    flow_date: Annotated[
-        Date, Label("Flow date", "flow date meter day read", "meter day", "read date", "interval date")
-    ]
-    run_at: Annotated[Moment, Label("Snapshot taken", "snapshot", "snapshot time", "run time", "as of")]
-    run_number: Annotated[Count | None, Label("Run number", "run no")] = None
-    interval_minutes: Annotated[Count | None, Label("Interval length", "interval length minutes")] = Field(None, gt=0)
-    expected: Annotated[Count | None, Label("Intervals expected", "expected intervals", "expected count")] = Field(
-        None, gt=0
-    )
-    close: Annotated[Moment | None, Label("Settlement close", "settlement closes", "close of settlement")] = None
+    service_point: Annotated[str, Label("Service point")]
+    channel: Annotated[str, Label("Channel")]
+    flow_date: Annotated[Date, Label("Flow date")]
+    run_at: Annotated[Moment, Label("Snapshot taken")]
+    run_number: Annotated[Count | None, Label("Run number")] = None
+    interval_minutes: Annotated[Count | None, Label("Interval length")] = Field(None, gt=0)
+    expected: Annotated[Count | None, Label("Intervals expected")] = Field(None, gt=0)
+    close: Annotated[Moment | None, Label("Settlement close")] = None
     lag_hours: float | None = Field(None, ge=0, le=10_000)
     # A letter an interval: A actual, E substituted earlier, M not received, Q quarantined, F final, - no cell.
     flags: str = Field(pattern=r"^[AEMQF-]*$", max_length=3000)
     reasons: tuple[Reason, ...] = ()
     # Whether the page gives the time of a previous run.
     follows_a_run: bool = Field(False, json_schema_extra={"derived": True})
-    # What the file's reader noticed, as (warning code, message).
-    remarks: tuple[tuple[str, str], ...] = Field((), json_schema_extra={"derived": True})
 
     @model_validator(mode="before")
     @classmethod

@@ -5,38 +5,40 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime, timedelta, tzinfo
 from functools import lru_cache, partial
-from typing import Any
 from zoneinfo import ZoneInfo
 
-from kitcore.layout import Date, Group, Row, Spelling, located, split_moment
-from kitcore.types import Document, DocumentError
+from kitcore.layout import Date, Group, Row, Spelling, Value, located, split_moment
+from kitcore.types import Document, DocumentError, Notice
 
-from . import parser
+from .builder import Build, interval_minutes
 from .clock import Day, spacing
-from .columns import TABLES, directions, is_flag, read_cell
+from .columns import directions, is_flag, read_cell
 from .days import ABSENT_DAY, Absences, close_of, fixed, midnight
 from .intervals import CLOCK, Read, flags_of, is_bare, reasons_of, state
 from .midnights import series_of, with_midnights
+from .names import LAYOUT
 from .schema import MeterDay, Rules
 
 _WIDE = re.compile(r"(?:[a-z]{1,9}[ _]?)?(?:(\d\d?):(\d\d)(?::00)?(?: ?- ?[\d:]+)?|(\d{1,4}))(?:[ _][a-z]+)?", re.I)
 _NO_INTERVALS = 'has no intervals; set columns.interval_start and columns.interval_value = "..." in the rulebook'
 
 
-def parse(doc: Document, rules: Rules) -> Iterator[MeterDay | DocumentError]:
+def parse(doc: Document, rules: Rules, build: Build) -> Iterator[MeterDay | DocumentError]:
     """A file with a column for each direction of flow is read once for each."""
     columns = {} if "interval_value" in rules.columns else directions(doc)
-    if plain := not columns or "interval_value" in TABLES.found_in(doc):
-        yield from _days(doc, rules, "")
+    plain = not columns or "interval_value" in LAYOUT.found_in(doc)
+    if plain:
+        yield from _days(doc, rules, "", build)
     for label, direction in columns.items():
         mapped = rules.model_copy(update={"columns": {**rules.columns, "interval_value": label}})
-        yield from _days(doc, mapped, direction if plain or len(columns) > 1 else "")
+        yield from _days(doc, mapped, direction if plain or len(columns) > 1 else "", build)
 
 
-def _days(doc: Document, rules: Rules, direction: str) -> Iterator[MeterDay | DocumentError]:
+def _days(doc: Document, rules: Rules, direction: str, build: Build) -> Iterator[MeterDay | DocumentError]:
     series: dict[tuple[str, ...], dict[date, _Channel]] = {}
-    for group in with_midnights(TABLES.groups(doc, rules)):
-        yield from (channel := _Channel(group, doc, rules, direction)).load()
+    for group in with_midnights(LAYOUT.groups(doc, rules)):
+        channel = _Channel(group, doc, rules, direction, build)
+        yield from channel.load()
         series.setdefault(series_of(group), {}).update(dict.fromkeys(channel.rows, channel))
     last, absences = max((day for days in series.values() for day in days), default=date.min), Absences()
     for days in series.values():
@@ -64,16 +66,16 @@ def _moment(text: str, spelling: Spelling) -> datetime:
 class _Channel:
     """The rows of one channel at one snapshot, which may run over many days."""
 
-    def __init__(self, group: Group, doc: Document, rules: Rules, direction: str) -> None:
+    def __init__(self, group: Group, doc: Document, rules: Rules, direction: str, build: Build) -> None:
         self.group, self.doc, self.rules, self.spelling = group, doc, rules, replace(group.spelling, context="")
-        self.direction = direction
+        self.direction, self.build = direction, build
         self.zone: tzinfo | None = group.spelling.zone
         self.reads: dict[date, list[Read]] = {}
         self.rows: dict[date, list[Row]] = {}
         self.length: int | None = None
         # The shortest interval of the same channel, whose other days may lie in other groups.
         self.finest: int | None = None
-        self.remarks: list[tuple[str, str]] = []
+        self.warnings: list[Notice] = []
         self.is_listed = "close" in group.rows[0].plan.own
 
     def load(self) -> Iterator[DocumentError]:
@@ -99,7 +101,9 @@ class _Channel:
                 if text or "rulebook" in str(error):
                     self.rows = {dated: []} if dated else {}
                     return
-                self.remarks[:] = [("unread_row", f"In this channel, {row.place} could not be read.")]
+                self.warnings[:] = [
+                    Notice(code="unread_row", message=f"In this channel, {row.place} could not be read.")
+                ]
         stamps = [read.at for read in reads if isinstance(read.at, datetime)]
         self.length = spacing(stamps) or _fitting(reads)
         # A plain "timestamp" is the interval's end if the data stops at midnight and does not start at it.
@@ -178,37 +182,41 @@ class _Channel:
         return [Read(i, False, *state(each), row) for i, each in enumerate(cells.values())] if len(cells) >= 12 else []
 
     def _meter_day(self, flow_date: date, like: date, last: date, group: Group) -> MeterDay:
-        values, reads, absent = group.values(), self.reads.get(flow_date, []), flow_date != like
-        if not reads and not absent and "flags" not in values:
+        fields, reads, absent = group.own(), self.reads.get(flow_date, []), flow_date != like
+        if not reads and not absent and not fields.all("flags"):
             raise DocumentError(_NO_INTERVALS)
-        values = {"service_point": re.sub(r".*[/\\]", "", self.doc.source)} | values
-        values["channel"] = f"{values.get('channel', '')} {self.direction}".strip() or values.get("channel", "1")
-        fields, stamps = group.fields(values), [read.at for read in reads if isinstance(read.at, datetime)]
-        given: dict[str, Any] = {"flow_date": flow_date}
-        remarks, reads_like = [*self.remarks, *[ABSENT_DAY] * absent], self.reads.get(like, [])
+        if not fields.all("service_point"):
+            fields.put("service_point", re.sub(r".*[/\\]", "", self.doc.source))
+        if self.direction or not fields.all("channel"):
+            fields.put("channel", f"{fields.text('channel')} {self.direction}".strip() or "1")
+        fields.warnings += self.warnings
+        if absent:
+            fields.warnings.append(ABSENT_DAY)
+            fields.put("flow_date", Value())
+        stamps = [read.at for read in reads if isinstance(read.at, datetime)]
+        reads_like = self.reads.get(like, [])
         zone = self.zone or next((read.at.tzinfo for read in reads_like[::-1] if isinstance(read.at, datetime)), None)
-        if "run_at" not in values:
+        if not fields.all("run_at"):
             run_at = self.doc.as_of or midnight(last + timedelta(1), None)
-            given["run_at"] = fixed(run_at if run_at.tzinfo else run_at.replace(tzinfo=zone))
+            fields.settled["run_at"] = fixed(run_at if run_at.tzinfo else run_at.replace(tzinfo=zone))
             if not self.doc.as_of:
-                remarks.append(
-                    ("no_snapshot_time", "There is no snapshot time, so the data's end is used. Give as_of.")
-                )
-        draft = parser.build(fields, flags="", **given)
-        length = draft.interval_minutes or self._length(reads_like, stamps, draft.expected)
-        if not draft.interval_minutes and not draft.expected and length > (self.finest or length):
+                message = "There is no snapshot time, so the data's end is used. Give as_of."
+                fields.warnings.append(Notice(code="no_snapshot_time", message=message))
+        stated, expected = interval_minutes(fields), fields.read(MeterDay, "expected")
+        length = stated or self._length(reads_like, stamps, expected)
+        if not stated and not expected and length > (self.finest or length):
             message = f"Its intervals were taken as {length} minutes, but other days have {self.finest}."
-            remarks.append(("unclear_length", message))
-        day = Day(draft.flow_date, length, self.zone if stamps else zone, stamps)
-        flags, places = flags_of(day, reads, group, remarks)
-        update = {"flags": flags, "interval_minutes": length, "remarks": (*draft.remarks, *remarks)}
-        update["reasons"] = tuple(reasons_of(day, group, places))
-        if "expected" not in values:
-            update["expected"] = day.count
-        if "close" not in values:
-            in_zone = (day.zone or draft.run_at.tzinfo) if draft.run_at.tzinfo else None
-            update["close"] = close_of(draft.flow_date, in_zone, self.rules)
-        return draft.model_copy(update=update)
+            fields.warnings.append(Notice(code="unclear_length", message=message))
+        day = Day(flow_date, length, self.zone if stamps else zone, stamps)
+        flags, places = flags_of(day, reads, group, fields.warnings)
+        fields.settled |= {"flow_date": flow_date, "flags": flags, "interval_minutes": length}
+        fields.settled["reasons"] = tuple(reasons_of(day, group, places))
+        if not fields.all("expected"):
+            fields.settled["expected"] = day.count
+        if not fields.all("close"):
+            run_zone = fields.read(MeterDay, "run_at").tzinfo
+            fields.settled["close"] = close_of(flow_date, run_zone and (day.zone or run_zone), self.rules)
+        return self.build(fields, self.rules)
 
     def _length(self, reads: Sequence[Read], stamps: Sequence[datetime], expected: int | None) -> int:
         shown = (len(stamps) > 8 and spacing(stamps)) or self.length if stamps else None

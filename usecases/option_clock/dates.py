@@ -1,7 +1,7 @@
 """Reads the dates that start and stop the clock: the grant, the triggering event and suspensions."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
@@ -9,7 +9,6 @@ from kitcore.layout import Fields, find_dates, read_value
 from kitcore.types import DocumentError
 
 from . import terms
-from .schema import Suspension
 
 _BRACKETS = re.compile(r"\([^()]*\)")
 # What stands before a date of the paperwork, and not of the grant.
@@ -82,13 +81,10 @@ def trigger(fields: Fields) -> dict[str, Any]:
     name = "Triggering Event (trigger_date)"
     pending = {"trigger_status": "not_occurred", "trigger_date": None}
     # A column for the status outranks one for the date, which may be only the date expected.
-    stated, dated = (
-        fields.text("trigger_status"),
-        fields.text("trigger_date", "trigger occurred", "event date", "occurred"),
-    )
+    stated, dated = fields.text("trigger_status"), fields.text("trigger_date")
     if _NO.match(stated or dated) or _NOT_YET.search(stated) or _AWAITED.match(stated):
         return pending
-    lines = fields.all("triggering_event", "trigger event", "trigger")[:]
+    lines = fields.all("triggering_event")
     for cell in (stated, dated):
         lines.append("occurred" if _YES.match(cell) else f"occurred: {cell}" if re.search(r"\d", cell) else cell)
     if _NOT_YET.search(text := "\n".join(lines).strip()):
@@ -104,22 +100,20 @@ def trigger(fields: Fields) -> dict[str, Any]:
         return {"trigger_status": "occurred", "trigger_date": dates.pop() if dates else None}
     if awaited:
         return pending
-    if not terms.NO_VALUE.match(text) and terms.basis(fields.text("clock_basis", "basis")) == "triggering_event":
+    if not terms.NO_VALUE.match(text) and terms.basis(fields.text("clock_basis")) == "triggering_event":
         raise DocumentError(f"{name}: says neither 'occurred: DATE' nor 'not occurred'")
     return {"trigger_status": "not_applicable", "trigger_date": None}
 
 
-def suspension_lines(fields: Fields, texts: Sequence[str]) -> list[str]:
+def suspension_lines(fields: Fields, text: str) -> list[str]:
     """One suspension a line. A line with no figure in it is a wrapped cause."""
-    found = []
-    for text in texts:
-        dated = len(list(find_dates(text, fields.spelling)))
-        if terms.NO_VALUE.match(text) and (not dated or (dated == 1 and re.search(r"\bas (?:of|at)\b", text))):
-            continue
-        if not (lines := [line for line in re.split(r"[\n;]", text) if re.search(r"\d[-/. ]\w|\d{4}", line)]):
-            raise DocumentError("Suspension: has no dates")
-        found += [line for i, line in enumerate(lines) if not i or _may_be_one(fields, line)]
-    return found
+    dated = len(list(find_dates(text, fields.spelling)))
+    if terms.NO_VALUE.match(text) and (not dated or (dated == 1 and re.search(r"\bas (?:of|at)\b", text))):
+        return []
+    lines = [line for line in re.split(r"[\n;]", text) if re.search(r"\d[-/. ]\w|\d{4}", line)]
+    if not lines:
+        raise DocumentError("Suspension: has no dates")
+    return [line for i, line in enumerate(lines) if not i or _may_be_one(fields, line)]
 
 
 def _may_be_one(fields: Fields, line: str) -> bool:
@@ -128,10 +122,9 @@ def _may_be_one(fields: Fields, line: str) -> bool:
     return bool(_YEARLESS.match(line)) or dated > 1 or (dated == 1 and not line.startswith("notified"))
 
 
-def suspension(fields: Fields, line: str) -> Suspension:
+def suspension(fields: Fields, line: str) -> dict[str, date | None]:
     dates = _dates(fields, "Suspension", re.sub(r"\((?=ended|lifted|until|to )", "", line))
     ongoing = len(dates) == 1 and re.search(r"ongoing|continuing|to date|present|open|onwards?", line, re.I)
     if len(dates) != 2 and not ongoing:
         raise DocumentError(f"Suspension: {line[:60]!r} is not 'START to END'")
-    with read_value("Suspension"):
-        return Suspension(start=dates[0], end=None if ongoing else dates[1])
+    return {"start": dates[0], "end": None if ongoing else dates[1]}

@@ -1,35 +1,15 @@
-"""Reads a rights register."""
+"""Gathers a register's fields from a page."""
 
 import re
-from collections.abc import Iterator, Sequence
-from datetime import date
+from collections.abc import Sequence
 
-from kitcore.layout import Fields, Months, Page, entries, find_dates, key, read_value
-from kitcore.types import Document, DocumentError
+from kitcore.layout import Cursor, Fields, Page, Value, entries, key
+from kitcore.types import DocumentError, Section
 
-from . import dates, terms
-from .schema import Extension, Register, Rules
+from . import terms
+from .builder import unread
 
-_ORDINALS = "one first|two second|three third|four fourth|five fifth|six sixth|seven seventh|eight eighth".split("|")
-_NUMBER = "|".join(" ".join(_ORDINALS).split()) + r"|\d\d?(?:st|nd|rd|th)?"
-_HEADINGS = {
-    "id": r"register(?: id| no| number| reference)?",
-    "property": r"property(?: title)?",
-    "rights_holder": r"rights ?holder|grantor(?: of record)?",
-    "grantee": r"grantee",
-    "register_as_of": r"(?:register )?as (?:of|at)(?: date)?",
-    "option_granted": r"option granted(?: date| on)?|(?:option )?grant date|date (?:of grant|granted)",
-    "clock_basis": r"clock basis",
-    "triggering_event": r"trigger(?:ing)? event",
-    "initial_term_months": r"initial (?:option )?(?:period|term)(?: months)?|option (?:period|term)",
-    "extension": rf"(?:(?:{_NUMBER}) )?(?:option )?(?:extension|renewal)(?: period| term)?(?: no)?"
-    rf"(?: (?:{_NUMBER}|[a-d]|i{{1,3}}))?",
-    "suspension": rf"(?:suspensions?|force majeure)(?: (?:{_NUMBER}))?",
-    "history": r"(?:filing|file) history",
-    "register_status": r"(?:register|recorded|stated|current|option) status(?: as \w+)?"
-    r"|status (?:on|per|of) (?:the )?(?:register|option|file)",
-    "clerk_note": r"clerk(?: s|s)? (?:notes?|remarks?)",
-}
+ORDINALS = "one first|two second|three third|four fourth|five fifth|six sixth|seven seventh|eight eighth".split("|")
 _ENTRY = re.compile(r"([a-z]+(?: [a-z]+)?)\**\s*:(?!//)\**\s*(.*)", re.IGNORECASE)
 _DASHED = re.compile(r"(recorded|payment|notice) +[-=]+ +(.*)", re.IGNORECASE)
 _FEE = re.compile(r"(?:extension )?fees?(?: paid| received)?")
@@ -39,31 +19,41 @@ _DONE = re.compile(
 _COUNTS = re.compile(r"perfected by|\d (?:to|until|through) \d|suspen|force majeure", re.IGNORECASE)
 
 
-def parse(doc: Document, rulebook: Rules) -> Iterator[Register | DocumentError]:
-    page = Page(doc, rulebook, _HEADINGS, inline=True, prose=("history", "clerk_note"))
-    bodies = [(name, section.title, [line.strip() for line in section.lines]) for name, section in page.sections]
-    joined = {"option_granted", "triggering_event", "suspension"}
-    fields = page.labelled(
-        (name or title, ("\n" if name in joined else " ").join(filter(None, lines[: _end(name, lines)])))
-        for name, title, lines in bodies
-    )
-    blocks = sorted(
-        ((title, lines) for name, title, lines in bodies if name == "extension"), key=lambda block: _place(block[0])
-    )
-    extensions = [_extension(fields, title, lines) for title, lines in blocks if not _is_blank(" ".join(lines))]
-    # With unmarked headings, one that is not known ends up inside the section before it.
-    unread = [
-        title or "(no heading)"
-        for name, title, lines in bodies
-        if name not in ("extension", "suspension", "history", "clerk_note")
-        and any(map(_bears_on_count, lines if name else [title, *lines]))
+def read(page: Page) -> Fields:
+    pairs = [(name or section.title, _value(page, name, section)) for name, section in page.sections]
+    fields = page.named(pairs)
+    fields.parts["grant_dates"] = [fields.part(text=value) for value in page.named(pairs, "grant").quoted("date")]
+    blocks = [section for name, section in page.sections if name == "extension"]
+    fields.parts["extensions"] = [
+        _extension(fields, page.cursor(section), section)
+        for section in sorted(blocks, key=lambda section: _place(section.title))
+        if not _is_blank(" ".join(_lines(section)))
     ]
-    # A payment or notice that is not on a line of its own is not read.
-    for title, lines in blocks:
+    for name, section in page.sections:
+        if _hides_a_fact(name, section):
+            fields.doubts.append(unread(section.title or "(no heading)"))
+    return fields
+
+
+def _lines(section: Section) -> list[str]:
+    return [line.strip() for line in section.lines]
+
+
+def _value(page: Page, name: str | None, section: Section) -> Value:
+    lines = _lines(section)
+    joint = "\n" if name in ("grant", "triggering_event", "suspension") else " "
+    return page.cursor(section).take(joint.join(filter(None, lines[: _end(name, lines)])))
+
+
+def _hides_a_fact(name: str | None, section: Section) -> bool:
+    lines = _lines(section)
+    if name == "extension":  # a payment or notice that is not on a line of its own is not read
         heads = (head or "" for head, _ in entries(lines, _entry))
-        if _DONE.search(" ".join(lines)) and not any(head.startswith(("payment", "notice")) for head in heads):
-            unread.append(title)
-    yield build(fields, doc, extensions, unread)
+        return bool(_DONE.search(" ".join(lines))) and not any(head.startswith(("payment", "notice")) for head in heads)
+    if name in ("suspension", "history", "clerk_note"):
+        return False
+    # With unmarked headings, one that is not known ends up inside the section before it.
+    return any(map(_bears_on_count, lines if name else [section.title, *lines]))
 
 
 def _is_blank(text: str) -> bool:
@@ -83,36 +73,12 @@ def _bears_on_count(line: str) -> bool:
     return bool(_COUNTS.search(line)) and any(map(str.isdigit, line))
 
 
-def build(fields: Fields, doc: Document, extensions: Sequence[Extension], unread: Sequence[str] = ()) -> Register:
-    granted = "\n".join(fields.all("option_granted_date", "option granted", "grant date", "granted", "date granted"))
-    title = fields.text("property_title", "property", "title")
-    status = fields.text("register_status", "status")
-    suspensions = dates.suspension_lines(fields, fields.all("suspension", "suspensions"))
-    (grant_dates, rival), basis = dates.grants(fields, granted), terms.basis(fields.text("clock_basis", "basis"))
-    unclear = {
-        "Suspension": any(map(terms.NOT_IN_FORCE.search, suspensions)),
-        "Option Granted": rival and basis == "grant_date",
-    }
-    return fields.fill(
-        Register,
-        property_title=(match[1] if (match := re.match(r'"(.+)"', title)) else title.split(" -- ")[0]) or None,
-        grant_dates=grant_dates,
-        clock_basis=basis,
-        extensions=extensions,
-        suspensions=[dates.suspension(fields, line) for line in suspensions],
-        register_status=terms.status(status),
-        unread=[*unread, *(name for name, is_unclear in unclear.items() if is_unclear)],
-        extensions_perfected=None,
-        **dates.trigger(fields),
-        **({"register_as_of": doc.as_of.date()} if doc.as_of else {}),
-    )
-
-
 def _place(title: str) -> int:
     for word in key(title).split():
-        if digits := re.match(r"\d+", word):
+        digits = re.match(r"\d+", word)
+        if digits:
             return int(digits[0])
-        for number, words in enumerate(_ORDINALS, 1):
+        for number, words in enumerate(ORDINALS, 1):
             if word in words.split():
                 return number
     return 0
@@ -120,7 +86,8 @@ def _place(title: str) -> int:
 
 def _entry(line: str) -> tuple[str, str] | None:
     """The head and text of a line. Other names for a payment or a notice are given the usual one."""
-    if not (match := _DASHED.fullmatch(line) or _ENTRY.fullmatch(line)):
+    match = _DASHED.fullmatch(line) or _ENTRY.fullmatch(line)
+    if not match:
         return None
     head, text = match[1].casefold(), match[2]
     # Unless it says that it was paid, "fee:" gives the price.
@@ -129,7 +96,8 @@ def _entry(line: str) -> tuple[str, str] | None:
     return head, text
 
 
-def _extension(fields: Fields, title: str, lines: Sequence[str]) -> Extension:
+def _extension(fields: Fields, cursor: Cursor, section: Section) -> Fields:
+    title, lines = section.title, _lines(section)
     said: dict[str | None, list[str]] = {}
     last = None
     for head, text in entries(lines, _entry):
@@ -146,35 +114,13 @@ def _extension(fields: Fields, title: str, lines: Sequence[str]) -> Extension:
             )
         elif not (head or "").startswith(("clerk", "fil")):
             said.setdefault("remark", []).extend(["; ", text])
-    parts = (None, "recorded", "payment", "notice", "remark")
-    return extension(fields, title, *("".join(said.get(part, [])[1:]) for part in parts))
-
-
-def extension(
-    fields: Fields, title: str, wording: str, recorded: str, payment: str, notice: str, remark: str
-) -> Extension:
-    with read_value(title):
-        perfected_by, terms_unclear = terms.method(wording)
-        return Extension(
-            months=fields.value(Months, wording, title),
-            perfected_by=perfected_by,
-            exercised=bool(re.match(r"\W*(?:exercised|taken|yes|true)\b", recorded, re.IGNORECASE)),
-            payment=_settled(fields, f"{title}, payment", payment),
-            notice=_settled(fields, f"{title}, notice", notice),
-            terms_unclear=terms_unclear,
-            contested=bool(terms.UNDOES.search(f"{recorded}; {remark}")),
-        )
-
-
-def _settled(fields: Fields, name: str, text: str) -> str | None:
-    """The line, with dates that need the rulebook's `date_order` written out. An impossible date is refused."""
-    pieces, position = [], 0
-    for value, (start, end) in find_dates(text, fields.spelling):
-        if text[start - 1 : start] in ("-", "/"):
-            continue  # part of a reference
-        if isinstance(value, ValueError) and "ambiguous" not in str(value):
-            raise DocumentError(f"{name}: {value}")
-        if isinstance(value, date) and fields.spelling.date_order:
-            pieces += [text[position:start], str(value)]
-            position = end
-    return "".join([*pieces, text[position:]]) or None
+    values = {}
+    for head, pieces in said.items():
+        value = cursor.take("".join(pieces[1:]).strip())
+        values[head] = value._replace(quote=value.quote or cursor.whole())
+    wording, recorded = values.pop(None, Value()), values.pop("recorded", Value())
+    extension = fields.part(months=wording, perfected_by=wording, exercised=recorded)
+    for head, value in values.items():
+        extension.put(str(head), value)
+    extension.title = title
+    return extension

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from kitcore.types import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgency
+from kitcore.types import Decision, Labels, Passage, Urgency
 
 from . import acts, parties, terms
 from .questions import NOTICE, PAYMENT, Payment, Service
@@ -44,7 +44,7 @@ def _payment(text: str | None, ref: str, labels: Labels) -> _Act:
         return _Act(True, "the payment has a reference and a date", max(line.dates))
     lacks = " or ".join(part for part, there in (("reference", line.reference), ("date", line.dates)) if not there)
     might = (line.reference or line.unclear_reference) and (line.dates or line.unclear_date)
-    hint = " If its date is ambiguous, set date_order in the rulebook." * line.unclear_date
+    hint = " If its date is ambiguous, set date_order in the rulebook." if line.unclear_date else ""
     return _Act(
         False, f"the payment has no {lacks}", unsure=f"Its payment has no clear {lacks}.{hint}" if might else None
     )
@@ -61,25 +61,17 @@ def _notice(text: str | None, ref: str, holder: str, labels: Labels) -> _Act:
     )
 
 
+def acts_of(record: Register, labels: Labels) -> dict[int, _Act]:
+    """By each extension's number."""
+    return {n: _act(each, f"extension{n}", record.rights_holder, labels) for n, each in enumerate(record.extensions, 1)}
+
+
 def _act(extension: Extension, ref: str, holder: str, labels: Labels) -> _Act:
-    act = _by_its_terms(extension, ref, holder, labels)
-    return (
-        act._replace(unsure="What stands beside its act puts the act in doubt.")
-        if act.done and extension.contested
-        else act
-    )
-
-
-def _by_its_terms(extension: Extension, ref: str, holder: str, labels: Labels) -> _Act:
     if not extension.turns_on("notice"):
         return _payment(extension.payment, ref, labels)
     if not extension.turns_on("payment"):
         return _notice(extension.notice, ref, holder, labels)
     both = _payment(extension.payment, ref, labels), _notice(extension.notice, ref, holder, labels)
-    if extension.terms_unclear:
-        main, other = both if extension.perfected_by == "payment" else both[::-1]
-        unsure = "Its terms mention a payment and a notice, and do not say whether it needs both."
-        return main if main.done == other.done else main._replace(unsure=unsure)
     pick = min if extension.perfected_by == "both" else max
     act = pick(both, key=lambda act: (act.done, bool(act.unsure) != act.done, -(act.on or date.min).toordinal()))
     return act._replace(why=" and ".join(each.why for each in both))
@@ -98,24 +90,26 @@ def _start(record: Register) -> tuple[date | None, str]:
     return record.option_granted_date, f"The clock starts on the grant date, {record.option_granted_date}."
 
 
-def _suspended(record: Register, rules: Rules, first: date = date.min, last: date = date.max) -> int:
+def _suspended(record: Register, rulebook: Rules, first: date = date.min, last: date = date.max) -> int:
     """Days suspended from `first` on, by suspensions begun by `last`. A day under two of them counts once."""
     days, reached = 0, first
     for suspension in sorted(record.suspensions, key=lambda each: each.start):
-        end = (suspension.end or record.register_as_of) + timedelta(rules.suspension_counts_last_day)
+        end = (suspension.end or record.register_as_of) + timedelta(rulebook.suspension_counts_last_day)
         if suspension.start <= last + timedelta(days if last < date.max else 0) and end > reached:
             days += max((end - max(suspension.start, reached)).days, 0)
             reached = end
     return days
 
 
-def _count(record: Register, rules: Rules, start: date | None, perfected: Collection[int], suspended: int) -> Answer:
+def _count(record: Register, rulebook: Rules, start: date | None, perfected: Collection[int], suspended: int) -> Answer:
     expiry = days_left = None
     status = Status.NOT_DETERMINABLE
     if start is not None:
         expiry = add_months(start, _months(record, perfected)) + timedelta(suspended)
         days_left = (expiry - record.register_as_of).days
-        status = Status.LAPSED if days_left <= 0 else Status.LAPSING if days_left <= rules.lapsing_days else Status.LIVE
+        status = Status.LAPSING if days_left <= rulebook.lapsing_days else Status.LIVE
+        if days_left <= 0:
+            status = Status.LAPSED
     stated = record.register_status
     return Answer(
         status=status,
@@ -131,56 +125,51 @@ def _months(record: Register, perfected: Collection[int]) -> int:
     return record.initial_term_months + sum(record.extensions[number - 1].months for number in perfected)
 
 
-def decide(record: Register, labels: Labels, rules: Rules, carried: None) -> Decision[Answer]:
+def decide(record: Register, labels: Labels, rulebook: Rules, carried: None) -> Decision[Answer]:
     start, started = _start(record)
-    found = {
-        n: _act(each, f"extension{n}", record.rights_holder, labels) for n, each in enumerate(record.extensions, 1)
-    }
+    found = acts_of(record, labels)
     perfected = {number for number, act in found.items() if act.done}
-    suspended = _suspended(record, rules)
-    answer = _count(record, rules, start, perfected, suspended)
+    suspended = _suspended(record, rulebook)
+    answer = _count(record, rulebook, start, perfected, suspended)
     decision = Decision(answer, steps=[started], fills={"extensions_perfected": len(perfected)})
 
-    def warn(code: str, message: str, otherwise: Answer | None) -> None:
-        decision.warnings.append(Notice(code=code, message=message))
-        if otherwise is not None:
-            decision.alternatives.append(Alternative(code, message, otherwise))
+    def recount(start: date | None, perfected: Collection[int], suspended: int) -> Decision[Answer]:
+        other = _count(record, rulebook, start, perfected, suspended)
+        action, urgency = _advice(other, "")
+        return Decision(other, action=action, urgency=urgency)
 
     irregular: set[int] = set()
     for number, act in found.items():
         decision.steps.append(f"Extension {number} is {'' if act.done else 'not '}perfected: {act.why}.")
         if act.unsure:
-            warn(
-                "unclear_act",
-                f"Extension {number}: {act.unsure}",
-                _count(record, rules, start, perfected ^ {number}, suspended),
+            decision.warn(
+                "unclear_act", f"Extension {number}: {act.unsure}", recount(start, perfected ^ {number}, suspended)
             )
-        for code, message in _irregularities(record, rules, start, number, act, perfected):
+        for code, message in _irregularities(record, rulebook, start, number, act, perfected):
             irregular.add(number)
-            without = _count(record, rules, start, perfected - irregular, suspended)
-            warn(code, message, without if without.status is not answer.status else None)
+            without = recount(start, perfected - irregular, suspended)
+            if without.answer.status is answer.status:
+                decision.warn(code, message)
+            else:
+                decision.warn(code, message, without)
 
     if start and start > record.register_as_of and record.clock_basis == "triggering_event":
         message = f"The triggering event is dated {start}, after the as-of date."
-        warn("future_trigger", message, _count(record, rules, None, perfected, suspended))
+        decision.warn("future_trigger", message, recount(None, perfected, suspended))
     if start and suspended:
         decision.steps.append(f"Suspensions add {suspended} days.")
-        within = _suspended(record, rules, start, add_months(start, _months(record, perfected)))
+        within = _suspended(record, rulebook, start, add_months(start, _months(record, perfected)))
         if within != suspended:
-            warn(
-                "suspension_outside_term",
-                "A suspension lies outside the option period.",
-                _count(record, rules, start, perfected, within),
-            )
+            message = "A suspension lies outside the option period."
+            decision.warn("suspension_outside_term", message, recount(start, perfected, within))
     if start and any(suspension.end is None for suspension in record.suspensions):
         message = "A suspension has no end date, so it is counted up to the as-of date."
-        warn("suspension_open", message, _count(record, rules, start, perfected, suspended + 1))
+        decision.warn("suspension_open", message, recount(start, perfected, suspended + 1))
     if answer.status is not Status.LIVE and terms.says_live(record.register_status or "live") is None:
+        escalated = answer.model_copy(update={"escalate_now": True})
+        action, urgency = _advice(escalated, started)
         message = f"The register's status, {record.register_status!r}, may mean live."
-        warn("unclear_status", message, answer.model_copy(update={"escalate_now": True}))
-    for title in record.unread:
-        warn("unread_section", message := f"The section {title!r} may bear on the count but was not understood.", None)
-        decision.doubts.append(Doubt(field="expiry_date", reason=message, code="unread_section"))
+        decision.warn("unclear_status", message, Decision(escalated, action=action, urgency=urgency))
     if answer.expiry_date:
         decision.steps.append(
             f"{_months(record, perfected)} months from the start, it expires on {answer.expiry_date}: {answer.status}."
@@ -190,7 +179,7 @@ def decide(record: Register, labels: Labels, rules: Rules, carried: None) -> Dec
 
 
 def _irregularities(
-    record: Register, rules: Rules, start: date | None, number: int, act: _Act, perfected: Collection[int]
+    record: Register, rulebook: Rules, start: date | None, number: int, act: _Act, perfected: Collection[int]
 ) -> Iterator[tuple[str, str]]:
     if not act.done or start is None:
         return
@@ -198,7 +187,7 @@ def _irregularities(
     if len(earlier) < number - 1:
         yield "broken_chain", f"Extension {number} is perfected, but one before it is not."
     end = add_months(start, _months(record, earlier))
-    end += timedelta(_suspended(record, rules, last=end))
+    end += timedelta(_suspended(record, rulebook, last=end))
     if act.unclear_date:
         yield (
             "ambiguous_date",

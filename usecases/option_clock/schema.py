@@ -23,12 +23,9 @@ class Extension(BaseModel, frozen=True):
     exercised: bool = Field(False, description="Whether the file says that it was exercised.")
     payment: str | None = Field(None, description="What the file says of the payment, word for word.")
     notice: str | None = Field(None, description="What the file says of the notice, word for word.")
-    # Whether the terms mention the other act too, and whether a remark or a blank puts the act in doubt.
-    terms_unclear: bool = Field(False, json_schema_extra={"derived": True})
-    contested: bool = Field(False, json_schema_extra={"derived": True})
 
     def turns_on(self, act: str) -> bool:
-        return self.terms_unclear or self.perfected_by in (act, "both", "either")
+        return self.perfected_by in (act, "both", "either")
 
 
 class Suspension(BaseModel, frozen=True):
@@ -43,24 +40,20 @@ class Suspension(BaseModel, frozen=True):
 
 
 class Register(Record):
-    id: Annotated[str, Label("Register", "register id", "register no", "register number", "option id", "reference")]
-    property_title: Annotated[str | None, Label("Property", "title")] = None
-    rights_holder: Annotated[str, Label("Rights Holder", "rightsholder", "grantor", "owner")]
+    id: Annotated[str, Label("Register")]
+    property_title: Annotated[str | None, Label("Property")] = None
+    rights_holder: Annotated[str, Label("Rights Holder")]
     grantee: str | None = None
-    register_as_of: Annotated[Date, Label("Register As Of", "as of", "as of date", "as at")]
+    register_as_of: Annotated[Date, Label("Register As Of")]
     grant_dates: tuple[Date, ...] = Field((), description="Every date given for the grant of the option.")
     clock_basis: Literal["grant_date", "triggering_event"]
     trigger_status: Literal["not_applicable", "occurred", "not_occurred"] = "not_applicable"
     trigger_date: Date | None = None
-    initial_term_months: Annotated[
-        Months, Label("Initial Option Period", "initial term", "initial period", "option period", "term", "term months")
-    ] = Field(gt=0, le=1200)
+    initial_term_months: Annotated[Months, Label("Initial Option Period")] = Field(gt=0, le=1200)
     extensions: tuple[Extension, ...] = Field((), max_length=24)
     suspensions: tuple[Suspension, ...] = ()
-    register_status: Annotated[str | None, Label("Register Status", "status")] = None
-    clerk_note: Annotated[str | None, Label("Clerk Note", "clerk notes", "note", "notes")] = None
-    # Headings of sections that look as if they bear on the count but were not understood.
-    unread: tuple[str, ...] = Field((), json_schema_extra={"derived": True})
+    register_status: Annotated[str | None, Label("Register Status")] = None
+    clerk_note: Annotated[str | None, Label("Clerk Note")] = None
     # Filled in by the rules, since it turns on readings.
     extensions_perfected: int | None = Field(None, json_schema_extra={"derived": True})
 

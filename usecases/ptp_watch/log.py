@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 
-from kitcore.layout import Spelling, find_dates
+from kitcore.layout import Fields, Spelling, Value, find_dates
 
-# An entry: when it was made, and what `records_new_terms` makes of it.
-Logged = tuple[date | datetime | None, bool | None]
 # The ledger's own code, which may follow a number, who logged it, or what was renegotiated.
 _CODE = re.compile(
     r"[\W\d]*+(?:(?!(?i:not?|never)\b)[\w.]++[\W\d]++(?:(?:[A-Z][a-z]++|plan|terms)\W++)?)??(?i:re-?negotiated)\b"
@@ -22,16 +20,22 @@ _OTHER_THING = re.compile(r"[\W\d]*+payment\b(?! (?:plan|terms|schedule))|.*\ben
 _TAKEN_BACK = re.compile(rf"\W*(?:{_UNDONE}|(?:no|false)\W*$)", re.I)
 
 
-def logged(lines: Iterable[str], spelling: Spelling) -> Iterator[Logged]:
-    """An entry's date may stand anywhere in its line, or in the line above."""
+def logged_entry(fields: Fields, text: Value, when: date | datetime | None, new_terms: bool | None) -> Fields:
+    entry = fields.part(text=text)
+    entry.settled = {"on": when, "new_terms": new_terms}
+    return entry
+
+
+def logged(lines: Iterable[str], spelling: Spelling) -> Iterator[tuple[str, date | None, bool | None]]:
+    """Each entry's line, day and meaning. Its date may stand anywhere in its line, or in the line above."""
     above = None
     for line in lines:
         day, (start, end) = next(find_dates(line, spelling), (None, (0, 0)))
         if day or re.match(r"\W*(?:\w+ )?\d", line):
             above = day if isinstance(day, date) else None
-            yield above, records_new_terms(line[:start] + line[end:])
+            yield line, above, records_new_terms(line[:start] + line[end:])
         elif re.match(r"\W*RENEGOTIATED(?:  |\t|$)", line):  # any other line with no date is explanation
-            yield above, True
+            yield line, above, True
 
 
 def records_new_terms(entry: str) -> bool | None:
@@ -39,7 +43,8 @@ def records_new_terms(entry: str) -> bool | None:
     entry = entry.replace("_", " ").strip()
     if not _MENTION.search(entry) or _OTHER_THING.match(entry):
         return False
-    rest = entry[code.end() :] if (code := _CODE.match(entry)) else entry
+    code = _CODE.match(entry)
+    rest = entry[code.end() :] if code else entry
     done, not_done = bool(_DONE.search(rest)), bool(_NOT_DONE.search(rest))
     if code and not code["noun"]:
         return done or not _TAKEN_BACK.match(rest)

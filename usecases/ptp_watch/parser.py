@@ -1,26 +1,16 @@
-"""Reads a promise-to-pay snapshot."""
+"""Gathers a snapshot's fields from a page."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
-from kitcore.layout import Fields, Page, Spelling, entries, find_dates, read_value, split_moment, unquote
-from kitcore.monitor import run_number
-from kitcore.privacy import Secrets
-from kitcore.types import Document, DocumentError
+from kitcore.layout import Cursor, Fields, Page, Spelling, entries, find_dates, read_value, split_moment, unquote
+from kitcore.types import DocumentError
 
-from .log import Logged, logged, records_new_terms
-from .schema import Note, Rules, Snapshot
+from .log import logged, logged_entry, records_new_terms
 
-_HEADINGS = {
-    "figures": r"arrangement(?: details)?|cash position",
-    "policy": r"(?:collections? )?policy|synthetic record",
-    "log": r"(?:account )?activity(?: log)?|ledger(?: log| activity)?",
-    "notes": r"(?:(?:collector(?: s|s)?|collections?|call) )?(?:notes?|comments|remarks)"
-    r"(?: (?:from|by) (?:the )?collectors?|(?: for)? this (?:run|week))?",
-}
 _EVENT = re.compile(
     r"\W*(?:(?i:re-?negotiat(?:ed|ion))\b"
     r"|[A-Z][A-Z_]{3,}\b(?: {2}|\t| ?\||$)|PAYMENT\b|(?i:payment)\W+(?:[A-Z]{3} )?\d)"
@@ -30,17 +20,24 @@ _NOTHING = re.compile(
 )
 _SHORT_DATE = re.compile(r"([ \t*-]*+)(today|\d\d?(?:st|nd|rd|th)? [a-z]{3,9}|[a-z]{3,9} \d\d?)(?::|  ) *+(?!\d)", re.I)
 _INITIALS = re.compile(r"^([ \t*-]*+)[A-Z]{2,3} (?=\d{4}-\d\d-\d\d:)")
-_PROMISED_BY = ("promised date", "promise date", "due date")
-_SIGNS = {"€": "EUR", "£": "GBP", "¥": "JPY CNY", "$": "USD AUD CAD NZD SGD HKD MXN"}
-_CURRENCY = re.compile("|".join([*map(re.escape, _SIGNS), "CHF", *" ".join(_SIGNS.values()).split()]))
-MOST_EARLIER_NOTES = 8
-Dated = tuple[date | datetime, str]
+_VAGUE = ("promised date", "promise date", "due date")
 
 
-def _dated(spelling: Spelling, name: str, line: str) -> Dated | None:
+class _Stamp(NamedTuple):
+    """The time that opens an entry, and its spelling."""
+
+    when: date | datetime
+    text: str
+
+
+def _stamped(spelling: Spelling, name: str, line: str) -> tuple[_Stamp, str] | None:
+    line = line.lstrip("[| ")
     with read_value(name):
-        found = split_moment(line.lstrip("[| "), spelling)
-    return found and (found[0], found[1].lstrip("]:|,- \t").rstrip("| "))
+        found = split_moment(line, spelling)
+    if not found:
+        return None
+    when, rest = found
+    return _Stamp(when, line.removesuffix(rest)), rest.lstrip("]:|,- \t").rstrip("| ")
 
 
 def _with_full_dates(lines: Iterable[str], run_day: date, is_log: bool) -> Iterator[str]:
@@ -62,105 +59,56 @@ def _in_years(text: str, year: int) -> Iterator[date]:
     return (day for day in found if isinstance(day, date))
 
 
-def parse(doc: Document, rulebook: Rules) -> Iterator[Snapshot | DocumentError]:
-    page = Page(doc, rulebook, _HEADINGS)
-    notes: list[tuple[date | datetime | None, str]] = []
-    undated = []
-    log: list[Logged] = []
-    headed, fields = page.has("notes"), page.fields(skip=("policy", "notes", "log"))
-    run_day, _ = next(find_dates(" ".join(fields.raw(Snapshot, "run_at")), page.spelling), (None, None))
-    dates = {value for label in _PROMISED_BY for value, _ in find_dates(fields.text(label), page.spelling)}
-    if len(dates) > 1 and not fields.text("promised_by", "promised by"):
-        raise DocumentError('Promised by: two labels could give it; set columns.promised_by = "..." in the rulebook')
+def read(page: Page) -> Fields:
+    fields = page.named(page.pairs(skip=("policy", "notes", "log")))
+    _check_promised_date(fields)
+    run_day, _ = next(find_dates(" ".join(fields.all("run_at")), page.spelling), (None, None))
+    notes, undated, log = list[Fields](), list[Fields](), list[Fields]()
+    headed = page.has("notes")
     # Entries are known by their form too, so a renamed heading loses nothing.
     for name, section in page.sections:
+        if name == "policy":
+            continue
         title = "Collector Notes" if name == "notes" else section.title or "Activity Log"
-        latest, lines = None, section.lines
+        cursor, lines, latest = page.cursor(section), section.lines, None
         if name in ("notes", "log") and isinstance(run_day, date):
             lines = list(_with_full_dates(lines, run_day, name == "log"))
         if name == "log":
-            log += logged(lines, page.spelling)
-        for when, text in entries(lines if name != "policy" else (), partial(_dated, page.spelling, title)):
-            event = _EVENT.match(text) if name != "notes" else None
-            quoted = text.startswith('"')
-            if when and event and name != "log":
-                log.append((when, records_new_terms(text)))
-            elif when and not event and (name == "notes" or quoted or (name != "figures" and not headed)):
-                notes.append((latest := when, unquote(text)))
+            log += _log(fields, cursor, lines)
+        for stamp, text in entries(lines, partial(_stamped, page.spelling, title)):
+            event, quoted = name != "notes" and _EVENT.match(text), text.startswith('"')
+            if stamp and event and name != "log":
+                log.append(logged_entry(fields, cursor.take(text), stamp.when, records_new_terms(text)))
+            elif stamp and not event and (name == "notes" or quoted or (name != "figures" and not headed)):
+                latest = stamp
+                notes.append(_note(fields, cursor, unquote(text), stamp))
             elif name == "notes" and not (_NOTHING.match(text) or text.endswith(":")):
                 if quoted or (latest and text.count(" ") > 2):  # perhaps a further paragraph of the note above
-                    notes.append((latest, unquote(text)))
+                    notes.append(_note(fields, cursor, unquote(text), latest))
                 else:
-                    undated.append((None, text))
+                    undated.append(_note(fields, cursor, text, None))
     # Beside dated or quoted notes, other text is explanation.
-    yield build(fields, page.secrets, rulebook, notes or undated, log)
+    fields.parts = {"notes": notes or undated, "activity": log}
+    return fields
 
 
-def _day(when: date | datetime) -> date:
-    return when.date() if isinstance(when, datetime) else when
+def _check_promised_date(fields: Fields) -> None:
+    used = fields.first("promised_by")
+    vague = [value for value in (used, *fields.rivals.get("promised_by", ())) if value.label in _VAGUE]
+    dates = {day for value in vague for day, _ in find_dates(value.text, fields.spelling)}
+    if len(dates) > 1 and used in vague and not fields.is_mapped("promised_by"):
+        raise DocumentError('Promised by: two labels could give it; set columns.promised_by = "..." in the rulebook')
 
 
-def _order(when: date | datetime) -> tuple[int, ...]:
-    return (when.utctimetuple() if isinstance(when, datetime) else when.timetuple())[:6]
+def _note(fields: Fields, cursor: Cursor, text: str, stamp: _Stamp | None) -> Fields:
+    note = fields.part(text=cursor.take(text))
+    if stamp:
+        note.put("on", cursor.before(stamp.text))
+        note.settled["on"] = stamp.when
+    return note
 
 
-def _after(when: date | datetime, moment: datetime) -> bool:
-    """To the minute if both have a time of day, and otherwise by the day."""
-    if isinstance(when, datetime) and moment.time() != time():
-        return _order(when) > _order(moment if when.tzinfo else moment.replace(tzinfo=None))
-    return _day(when) > moment.date()
-
-
-def _recorded_on(fields: Fields) -> date | None:
-    text = fields.text("promise recorded on", "promise recorded")
-    day, _ = next(find_dates(text, fields.spelling), (None, None))
-    return day if isinstance(day, date) else None
-
-
-def _currencies(amounts: Iterable[str]) -> set[str]:
-    """The currencies that these amounts could be in, if they say."""
-    marks = (mark for text in amounts for mark in _CURRENCY.findall(text.upper().partition("(")[0]))
-    return {code for mark in marks for code in _SIGNS.get(mark, mark).split()}
-
-
-def build(
-    fields: Fields,
-    secrets: Secrets,
-    rulebook: Rules,
-    notes: Iterable[tuple[date | datetime | None, str]],
-    log: Sequence[Logged] = (),
-    to_the_minute: bool = False,
-    **given: Any,
-) -> Snapshot:
-    """An undated note is this run's. So is one from later on its day, unless `to_the_minute` keeps it for the next."""
-    if [text.casefold() for text in fields.raw(Snapshot, "dispute_flag")] == ["none"]:
-        given["dispute_flag"] = False
-    if number := run_number(" ".join(fields.raw(Snapshot, "run_at"))):
-        given["run_number"] = number
-    snapshot = fields.fill(Snapshot, notes=(), notes_of_other_runs=0, **given)
-    promised, credited = (_currencies(fields.raw(Snapshot, name)) for name in ("promised_amount", "credited"))
-    if promised and credited and promised.isdisjoint(credited):
-        raise DocumentError("Credited: is in another currency than the promised amount")
-    today, cadence = snapshot.run_at.date(), timedelta(rulebook.cadence_days)
-    start, recorded = snapshot.run_at - cadence, _recorded_on(fields)
-    own, earlier, later = list[Note](), list[Note](), 0
-    for when, text in sorted(((when or today, text) for when, text in notes if text), key=lambda note: _order(note[0])):
-        if _day(when) > today or (to_the_minute and _after(when, snapshot.run_at)):
-            later += 1
-            continue
-        # The first run has no earlier one that could have seen an older note about this promise.
-        unseen = snapshot.run_number == 1 and _day(when) > (recorded or date.min)
-        (own if unseen or _after(when, start) else earlier).append(Note(on=_day(when), text=secrets.mask(text)))
-    days = [day for when, done in log if done and when and (day := _day(when)) <= today]
-    # An entry from before this run counts while the page still shows the promise that it replaced.
-    replaced = bool(days) and (recorded < max(days) if recorded else snapshot.generation == 1)
-    update = {
-        "notes": tuple(own),
-        "notes_of_other_runs": len(earlier) + later,
-        "earlier_notes": tuple((note.on, note.digest) for note in earlier[-MOST_EARLIER_NOTES:]),
-        "renegotiated": snapshot.renegotiated or replaced or (bool(days) and max(days) > start.date()),
-        "log_unclear": any(
-            done is not False and (not when or (not done and _after(when, start))) for when, done in log
-        ),
-    }
-    return snapshot.model_copy(update=update)
+def _log(fields: Fields, cursor: Cursor, lines: Sequence[str]) -> Iterator[Fields]:
+    for line, when, new_terms in logged(lines, fields.spelling):
+        if new_terms is not False:
+            yield logged_entry(fields, cursor.take(line), when, new_terms)

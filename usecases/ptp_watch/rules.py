@@ -6,7 +6,7 @@ from datetime import timedelta
 from decimal import Decimal
 
 from kitcore.monitor import find_gap, is_repeat
-from kitcore.types import Alternative, Decision, Doubt, Labels, Notice, Passage, Urgency
+from kitcore.types import Decision, Doubt, Labels, Passage, Urgency
 
 from .questions import COLLECTOR, Reason
 from .schema import Answer, Band, Driver, Rules, Rung, Snapshot, State
@@ -24,7 +24,8 @@ _ADVICE = {
 def _passages(record: Snapshot) -> Iterator[Passage]:
     seen: Counter[str] = Counter()
     for note in sorted(record.notes, key=lambda note: note.on):
-        seen[day := str(note.on)] += 1
+        day = str(note.on)
+        seen[day] += 1
         yield Passage(COLLECTOR, note.text, ref=day if seen[day] == 1 else f"{day}.{seen[day]}")
 
 
@@ -32,6 +33,10 @@ def ask(record: Snapshot) -> Iterator[Passage]:
     # The ledger alone settles a promise that is kept or renegotiated.
     if record.credited < record.promised_amount and not record.renegotiated:
         yield from _passages(record)
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def _same_promise(record: Snapshot, previous: State) -> bool:
@@ -54,16 +59,16 @@ def _driver(record: Snapshot, reasons: Sequence[Reason]) -> Driver:
 
 
 def _climb(
-    record: Snapshot, disputed: bool, count: int, rules: Rules, previous: State | None, steps: list[str]
+    record: Snapshot, disputed: bool, count: int, rulebook: Rules, previous: State | None, steps: list[str]
 ) -> Rung:
-    rank = _RUNGS.index(rules.ladder[min(count, len(rules.ladder)) - 1])
-    steps.append(f"Broken at {count} run{'s' * (count > 1)} in a row, which gives {_RUNGS[rank]}.")
-    if record.promised_amount >= rules.large_promise and rank < len(_RUNGS) - 1:
+    rank = _RUNGS.index(rulebook.ladder[min(count, len(rulebook.ladder)) - 1])
+    steps.append(f"Broken at {_counted(count, 'run')} in a row, which gives {_RUNGS[rank]}.")
+    if record.promised_amount >= rulebook.large_promise and rank < len(_RUNGS) - 1:
         rank += 1
-        steps.append(f"A promise of {rules.large_promise:,} or more climbs one rung, to {_RUNGS[rank]}.")
-    if disputed and rank > _RUNGS.index(rules.dispute_cap):
-        rank = _RUNGS.index(rules.dispute_cap)
-        steps.append(f"An open dispute caps it at {rules.dispute_cap}.")
+        steps.append(f"A promise of {rulebook.large_promise:,} or more climbs one rung, to {_RUNGS[rank]}.")
+    if disputed and rank > _RUNGS.index(rulebook.dispute_cap):
+        rank = _RUNGS.index(rulebook.dispute_cap)
+        steps.append(f"An open dispute caps it at {rulebook.dispute_cap}.")
     if (
         previous
         and record.credited > previous.credited
@@ -74,7 +79,7 @@ def _climb(
     return _RUNGS[rank]
 
 
-def _judge(record: Snapshot, reasons: Sequence[Reason], rules: Rules, previous: State | None) -> Decision[Answer]:
+def _judge(record: Snapshot, reasons: Sequence[Reason], rulebook: Rules, previous: State | None) -> Decision[Answer]:
     owed, days = record.promised_amount - record.credited, (record.promised_by - record.run_at.date()).days
     continues = previous is not None and _same_promise(record, previous)
     rung, count = Rung.NONE, 0
@@ -83,16 +88,16 @@ def _judge(record: Snapshot, reasons: Sequence[Reason], rules: Rules, previous: 
     elif record.renegotiated or Reason.TERMS_AGREED in reasons:
         band, why = Band.RENEGOTIATED, f"the {'log' if record.renegotiated else 'note'} records new terms"
     elif days < 0:
-        band, why = Band.BROKEN, f"{owed:,} is {-days} day{'s' * (days < -1)} overdue"
-    elif days <= rules.reminder_days and record.credited < record.promised_amount * rules.reminder_share:
+        band, why = Band.BROKEN, f"{owed:,} is {_counted(-days, 'day')} overdue"
+    elif days <= rulebook.reminder_days and record.credited < record.promised_amount * rulebook.reminder_share:
         band, rung, why = Band.AT_RISK, Rung.REMINDER, f"{owed:,} falls due on {record.promised_by}"
     else:
         band, why = Band.STANDING, f"the promise stands until {record.promised_by}"
     steps = [f"{band}: {why}."]
     if band is Band.BROKEN:
         count = previous.broken_runs + 1 if previous and continues else 1
-        rung = _climb(record, record.dispute_flag or Reason.DISPUTE_OPEN in reasons, count, rules, previous, steps)
-        why += f", broken at {count} run{'s' * (count > 1)} in a row"
+        rung = _climb(record, record.dispute_flag or Reason.DISPUTE_OPEN in reasons, count, rulebook, previous, steps)
+        why += f", broken at {_counted(count, 'run')} in a row"
     # The generation counts earlier renegotiations, and this run's too if it has already moved on.
     just_now = band is Band.RENEGOTIATED and (previous is None or continues)
     answer = Answer(
@@ -120,76 +125,64 @@ def _state(record: Snapshot, credited: Decimal, count: int, rung: Rung) -> State
     )
 
 
-def _unseen_pasts(record: Snapshot, rules: Rules, previous: State | None, unseen: int) -> Iterator[State]:
+def _unseen_pasts(record: Snapshot, rulebook: Rules, previous: State | None, unseen: int) -> Iterator[State]:
     """What the last of the unseen runs might have left. Only runs after the promised date can have found it broken."""
-    broken = min(unseen, ((record.run_at.date() - record.promised_by).days - 1) // rules.cadence_days)
+    broken = min(unseen, ((record.run_at.date() - record.promised_by).days - 1) // rulebook.cadence_days)
     if broken > 0:
         count = broken + (previous.broken_runs if previous and _same_promise(record, previous) else 0)
-        yield _state(record, record.credited, count, rules.ladder[min(count, len(rules.ladder)) - 1])
+        yield _state(record, record.credited, count, rulebook.ladder[min(count, len(rulebook.ladder)) - 1])
         yield _state(record, previous.credited if previous else Decimal(0), count, Rung.COLLECTOR_CALL)
 
 
-def decide(record: Snapshot, labels: Labels, rules: Rules, previous: State | None) -> Decision[Answer]:
+def decide(record: Snapshot, labels: Labels, rulebook: Rules, carried: State | None) -> Decision[Answer]:
     refs = [passage.ref for passage in ask(record)]
     reasons = [labels.get(COLLECTOR, ref) for ref in refs]
-    decision = _judge(record, reasons, rules, previous)
-    cadence = timedelta(rules.cadence_days)
+    decision = _judge(record, reasons, rulebook, carried)
+    cadence = timedelta(rulebook.cadence_days)
     decision.next_run = None if decision.answer.band is Band.KEPT else record.run_at + cadence
 
-    def warn(code: str, message: str, *otherwise: Decision[Answer]) -> None:
-        decision.warnings.append(Notice(code=code, message=message))
-        decision.alternatives += [Alternative(code, message, other.answer, other.state) for other in otherwise]
-
-    if gap := find_gap(previous, record.run_at, record.run_number, cadence):
-        pasts = _unseen_pasts(record, rules, previous, gap.unseen)
-        warn(gap.warning.code, gap.warning.message, *(_judge(record, reasons, rules, past) for past in pasts))
-    if previous and previous.broken_runs and is_repeat(previous, record.run_at, cadence):
-        message = f"It comes so soon after the run of {previous.run_at:%Y-%m-%d %H:%M} that it may be the same run."
-        once = previous.model_copy(update={"broken_runs": previous.broken_runs - 1})
-        warn("repeated_run", message, _judge(record, reasons, rules, once))
+    gap = find_gap(carried, record.run_at, record.run_number, cadence)
+    if gap:
+        pasts = _unseen_pasts(record, rulebook, carried, gap.unseen)
+        decision.warn(
+            gap.warning.code, gap.warning.message, *(_judge(record, reasons, rulebook, past) for past in pasts)
+        )
+    if carried and carried.broken_runs and is_repeat(carried, record.run_at, cadence):
+        message = f"It comes so soon after the run of {carried.run_at:%Y-%m-%d %H:%M} that it may be the same run."
+        once = carried.model_copy(update={"broken_runs": carried.broken_runs - 1})
+        decision.warn("repeated_run", message, _judge(record, reasons, rulebook, once))
     agreed = [ref for ref, reason in zip(refs, reasons, strict=True) if reason is Reason.TERMS_AGREED]
-    wipes = previous is not None and previous.broken_runs > 0 and _same_promise(record, previous)
+    wipes = carried is not None and carried.broken_runs > 0 and _same_promise(record, carried)
     # A first run reads older notes too, and terms agreed back then may be this very promise.
     old = all(str(ref).partition(".")[0] < str((record.run_at - cadence).date()) for ref in agreed)
     if agreed and (wipes or old) and not any(labels.confirmed(COLLECTOR, ref) for ref in agreed):
         asked = [Reason.TERMS_ASKED if reason is Reason.TERMS_AGREED else reason for reason in reasons]
         message = "A note alone resets the count of broken runs. Confirm it, or record the new terms in the ledger."
-        warn("unconfirmed_reset", message, _judge(record, asked, rules, previous))
-    if record.log_unclear:
-        other = _judge(record.model_copy(update={"renegotiated": True}), reasons, rules, previous)
-        warn(
-            "unclear_log", "The log speaks of a renegotiation, but not clearly of whether or when it was agreed.", other
-        )
+        decision.warn("unconfirmed_reset", message, _judge(record, asked, rulebook, carried))
     if record.credited < 0:
-        other = _judge(record.model_copy(update={"credited": -record.credited}), reasons, rules, previous)
-        warn("negative_credit", "Credited is negative. Some ledgers write a payment that way.", other)
-    if previous and record.credited < previous.credited and _same_promise(record, previous):
-        warn(
+        other = _judge(record.model_copy(update={"credited": -record.credited}), reasons, rulebook, carried)
+        decision.warn("negative_credit", "Credited is negative. Some ledgers write a payment that way.", other)
+    if carried and record.credited < carried.credited and _same_promise(record, carried):
+        decision.warn(
             "credited_fell",
-            f"Credited cash fell from {previous.credited:,} to {record.credited:,}: a returned payment?",
+            f"Credited cash fell from {carried.credited:,} to {record.credited:,}: a returned payment?",
         )
-    if record.outstanding is not None and max(record.outstanding, 0) != max(
-        record.promised_amount - record.credited, 0
-    ):
+    owed = max(record.promised_amount - record.credited, 0)
+    if record.outstanding is not None and max(record.outstanding, 0) != owed:
         paid = record.model_copy(update={"credited": record.promised_amount - record.outstanding})
-        implied = _judge(paid, reasons, rules, previous)
+        implied = _judge(paid, reasons, rulebook, carried)
         implied.state = None  # only this run's answer is in doubt
-        warn("figures_disagree", "Outstanding is not the promised amount less what is credited.", implied)
+        decision.warn("figures_disagree", "Outstanding is not the promised amount less what is credited.", implied)
     if record.notes_of_other_runs:
-        warn(
+        decision.warn(
             "notes_of_other_runs", f"{record.notes_of_other_runs} note(s) are dated outside this run and were not read."
         )
     if decision.answer.band is not Band.KEPT and not record.renegotiated:
-        decision.doubts += _unread_notes(record, None if gap and gap.unseen else previous)
+        decision.doubts += _unread_notes(record, None if gap and gap.unseen else carried)
     return decision
 
 
 def _unread_notes(record: Snapshot, previous: State | None) -> Iterator[Doubt]:
-    if record.note_date_unclear:
-        reason = (
-            'A note was left out for a date that may not be its own. Set columns.note_date to that column, or to "".'
-        )
-        yield Doubt(field="top_driver", reason=reason, code="unread_note")
     for day, digest in record.earlier_notes:
         if previous and day >= previous.run_at.date() and digest not in previous.notes:
             reason = f"The note of {day} is too old for this run, but the previous run did not have it."

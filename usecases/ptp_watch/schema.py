@@ -51,50 +51,16 @@ class Note(BaseModel, frozen=True):
 
 
 class Snapshot(Record):
-    id: Annotated[
-        str, Label("Arrangement", "arrangement id", "arrangement no", "arrangement reference", "ptp id", "promise id")
-    ]
-    customer: Annotated[str | None, Label("Customer", "customer name", "debtor")] = None
-    run_at: Annotated[Moment, Label("Scheduled run", "run date", "run time", "snapshot date", "as of", "as of date")]
-    run_number: Annotated[Count | None, Label("Run number", "run no")] = None
+    id: Annotated[str, Label("Arrangement")]
+    customer: Annotated[str | None, Label("Customer")] = None
+    run_at: Annotated[Moment, Label("Scheduled run")]
+    run_number: Annotated[Count | None, Label("Run number")] = None
     generation: Annotated[Count | None, Label("Promise generation")] = None
-    promised_amount: Annotated[Amount, Label("Promised amount", "amount promised", "promise amount", "promised")] = (
-        Field(gt=0)
-    )
-    promised_by: Annotated[
-        Date,
-        Label(
-            "Promised by",
-            "promise due date",
-            "promise due",
-            "promised for",
-            "promised date",
-            "promise date",
-            "due date",
-        ),
-    ]
-    credited: Annotated[
-        Amount,
-        Label(
-            "Credited against the promise",
-            "credited against promise",
-            "credited amount",
-            "amount credited",
-            "credited to date",
-            "paid to date",
-        ),
-    ]
+    promised_amount: Annotated[Amount, Label("Promised amount")] = Field(gt=0)
+    promised_by: Annotated[Date, Label("Promised by")]
+    credited: Annotated[Amount, Label("Credited against the promise")]
     outstanding: Annotated[Amount | None, Label("Outstanding on the promise")] = None
-    dispute_flag: Annotated[
-        Flag,
-        Label(
-            "Dispute flag on the billing ledger",
-            "ledger dispute flag",
-            "billing ledger dispute flag",
-            "dispute",
-            "disputed",
-        ),
-    ]
+    dispute_flag: Annotated[Flag, Label("Dispute flag on the billing ledger")]
     renegotiated: Annotated[Flag, Label("Renegotiated")] = Field(
         False, description="Whether the ledger records new terms."
     )
@@ -103,10 +69,6 @@ class Snapshot(Record):
     notes_of_other_runs: int = Field(0, json_schema_extra={"derived": True})
     # The day and digest of the latest notes from before this run, so that one that no run read is noticed.
     earlier_notes: tuple[tuple[date, int], ...] = Field((), json_schema_extra={"derived": True})
-    # Whether the log speaks of a renegotiation without making clear that, or when, it was agreed.
-    log_unclear: bool = Field(False, json_schema_extra={"derived": True})
-    # Whether a table's note was passed over for a date that may be the promise's own.
-    note_date_unclear: bool = Field(False, json_schema_extra={"derived": True})
 
 
 class Answer(BaseModel, frozen=True):

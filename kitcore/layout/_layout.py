@@ -1,0 +1,51 @@
+"""A use case's one declaration of its names, which serves recognition, pages and tables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from ..types import Document, DocumentError, Rulebook
+from ._fields import Fields
+from ._kinds import wanted
+from ._page import Page
+from ._tables import Group, Tables
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout(Tables):
+    """How a record lies in tables (see `Tables`) and on a page.
+
+    `sections` has a pattern for the heading of each section that is not a field (see `Page`). With `inline`, a
+    field's name heads a section too, except inside the sections of `remarks`. `from_page` and `from_rows` gather the
+    record's `Fields`, under the names of the record's class, and decide nothing.
+    """
+
+    from_page: Callable[[Page], Fields] = Page.fields
+    from_rows: Callable[[Group], Fields] = Group.own
+    sections: Mapping[str, str] = field(default_factory=dict)
+    inline: bool = False
+    remarks: Collection[str] = ()
+
+    def recognises(self, doc: Document) -> bool:
+        """A page needs two marks if one goes by the field's own name, and otherwise three."""
+        if doc.tables:
+            return super().recognises(doc)
+        fields = wanted(self.model)
+        telling = {*self.marks, *self.needs} - ({self.by} - set(self.marks))
+        own = {name for name in telling if name in fields and fields[name].title_key in doc.labels}
+        claims = (claim for label in doc.labels if label[:1].isalpha() for claim in self.columns.claims(label))
+        marks = {claim.path for claim in claims if claim.on_page and not claim.weak}.intersection(self.marks)
+        return len(own | marks) >= (2 if own else 3)
+
+    def records(
+        self, doc: Document, rulebook: Rulebook, build: Callable[[Fields, Any], T]
+    ) -> Iterator[T | DocumentError]:
+        if doc.tables:
+            yield from self.parse(doc, rulebook, lambda group: build(self.from_rows(group), rulebook))
+        else:
+            page = Page(doc, rulebook, self.sections, inline=self.inline, prose=self.remarks, names=self.columns)
+            yield build(self.from_page(page), rulebook)
