@@ -1,40 +1,38 @@
-"""Bytes to text, in the encodings that desks save."""
+"""Bytes to text."""
 
 from __future__ import annotations
 
-import codecs
-import re
-
 from ..types import DocumentError
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
+# A lone £ or ï fits many code pages about equally well, and Windows-1252 is by far the likeliest of them.
+_USUAL = "cp1252"
+_HEAD_START = 0.04
 
 
-def decode(data: bytes) -> str:
-    for encoding in _encodings(data):
-        try:
-            text = data.decode(encoding).rstrip("\x00\x1a")
-        except UnicodeError:
-            continue
-        sample = text[:8192]
-        if "\x00" not in sample and len(_CONTROL.findall(sample)) <= len(sample) // 100:
-            return text
-    raise DocumentError("is binary, or text in an encoding other than UTF-8, UTF-16 or Windows-1252")
+def decode(data: bytes, encoding: str | None = None) -> str:
+    encoding = encoding or _detected(data)
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").rstrip("\x00\x1a")
+    except (UnicodeError, LookupError):
+        raise DocumentError(f"is not valid {encoding} text; name its encoding with the option `encoding`") from None
 
 
-def _encodings(data: bytes) -> tuple[str, ...]:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return (encoding,)
-    # UTF-16 with no mark: Latin text has a zero in every other byte.
-    head = data[:512]
-    for zeros, encoding in ((head[1::2], "utf-16-le"), (head[::2], "utf-16-be")):
-        if zeros.count(0) > 0.8 * len(zeros):
-            return (encoding,)
-    return ("utf-8-sig", "cp1252")
+def _detected(data: bytes) -> str:
+    import chardet
+
+    # Padding and a terminal's colour codes would make it look binary.
+    sample = data.rstrip(b"\x00\x1a").replace(b"\x1b[", b"[")
+    guesses = chardet.detect_all(
+        sample,
+        True,
+        chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(sample) + 1,
+        prefer_superset=True,
+        compat_names=False,
+    )
+    scores = {guess["encoding"]: guess["confidence"] for guess in guesses}
+    scores[_USUAL] = scores.get(_USUAL, 0) + _HEAD_START
+    best = max(scores, key=scores.__getitem__)
+    if best is None:
+        raise DocumentError("is binary, and not of a kind that is read")
+    return best

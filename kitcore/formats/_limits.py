@@ -15,6 +15,30 @@ LARGEST_UNZIPPED = 512 * 2**20
 MOST_MEMBERS = 10_000
 MOST_ROWS = 1_000_000
 MOST_CELLS = 50_000_000
+MOST_PAGES = 2_000
+DEEPEST = 4
+
+
+class Unzipped:
+    """What an archive and those inside it have held so far."""
+
+    size = 0
+    members = 0
+
+
+def check_pages(pages: int) -> None:
+    if pages > MOST_PAGES:
+        raise DocumentError(f"has more than the limit of {MOST_PAGES:,} pages; split it")
+
+
+def check_depth(depth: int) -> None:
+    if depth > DEEPEST:
+        raise DocumentError(f"is packed past the limit of {DEEPEST} files deep; unpack it")
+
+
+def check_unzipped(size: int) -> None:
+    if size > LARGEST_UNZIPPED:
+        raise DocumentError(f"unzips to more than the limit of {LARGEST_UNZIPPED // 2**20} MiB; split it")
 
 
 def check_size(rows: int, cells: int = 0) -> None:
@@ -24,15 +48,16 @@ def check_size(rows: int, cells: int = 0) -> None:
 
 
 @contextmanager
-def open_zip(data: bytes) -> Iterator[zipfile.ZipFile]:
+def open_zip(data: bytes, total: Unzipped) -> Iterator[zipfile.ZipFile]:
     """The archive, if it is within the limits. `zipfile` never returns more than a member declares."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             members = archive.infolist()
-            if len(members) > MOST_MEMBERS:
+            total.members += len(members)
+            total.size += sum(member.file_size for member in members)
+            if total.members > MOST_MEMBERS:
                 raise DocumentError(f"holds more than the limit of {MOST_MEMBERS:,} files; split it")
-            if sum(member.file_size for member in members) > LARGEST_UNZIPPED:
-                raise DocumentError(f"unzips to more than the limit of {LARGEST_UNZIPPED // 2**20} MiB; split it")
+            check_unzipped(total.size)
             if any(member.flag_bits & 1 for member in members):
                 raise DocumentError("is protected by a password; save it without one")
             # The other methods cannot be inflated a piece at a time.

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 from collections.abc import Coroutine, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, TypeVar, runtime_checkable
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
-from ..types import ConfigError, Document, DocumentError, Record, unread_content
+from ..types import ConfigError, Document, DocumentError, Doubt, Quote, Record, unread_content
 from . import _limits
 from ._content import Content
 from ._frames import Frame, from_frame, from_mapping, is_frame
-from ._open import SUFFIXES, from_bytes, text_or_table
+from ._open import Opener, text_or_table
+from ._walk import Skipped
 
 # Above this size, parsing would hold up the event loop's timers.
 QUICK_BYTES = 32_000
-_FILE_NAME = re.compile(r"[^\n]{1,255}\.(?:txt|md|csv|tsv|jsonl|xlsx|pdf|docx|zip|dat)", re.IGNORECASE)
+_FILE_NAME = re.compile(
+    r"[^\n]{1,255}\.(?:txt|md|csv|tsv|jsonl|xlsx|pdf|docx|zip|dat|eml|html|xml|png|jpg)", re.IGNORECASE
+)
 _BYTES = (bytes, bytearray, memoryview)
-T = TypeVar("T")
 
 
 @runtime_checkable
@@ -36,6 +39,13 @@ Source: TypeAlias = (
 @dataclass(frozen=True)
 class Loader:
     as_of: datetime | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            "a".encode("utf-8" if self.encoding is None else self.encoding)
+        except (LookupError, TypeError, ValueError):
+            raise ConfigError(f"encoding is {self.encoding!r}. Name one such as utf-8, cp1251 or shift_jis.") from None
 
     def name(self, source: object, number: int) -> str:
         if isinstance(source, Document):
@@ -55,7 +65,7 @@ class Loader:
     def is_slow(self, source: object) -> bool:
         if isinstance(source, os.PathLike):
             path = Path(source)
-            return path.suffix not in (".txt", ".md") or not path.is_file() or path.stat().st_size > QUICK_BYTES
+            return path.suffix not in (".txt", ".md") or not os.path.isfile(path) or path.stat().st_size > QUICK_BYTES
         if isinstance(source, str):
             return len(source) > QUICK_BYTES
         return not isinstance(source, Record | Mapping)
@@ -63,10 +73,11 @@ class Loader:
     def load(self, source: object, name: str) -> Document:
         if isinstance(source, Document):
             return replace(source, as_of=source.as_of or self.as_of)
-        text, tables, unread = self._content(source, Path(name).suffix.lower())
-        if not text.strip("\ufeff \t\r\n") and not any(table.rows for table in tables):
-            raise DocumentError("is empty")
-        return Document(text, source=name, tables=tables, as_of=self.as_of, doubts=unread_content(unread))
+        content = self._content(source, Path(name).suffix.lower())
+        if not content.text.strip("\ufeff \t\r\n") and not any(table.rows for table in content.tables):
+            raise DocumentError(". ".join(["is empty", *(each.reason for each in unread_content(content.unread))]))
+        doc = Document(content.text, source=name, tables=content.tables, as_of=self.as_of, places=content.places)
+        return replace(doc, doubts=list(_doubts(content, doc)))
 
     def _content(self, source: object, suffix: str) -> Content:
         if isinstance(source, str):
@@ -79,24 +90,22 @@ class Loader:
             return Content(tables=[from_mapping(source)])
         if is_frame(source):
             return Content(tables=[from_frame(source)])
-        return from_bytes(_bytes_of(source), suffix)
+        return Opener(self.encoding).open(_bytes_of(source), suffix)
 
 
 def is_one_source(source: object) -> bool:
     return isinstance(source, (str, os.PathLike, *_BYTES, BinaryFile, Mapping, Document, Record))
 
 
-def walk(source: T) -> Iterator[T | Path]:
-    """A folder's readable files, by name, without hidden files or `gold.jsonl`. Anything else is itself."""
-    if not isinstance(source, os.PathLike) or not os.path.isdir(source):
-        yield source
-        return
-    for folder, folders, names in os.walk(Path(source)):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(names):
-            # "~$" marks the lock file of a workbook that is open in Office.
-            if Path(name).suffix.lower() in SUFFIXES and not name.startswith((".", "~$")) and name != "gold.jsonl":
-                yield Path(folder, name)
+def _doubts(content: Content, doc: Document) -> Iterator[Doubt]:
+    yield from unread_content(list(dict.fromkeys(content.unread)))
+    # With an empty quote it touches no value that a model copies, and still counts for a use case.
+    for doubt in unread_content(list(dict.fromkeys(content.asides))):
+        yield doubt.model_copy(update={"quote": Quote("", 0, 0)})
+    for start, end, why in content.unsure:
+        quote = doc.quote(start, end)
+        where = f"{quote.place}, character {start}" if quote.place else f"character {start}"
+        yield Doubt(code="uncertain_text", reason=f"{why} ({where}).", quote=quote)
 
 
 def _looks_like_a_path(text: str) -> bool:
@@ -108,12 +117,16 @@ def _looks_like_a_path(text: str) -> bool:
 
 
 def _bytes_of(source: object) -> bytes:
+    if isinstance(source, Skipped):
+        raise DocumentError(source.reason)
     if isinstance(source, os.PathLike):
         data = _read_path(Path(source))
     elif isinstance(source, _BYTES):
         data = bytes(source)
     elif isinstance(source, BinaryFile):
-        data = _read_file(source)
+        data = _read_upload(source)
+    elif hasattr(type(source), "to_frame"):
+        raise ConfigError("A Series could be a row or a column. Pass dict(row) to read, or the column to read_many.")
     else:
         raise ConfigError(
             f"Cannot read a {type(source).__name__}. Pass a Path, text, bytes, a binary file, a mapping or a frame."
@@ -133,6 +146,15 @@ def _read_path(path: Path) -> bytes:
         raise ConfigError(f"{path} is a folder. Use read_many.") from None
     except OSError as error:
         raise DocumentError(f"cannot be opened: {error.strerror}") from None
+
+
+def _read_upload(file: BinaryFile) -> bytes:
+    if getattr(file, "closed", False) is True:
+        raise ConfigError("That file is closed. Keep it open until it has been read, or pass its bytes.")
+    data = _read_file(file)
+    if not data and isinstance(file, io.IOBase) and file.seekable() and file.tell():
+        raise DocumentError("has been read or written to its end; call seek(0) on it first")
+    return data
 
 
 def _read_file(file: BinaryFile) -> bytes:

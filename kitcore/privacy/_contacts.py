@@ -20,6 +20,7 @@ _PERSON = re.compile(r"\b(?:contact|name|person|primary|secondary|lead|rep|manag
 _ADDRESS = re.compile(r"\b(?:address|street|postal)\b")
 _HOUSE = re.compile(r"\d{1,5}[A-Za-z]?,? [A-Z][a-z]+ [A-Z]|P\.? ?O\.? Box \d")
 _TITLE = re.compile(r"\b(?:Mr|Mrs|Ms|Miss|Mx|Dr|Dear)\.? (\w+)")
+_ORDINARY = re.compile(r"\b(?i:an?|any|each|every|our|the|this|your) ([a-z]+)\b")
 _CELL_EDGE = re.compile(r"[|\t]| {3,}")
 _DATED = re.compile(r"\W*\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\b(?![-.]\d)")
 _LONGEST_LINE = 200
@@ -82,9 +83,10 @@ class _Block:
             return
         self._started = True
         if self._is_row(line) or self._is_detail(line, pair):
-            for each in (*self._waiting, (index, line, pair)):
+            for each in self._waiting:
                 self._take(*each)
             self._waiting.clear()
+            self._take(index, line, pair)
             self._in_address = bool(_ADDRESS.search(pair[0]) if pair else _HOUSE.match(line)) and "@" not in line
             self._open_lines = _MOST_ADDRESS_LINES if self._in_address and not POSTCODE.search(line) else 0
         elif FIGURE.search(line) or _is_prose(line):
@@ -132,8 +134,10 @@ class _Block:
             first = LIST_EDGE.split(line.strip(" |-*"))[0].strip()
             if titled(first):
                 page.bare_names.append(first)
-            if self._in_address or first != line or not titled(first):
-                page.note([("address", line)])
+            # What stands before a number is a name or an office, and its words may be ordinary ones.
+            numbered = re.search(r"\d.*", line)
+            if self._in_address or numbered:
+                page.note([("address", numbered[0] if numbered and not self._in_address else line)])
 
 
 class Contacts:
@@ -253,8 +257,6 @@ def withheld(doc: Document) -> list[Span]:
 def _page_secrets(found: Contacts, text: str) -> Secrets:
     """A name with no label is masked whole. Its words are too, if an address or a title shows them to be a person's."""
     secrets = collect(found.details)
-    if not found.bare_names:
-        return secrets
     mailboxes = " ".join(address.partition("@")[0] for address in EMAIL.findall(text))
     personal = set(words_of(" ".join([mailboxes, *_TITLE.findall(text)])))
     for name in found.bare_names:
@@ -263,4 +265,5 @@ def _page_secrets(found: Contacts, text: str) -> Secrets:
             secrets.add(name, person=True)
         elif len(words) > 1:
             secrets.add_phrase(name)
+    secrets.spare(_ORDINARY.findall(text))
     return secrets

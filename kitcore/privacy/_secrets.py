@@ -101,6 +101,11 @@ class Secrets:
         for name in people:
             self.add(name, person=True)
 
+    def spare(self, words: Iterable[str]) -> None:
+        """These are ordinary words, to be masked only as part of a longer name."""
+        for word in words:
+            self._phrases.get(word, set()).discard((word,))
+
     def keep(self, *references: str) -> None:
         """The record's own references, such as a credit's. A note must still name them, however long they are."""
         for reference in references:

@@ -12,6 +12,7 @@ from docx.shared import Inches
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject, TextStringObject
 
 import kitcore
+from kitcore.formats import _ocr
 from tests.support.desk import DOCUMENTS, assert_as_clean, read, sections
 
 PICTURE = "BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"
@@ -81,6 +82,13 @@ def edited(data, old, new):
         for name in source.namelist():
             target.writestr(name, source.read(name).replace(old, new))
     return saved.getvalue()
+
+
+@pytest.fixture(autouse=True)
+def no_ocr(monkeypatch):
+    """As without the extra. test_ocr.py has it."""
+    monkeypatch.setitem(sys.modules, "rapidocr", None)
+    _ocr._engine.cache_clear()
 
 
 @pytest.fixture
@@ -165,7 +173,10 @@ def with_mark(name):
         (lambda: annotated(Subtype="/Widget", FT="/Tx", T="Dispute", V="set"), "filled form fields"),
         (lambda: with_first_page("590 0 0 840"), "a picture that fills page 1"),
         (lambda: with_mark(b"commentReference"), "comments"),
-        (lambda: with_mark(b"footnoteReference"), "footnotes"),
+        (
+            lambda: pdf(f"q 400 0 0 300 0 0 cm {PICTURE} Q\n" + drawn(["word " * 20] * 3), *printed("ptp_watch")),
+            "a large picture on page 1",
+        ),
         (lambda: with_picture(5), "a large picture"),
     ],
 )
@@ -192,8 +203,8 @@ async def test_a_link_a_logo_or_an_empty_field_changes_nothing(file, make):
 
 
 async def test_a_failure_names_what_was_not_read(file):
-    data = edited(with_mark(b"footnoteReference"), b"Promised amount", b"See footnote")
-    assert "Not read: footnotes" in (await read(file(data))).error
+    data = edited(with_mark(b"commentReference"), b"Promised amount", b"See comment")
+    assert "Not read: comments" in (await read(file(data))).error
 
 
 async def test_the_same_snapshot_is_judged_again_when_a_comment_comes_or_goes(file, tmp_path):
@@ -210,11 +221,10 @@ def corrupted(data):
 @pytest.mark.parametrize(
     ("make", "says"),
     [
-        (lambda: pdf(PICTURE), "no text, so it is probably a scan"),
+        (lambda: pdf(PICTURE), "probably a scan, which needs the ocr extra"),
         (lambda: pdf(*printed("ptp_watch"), PICTURE), "no text on page 2"),
         (lambda: pdf(*printed("ptp_watch"), user_password="secret"), "encrypted"),
         (lambda: pdf(*printed("ptp_watch"))[:400], "damaged PDF"),
-        (lambda: corrupted(pdf(*printed("option_clock", 20))), "damaged PDF"),
         (lambda: b"%PDF-1.7\nnothing else", "damaged PDF"),
         (lambda: word("ptp_watch", "bold")[:2000], "damaged"),
         (lambda: edited(word("ptp_watch", "bold"), b"</w:body>", b""), "damaged DOCX"),
@@ -226,10 +236,16 @@ async def test_a_file_that_cannot_be_read_says_why(file, capsys, make, says):
     assert capsys.readouterr().err == ""
 
 
+async def test_a_page_that_is_damaged_part_way_is_never_ok(file):
+    result = await read(file(corrupted(pdf(*printed("option_clock", 20)))))
+    assert result.status != "ok" and "a damaged part of the PDF" in result.model_dump_json()
+
+
 async def test_a_missing_extra_says_how_to_install_it(file, monkeypatch):
     paths = file(pdf(*printed("ptp_watch"))), file(word("ptp_watch", "bold"), ".docx")
-    monkeypatch.setitem(sys.modules, "pypdf", None)
-    monkeypatch.setitem(sys.modules, "docx", None)
+    monkeypatch.setitem(sys.modules, "pypdfium2", None)
+    monkeypatch.delitem(sys.modules, "kitcore.formats._pdf", raising=False)
+    monkeypatch.setitem(sys.modules, "mammoth", None)
     for path in paths:
         assert "pip install '.[documents]'" in (await read(path)).error
 

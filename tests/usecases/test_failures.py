@@ -17,7 +17,7 @@ def without(label, text):
         (None, ["missing"]),
         (b"", ["empty"]),
         (b" \r\n\t\n", ["empty"]),
-        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), ["binary"]),
+        (b"\x7fELF" + bytes(range(256)), ["binary"]),
         ("Dear all,\nthe lift is out of order.\n", ["unrecognised"]),
         (register(granted="2025-02-30"), ["Option Granted", "2025-02-30", "not a possible date"]),
         (register(granted=None), ["Option Granted", "missing"]),
