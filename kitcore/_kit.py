@@ -38,7 +38,7 @@ class Kit(Generic[AnswerT]):
         options.pop("api_key", None)
         self._options = options
         self._concurrency = options.get("concurrency") or DEFAULT_CONCURRENCY
-        self._loader = Loader(as_of=as_moment(options.get("as_of")))
+        self._loader = Loader(as_of=as_moment(options.get("as_of")), encoding=options.get("encoding"))
         self._parser = self._make_parser()
         self._exits = AsyncExitStack()
         self._open: Pipeline | None = None

@@ -23,6 +23,7 @@ class Settings(TypedDict, total=False):
     concurrency: int | None
     limits: Limits | None
     rulebook: PathLike | Mapping[str, Any] | None
+    encoding: str | None
     as_of: str | date | datetime | None
     state: PathLike | None
     defer_reporting: bool | None

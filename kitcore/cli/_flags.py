@@ -43,6 +43,7 @@ class KitFlags:
     rulebook: Annotated[Path | None, flag("FILE", "A TOML file of the thresholds that you change.")] = None
     examples: Annotated[Path | None, flag("FILE", "More labelled passages for the embedded reader.")] = None
     as_of: Annotated[str | None, flag("WHEN", "Count against this date or time, or `now`.")] = None
+    encoding: Annotated[str | None, flag("NAME", "The encoding of text files, in place of detecting it.")] = None
     concurrency: Annotated[int | None, flag("N", "The most model calls at once. Default: 16.")] = None
     extract: Annotated[bool, switch("--extract", "Send a page that no parser knows to the model, whole.")] = False
 

@@ -24,8 +24,8 @@ def _detected(data: bytes) -> str:
     sample = data.rstrip(b"\x00\x1a").replace(b"\x1b[", b"[")
     guesses = chardet.detect_all(
         sample,
-        True,
-        chardet.EncodingEra.MODERN_WEB,
+        ignore_threshold=True,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
         max_bytes=len(sample) + 1,
         prefer_superset=True,
         compat_names=False,

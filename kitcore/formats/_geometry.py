@@ -130,14 +130,9 @@ def _line(row: list[Piece], margin: float, letter: float) -> Content:
         if last and piece.content.text == last.content.text and piece.left - last.left < letter / 2:
             continue  # bold, made by drawing it twice
         if last:
-            spaces = max(spaces, _CELL_GAP) if _is_apart(last, piece) else 1
+            is_apart = piece.left - last.right > min(piece.height, last.height) / 2
+            spaces = max(spaces, _CELL_GAP) if is_apart else 1
         parts += [Content(" " * spaces), piece.content]
         length += spaces + len(piece.content.text)
         last = piece
     return joined(parts, "")
-
-
-def _is_apart(one: Piece, other: Piece) -> bool:
-    """Between single words a narrow gap needs only a space. Beside "4 559" it must be told from one."""
-    heights = (other.left - one.right) / max(min(one.height, other.height), 0.01)
-    return heights > (0.5 if " " in one.content.text + other.content.text else 1)

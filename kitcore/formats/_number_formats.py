@@ -33,6 +33,8 @@ def formatted(number: str, code: str) -> str:
     if not layouts:
         return number
     value = Decimal(number)
+    if not value.is_finite():
+        return number
     layout, sign = layouts[0], "-" if value < 0 else ""
     if value < 0 and len(layouts) > 1 and re.search(r"[-(]", layouts[1].before + layouts[1].after):
         layout, sign = layouts[1], ""

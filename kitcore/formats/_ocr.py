@@ -66,5 +66,6 @@ def _engine() -> Any:
             """RapidOCR's own pairs each word with the confidence of another's character."""
             return recognised.word_results
 
-    # A line that scores low is wanted too, as a doubt.
-    return Engine(params={"Global.log_level": "critical", "Global.text_score": 0.0, "Global.return_word_box": True})
+    # A line that scores low is wanted too, as a doubt. The check for upside-down lines turns sound ones over.
+    settings = {"log_level": "critical", "text_score": 0.0, "return_word_box": True, "use_cls": False}
+    return Engine(params={f"Global.{name}": value for name, value in settings.items()})

@@ -7,13 +7,16 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, time, timedelta
 from decimal import Decimal
+from enum import Enum
 from sys import intern
+from typing import Any
 
 from ..types import Broken, DocumentError, Header, Number, Table, plain
+from ._decode import decode
 from ._limits import check_size
 
 Rows = Iterator[tuple[int, Sequence[str]]]
@@ -21,6 +24,8 @@ _DELIMITERS = ",;\t|"
 _HINT = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n', re.IGNORECASE)
 _NEM12 = re.compile(r'\s*"?(?:100"?[,;\t]"?NEM1|200"?[,;\t].*\s+"?300"?[,;\t])')
 _COLUMN_NAME = re.compile(r"[^\W\d][^:.!?]{0,60}\.?")
+_JSON = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"')
+_NOT_JSON = (ValueError, ArithmeticError, RecursionError)
 _SAMPLE = 40
 _MOST_OPEN_QUOTES = 100
 
@@ -53,8 +58,8 @@ def looks_like_a_table(text: str) -> bool:
     """For text with no file name to go by. A page with a small table in it is not one."""
     if _NEM12.match(text[:2000]) or _HINT.match(text):
         return True
-    if text.lstrip().startswith(('{"', '{ "')):
-        return text.lstrip().partition("\n")[0].rstrip().endswith("}")
+    if _JSON.match(text):
+        return text.lstrip().partition("\n")[0].rstrip().endswith("}") or text.rstrip().endswith(("]", "}"))
     head = text[:4000].splitlines()[:10]
     if not any(mark in line for line in head for mark in _DELIMITERS) or any(
         line.startswith(("--", "==", "##", "|")) for line in head
@@ -76,14 +81,15 @@ def looks_like_a_table(text: str) -> bool:
 def from_text(text: str, name: str = "", suffix: str = "") -> Table:
     text = text.lstrip("\ufeff")
     check_size(max(text.count("\n"), text.count("\r")) - 1)
-    is_json = suffix in (".jsonl", ".ndjson", ".json") or re.match(r'\s*\{\s*"', text)
+    is_json = suffix in (".jsonl", ".ndjson", ".json") or _JSON.match(text)
     return _table(name, _json_rows(text) if is_json else _delimited_rows(text))
 
 
 def _table(name: str, rows: Iterable[tuple[int, Sequence[str]]]) -> Table:
     kept, cells = [], 0
     for count, row in enumerate(rows):
-        check_size(count // 2, cells := cells + len(row[1]))  # a JSON line can come with its own header
+        cells += len(row[1])
+        check_size(count // 2, cells)  # a JSON line can come with its own header
         if any(row[1]) or isinstance(row[1], Broken):
             kept.append(row)
     return Table(name, kept)
@@ -123,32 +129,36 @@ def _loosely(line: str, delimiter: str) -> Sequence[str]:
     return Broken(cells, "has a quotation mark that is not closed") if line.count('"') % 2 else cells
 
 
-def _json_lines(text: str) -> list[str]:
-    """One array of objects counts as a line for each."""
-    if text.lstrip().startswith("["):
-        with suppress(ValueError, RecursionError):
-            return list(map(json.dumps, json.loads(text)))
-    return re.split(r"\r\n?|\n", text)
+def _json_items(text: str) -> Iterator[tuple[int, object]]:
+    """Each line's value, or None where it has none. One array counts as a line for each of its objects."""
+    with suppress(*_NOT_JSON):
+        whole = json.loads(text, parse_float=Decimal)
+        yield from enumerate(whole if isinstance(whole, list) else [whole], 1)
+        return
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+        if line.strip():
+            value = None
+            with suppress(*_NOT_JSON):
+                value = json.loads(line, parse_float=Decimal)
+            yield number, value
 
 
 def _json_rows(text: str) -> Rows:
     names = None
-    for number, line in enumerate(_json_lines(text), 1):
-        if not line.strip():
-            continue
+    for number, value in _json_items(text):
         try:
-            value = json.loads(line, parse_float=Decimal)
             if not isinstance(value, dict):
                 raise ValueError
             cells = dict(_flat(value, ""))
-        except (ValueError, ArithmeticError, RecursionError):
+        except _NOT_JSON:
             yield number, Broken((), "is not a JSON object on one line")
             continue
         if not any(cells.values()):
             yield number, Broken((), "has no values")
             continue
         if names != list(cells):
-            yield number, Header(names := list(cells))
+            names = list(cells)
+            yield number, Header(names)
         yield number, list(cells.values())
 
 
@@ -158,7 +168,7 @@ def from_values(rows: Iterable[Iterable[tuple[object, object]]]) -> Table:
     def numbered() -> Rows:
         header = None
         for number, row in enumerate(rows, 1):
-            cells = [cell for name, value in row for cell in _flat(value, str(name))]
+            cells = [cell for name, value in row for cell in _flat(value, _column_name(name))]
             names = [name for name, _ in cells]
             if names != header:
                 header = names
@@ -168,28 +178,58 @@ def from_values(rows: Iterable[Iterable[tuple[object, object]]]) -> Table:
     return _table("", numbered())
 
 
+def _column_name(name: object) -> str:
+    """pandas names a column under several levels of headings by a tuple."""
+    return " ".join(filter(None, map(cell_text, name))) if isinstance(name, tuple) else str(cell_text(name))
+
+
 def _flat(value: object, path: str) -> Iterator[tuple[str, str]]:
     """A list of objects becomes numbered columns, and a list of values becomes paragraphs."""
-    if isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
+    if not isinstance(value, str):
+        value = _native(value)
+    if isinstance(value, list) and any(isinstance(item, Mapping | list | tuple) for item in value):
         value = dict(enumerate(value, 1))
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         for name, item in value.items():
             yield from _flat(item, f"{path} {str(name)[:80]}".strip())
+    elif isinstance(value, list):
+        yield path, "\n\n".join(filter(None, (cell_text(_native(item)) for item in value)))
     else:
-        yield path, "\n\n".join(map(cell_text, value)) if isinstance(value, list) else cell_text(value)
+        yield path, cell_text(value)
+
+
+def _native(value: Any) -> object:
+    """What numpy, pandas and other libraries hold, as Python's own types."""
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, tuple | set | frozenset):
+        return list(value) if isinstance(value, tuple) else sorted(value, key=str)
+    if isinstance(value, bytes):
+        return decode(value)
+    if type(value).__name__ == "NAType":  # pandas' blank, which refuses to be compared
+        return None
+    if not hasattr(type(value), "tolist"):
+        return value
+    kind = getattr(getattr(value, "dtype", None), "kind", "")
+    if kind in ("M", "m"):  # in nanoseconds, these would become whole numbers
+        return value.astype(f"{kind}8[us]").tolist()
+    if kind == "f":  # by way of text, so that a short float gains no digits
+        return value.astype(str).astype(float).tolist()
+    return value.tolist()
 
 
 def cell_text(value: object) -> str:
     if isinstance(value, str):
         return plain(value).strip()
-    if value is None or (isinstance(value, float | datetime) and value != value):  # NaN and NaT mark a blank
+    if value is None or (isinstance(value, float | datetime | Decimal) and value != value):  # NaN and NaT mark a blank
         return ""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
-        value = Decimal(f"{value:.15g}")  # as a spreadsheet shows it, without binary noise
+        # As a spreadsheet shows it, without binary noise. A whole one may be an id, and keeps every digit.
+        value = int(value) if value.is_integer() and abs(value) < 2**53 else Decimal(f"{value:.15g}")
     if isinstance(value, int | Decimal):
-        return Number(f"{value:f}" if isinstance(value, Decimal) and abs(value.adjusted()) < 30 else value)
+        return Number(f"{value:f}" if isinstance(value, Decimal) and abs(value.adjusted()) < 400 else value)
     if isinstance(value, datetime):
         # A workbook holds times as fractions of a day, so they come back a little off.
         moment = (value + timedelta(milliseconds=500)).replace(microsecond=0) if value.year < 9999 else value

@@ -22,6 +22,7 @@ _CELLS = re.compile(r"\s*+(?:\|([^|]*+)\|([^|]*+)\|?\s*+|([^|:]*+)\|([^|]*+)|([^
 _RULE = re.compile(r"[-=_~*\u2500\u2550]{2,}")
 _MARKED = re.compile(r"#{1,6}(?!#)\s*(?=\D)(.+)|\*\*([^*]+)\*\*:?|={2,} ([^=]+) ={2,}|\[([A-Za-z][^\]]+)\]")
 _TITLE = re.compile(r"(?:\d\d?[.)]? )?[^\W\d_]")
+_ITEM_NUMBER = re.compile(r"^(?:\d\d?(?:\.\d\d?)*[.)]|\d\d?(?:\.\d\d?)+(?= +[A-Z][a-z])|\(?[a-z]\)) +")
 _NOT_WORD = re.compile(r"[\W_]+")
 _LONGEST_LABEL = 60
 
@@ -53,13 +54,13 @@ def key(label: str) -> str:
 
 @lru_cache(maxsize=256)  # recognition, the privacy guard and the parser each ask about every line
 def field(line: str) -> tuple[str, str] | None:
-    """The key and value of a `Label: value` line, bulleted or in bold as may be, or of a row of two cells."""
+    """The key and value of a `Label: value` line, in a list or in bold as may be, or of a row of two cells."""
     label, colon, value = line.partition(":")
     if ("|" in label or "\t" in label or "   " in label.strip()) and (cells := _CELLS.fullmatch(line)):
         label, value = (cell.strip(" \t*`") for cell in cells.groups() if cell is not None)
     elif not colon or (label[-1:].isdigit() and value[:1].isdigit()):
         return None
-    label = label.strip(" \t-*\u2022>")
+    label = _ITEM_NUMBER.sub("", label.strip(" \t-*\u2022>"))
     if not label[:1].isalpha() or len(label) > _LONGEST_LABEL:
         return None
     return _key(label), value.strip().removeprefix("**").removesuffix("**").strip()
