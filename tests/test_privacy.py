@@ -172,3 +172,152 @@ async def test_a_surname_that_is_a_job_is_withheld_and_a_teams_words_are_not():
     contact = "Name : Tom Head\nPhone : +1 202 555 0163\nTeam : Dispute Resolution"
     result = await read(promise(1, "Mr Head says they dispute it").replace(CONTACT, contact))
     assert result.readings[0].text == "Mr [withheld] says they dispute it"
+
+
+@pytest.mark.parametrize(
+    "number",
+    [
+        *("07700900456", "555-0177", "555.0177", "+44 (0)20 7946 0011", "(03) 9123 4567", "202 - 555 - 0111"),
+        *(
+            "01 99 00 12 34",
+            "01.99.00.12.34",
+            "030/1234567",
+            "612 345 678",
+            "0 7 7 0 0 9 0 0 4 5 6",
+            "202\u2013555\u20130111",
+        ),
+        *("5555 5555 5555 4444", "5555-5555-5555-4444", "3782 822463 10005", "5555 5555\n5555 4444", "**** **** 4444"),
+        *("DE89 3704 0044 0532 0130 00", "nl91abna0417164300", "219-09-9999", "QQ 12 34 56 C", "11-12-13 87654321"),
+    ],
+)
+def test_a_personal_number_is_masked_however_it_is_spaced(number):
+    sent = privacy.Secrets().mask(f"On 2026-08-03 {number} paid 1,250.00")
+    assert sent == "On 2026-08-03 [withheld] paid 1,250.00"
+
+
+@pytest.mark.parametrize("text", ["sort code 20-11-26", "card ending in 4444", "passport no. X12345", "acct no 554433"])
+def test_a_short_number_is_masked_where_it_is_announced(text):
+    assert not re.search(r"\d", privacy.Secrets().mask(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("2026-08-03", "03/08/2026", "3.8.2026", "08-03-26", "20260803", "2026-08-03T14:00:00+10:00", "2025-2026"),
+        *(
+            "2026-08-03 14:30",
+            "2025-05-02 - 2025-05-12",
+            "01/02/2026-05/02/2026",
+            "12000 14 March 2026 5000",
+            "0900-1700",
+        ),
+        *(
+            "1,250,000",
+            "1 250 000",
+            "1.250.000,00",
+            "1250000.00",
+            "$1234567",
+            "JPY 123 456 789",
+            "1234567 EUR",
+            "2500000",
+        ),
+        *("500.00 2026-08-03", "invoice 4471 - 2500", "CR-01 to CR-40", "period ending 2026-03-31", "5000 12/08"),
+    ],
+)
+def test_dates_and_amounts_survive(text):
+    assert privacy.Secrets().mask(f"said {text}.") == f"said {text}."
+
+
+async def test_a_credit_is_still_named_by_its_long_number():
+    credits = (("CR-20260417001", "900.00", "open"), ("7654321", "50.00", "open"))
+    result = await read(account("Hold CR-20260417001 07700900456 and 7654321.", credits=credits))
+    assert {(each.subject, each.text) for each in result.readings} == {
+        (ref, "Hold CR-20260417001 [withheld] and 7654321.") for ref, *_ in credits
+    }
+
+
+@pytest.mark.parametrize(
+    ("line", "note", "sent"),
+    [
+        ("Customer : Ines Vexley", "vexley is ill, says Ines", "[withheld] is ill, says [withheld]"),
+        ("Debtor name : VEXLEY, Ines", "Ms Vexley rang", "Ms [withheld] rang"),
+        ("Customer : Prompt Cheque Ltd", "Prompt Cheque sent a cheque", "[withheld] sent a cheque"),
+        ("Region : North East", "North East office rang", "North East office rang"),
+    ],
+)
+async def test_a_name_that_the_record_holds_is_masked_in_its_notes(line, note, sent):
+    result = await read(promise(1, note).replace("Promise generation", f"{line}\nPromise generation"))
+    assert result.readings[0].text == sent
+
+
+async def test_what_the_customer_said_is_no_name():
+    result = await read(promise(1, "  2026-06-01  Rang them.\n  Customer: Disputes Invoice"))
+    assert "Disputes Invoice" in result.readings[0].text
+
+
+@pytest.mark.parametrize(
+    ("kind", "labels"),
+    [
+        ("name", ["Contact", "FirstName", "last_name", "Attn", "AP contact"]),
+        ("party", ["Name", "Customer", "DEBTOR_NAME", "Account name", "Bill to", "Entered by"]),
+        ("detail", ["E-mail", "Mobile #", "Card No.", "SSN", "Date of birth", "IBAN"]),
+        (None, ["Last contact", "Phone notes", "Customer ID", "Amount", "Rights holder", "Contact method"]),
+    ],
+)
+def test_which_headings_are_personal(kind, labels):
+    assert [privacy.personal_heading(label) for label in labels] == [kind] * len(labels)
+
+
+def page_sent(text):
+    return privacy.masked(text, privacy.withheld(kitcore.Document(text)))
+
+
+@pytest.mark.parametrize("heading", ["## Contact", "Contact details", "Contact\n-------"])
+@pytest.mark.parametrize("gap", ["", "\n"])
+@pytest.mark.parametrize(
+    "after", ["Balance: 88.20\nTerms: net 30", "Order number: 55012345", "Balance 88.20", "Goods stay ours until paid."]
+)
+def test_what_follows_the_contact_details_is_on_the_page(heading, gap, after):
+    sent = page_sent(f"Bill 7\n\n{heading}\nInes Vexley\nRole: Buyer\nPhone: 555-010-0177\n{gap}{after}")
+    assert sent.endswith(f"[withheld]\n{gap}{after}") and not re.search("Vexley|Buyer|0177", sent)
+
+
+async def test_a_use_case_sees_a_field_that_follows_the_contact_details():
+    flag = "\nDispute flag on the billing ledger: set"
+    moved = promise(flag="set").replace(flag, "").replace(CONTACT, CONTACT + flag)
+    assert (await read(moved)).answer == (await read(promise(flag="set"))).answer
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "Permits Division\nHarbour Office\nTel: 555-010-0177",
+        "Name: Permits Division\nTel: 555-010-0177",
+        "Ines Vexley, Permits\nDivision, 12 Quay Street, Harbour\nTown; telephone: 555-010-0177",
+    ],
+)
+def test_ordinary_words_of_a_contact_block_stay_in_the_body(block):
+    body = "Division 2 covers the permits. Each division keeps the harbour clear."
+    sent = page_sent(f"{body}\n\nContact:\n{block}\n")
+    assert sent.startswith(body) and not re.search("0177|Vexley|Quay", sent)
+
+
+def test_spans_are_offsets_into_text_with_decomposed_accents():
+    text = "Cafe\u0301 bill for Rene\u0301e Mu\u0308ller: 9.00\n\n## Contact\nName: Renée Müller\nPhone: 555-010-0177\n"
+    assert page_sent(text).startswith("Cafe\u0301 bill for [withheld] [withheld]: 9.00\n")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "same"),
+    [
+        ("Card 5555 5555 5555 4444 failed", "Card [withheld] failed", True),
+        ("Ines Vexley will pay 50", "[withheld] will pay 50", True),
+        ("Ines [withheld] will pay", "[withheld] will pay", True),
+        ("ring [withheld] [withheld] at the [withheld]", "ring [withheld] at the branch", True),
+        ("Ines Vexley will pay 50", "[withheld] will pay 60", False),
+        ("[withheld] never paid", "[withheld] paid", False),
+        ("Ines paid", "Otto paid", False),
+    ],
+)
+def test_a_passage_is_known_again_under_other_masks(old, new, same):
+    assert privacy.same_passage(old, new) == privacy.same_passage(new, old) == same

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import signal
 import sys
 import threading
@@ -38,7 +39,7 @@ def read(
         raise ConfigError("--workers is for Ray. Add --ray local, or use --concurrency.")
     if kit.trace:
         refuse_overwrite("--trace", kit.trace, (*paths, *settings))
-    files = _files(paths, skip=(shown.out, kit.trace, kit.examples))
+    files = _files(paths, skip=(shown.out, *(kit.usecase or ()), *vars(kit).values()))
     if dry_run:
         with Preview(jsonl=shown.format is Format.JSONL) as preview:
             _run(files, options | {"dry_run": preview.request}, preview.add, progress=False)
@@ -60,11 +61,13 @@ def demo(shown: OutputFlags, usecase: UseCases = None, model: Models = None, api
     return status
 
 
-def _files(paths: Iterable[Path], skip: Iterable[Path | None]) -> Iterator[Path]:
-    """Each file once, without the worklist or trace that an earlier run left in a folder of documents."""
+def _files(paths: Iterable[Path], skip: Iterable[object]) -> Iterator[Any]:
+    """Each file once, without those that the flags name, such as a rulebook or last run's worklist."""
     from ..formats import walk
 
-    own = {os.path.realpath(path) for path in skip if path}
+    named = [re.sub(r"(?<=\.py):\w+$", "", str(path)) for path in skip if isinstance(path, str | Path)]
+    # SQLite keeps these beside a store.
+    own = {os.path.realpath(path) + end for path in named for end in ("", "-wal", "-shm", "-journal")}
     for path in dict.fromkeys(paths):
         yield from (file for file in walk(path) if not own or file == path or os.path.realpath(file) not in own)
 

@@ -20,8 +20,8 @@ def decode(data: bytes, encoding: str | None = None) -> str:
 def _detected(data: bytes) -> str:
     import chardet
 
-    # Padding and a terminal's colour codes would make it look binary.
-    sample = data.rstrip(b"\x00\x1a").replace(b"\x1b[", b"[")
+    # Padding and a terminal's colour codes would make it look binary. A wide character may end in three zeros.
+    sample = data[: len(data.rstrip(b"\x00")) + 3].rstrip(b"\x1a").replace(b"\x1b[", b"[")
     guesses = chardet.detect_all(
         sample,
         ignore_threshold=True,

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
-# Labels for `kitcore eval`, and what Windows hides in a folder.
-_NOT_DOCUMENTS = ("gold.jsonl", "thumbs.db", "desktop.ini")
+# Labels for `kitcore eval`, and what Windows and Python leave in a folder.
+_NOT_DOCUMENTS = ("gold.jsonl", "thumbs.db", "desktop.ini", "__pycache__")
 
 
 @dataclass(frozen=True)

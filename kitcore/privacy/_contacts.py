@@ -61,6 +61,11 @@ def _is_a_name(value: str) -> bool:
     return words[0][0].isupper() and words[-1][0].isupper() and not NUMBER.search(" ".join(words))
 
 
+def _is_capitalised(value: str) -> bool:
+    words = value.partition("(")[0].split()
+    return 0 < len(words) <= 8 and words[0][0].isupper() and not words[-1].islower()
+
+
 def _is_prose(text: str) -> bool:
     return len(text) > _LONGEST_LINE or sum(word.isalpha() and word.islower() for word in text.split()) > 2
 
@@ -212,7 +217,7 @@ def _parties(section: Section, parsed: Sequence[Pair | None]) -> Iterator[Pair]:
         if _DATED.match(text) or (not pair and len(text) < 40 and re.search(_NOTES, key(text))):
             return
         label, value = pair or (title, text)
-        if personal_heading(label) in ("name", "party") and (_is_a_name(value) or value.istitle()):
+        if personal_heading(label) in ("name", "party") and _is_capitalised(value):
             yield label, value
         title = text if len(text) < 40 and not pair else ""
 

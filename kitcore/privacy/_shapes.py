@@ -48,7 +48,7 @@ _WITH_LETTERS = re.compile(
 # Too short or too like a date to go by shape, but announced.
 _ANNOUNCED = re.compile(
     r"\b(?:sort ?code|bsb)\W{1,3}(?:is )?(\d(?:[ .-]?\d){5})\b"
-    r"|\b(\d\d-\d\d-\d\d)(?=[ ,/]{1,3}\d{8}\b)"
+    r"|(?<![\w-])(\d\d-\d\d-\d\d[ ,/]{1,3}\d{8})\b"
     r"|\b(?:(?:card|visa|mastercard|amex|account) (?:ending|ends)(?: in| with)?|last (?:four|4)(?: digits)?|cv[vc]|pin"
     r"|(?:passport|licen[cs]e|ssn|tax id)(?: number| no)?|(?:account|acct|a/c) (?:number|no))"
     r"\W{1,3}(?:is )?((?=[A-Z]{0,5}\d\w\w)[A-Z\d]{3,18})\b(?![-./,]\d)",

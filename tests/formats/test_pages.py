@@ -9,42 +9,14 @@ import docx
 import pypdf
 import pytest
 from docx.shared import Inches
-from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject, TextStringObject
+from pypdf.generic import NameObject, TextStringObject
 
 import kitcore
 from kitcore.formats import _ocr
 from tests.support.desk import DOCUMENTS, assert_as_clean, read, sections
+from tests.support.files import drawn, named, pdf
 
 PICTURE = "BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"
-
-
-def named(**entries):
-    return DictionaryObject(
-        {NameObject(f"/{k}"): NameObject(v) if isinstance(v, str) else v for k, v in entries.items()}
-    )
-
-
-def drawn(lines):
-    """Each cell of a table's row is placed on its own, as a word processor does."""
-    return "\n".join(
-        f"BT /F1 8 Tf {40 + x} {800 - 14 * row} Td <{cell.strip().encode('cp1252').hex()}> Tj ET"
-        for row, line in enumerate(lines)
-        for x, cell in zip((0, 110, 210, 440), line.strip("| ").split("|"), strict=False)
-    )
-
-
-def pdf(*pages, **encryption):
-    writer = pypdf.PdfWriter()
-    font = named(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica", Encoding="/WinAnsiEncoding")
-    for content in pages:
-        page, stream = writer.add_blank_page(595, 842), DecodedStreamObject()
-        stream.set_data(content.encode())
-        page[NameObject("/Resources")] = named(Font=named(F1=font))
-        page.replace_contents(stream.flate_encode())
-    if encryption:
-        writer.encrypt(owner_password="owner", algorithm="RC4-128", **encryption)
-    writer.write(saved := io.BytesIO())
-    return saved.getvalue()
 
 
 def printed(name, per_page=50):
