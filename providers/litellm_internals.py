@@ -35,10 +35,10 @@ def model_table() -> Mapping[str, Any]:
 
 
 @cache
-def _bundled_table() -> Any:
+def _bundled_table() -> Mapping[str, Any]:
     spec = importlib.util.find_spec("litellm")
     assert spec is not None and spec.origin is not None
-    return json.loads(Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes())
+    return dict(json.loads(Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes()))
 
 
 def keep_from_asking_ollama(name: str) -> None:
@@ -71,9 +71,13 @@ class Chunks:
 
     @property
     def usage_is_made_up(self) -> bool:
-        if self.direct:
-            return False
-        return self.finish_is_made_up or not any(getattr(chunk, "usage", None) for chunk in self._stream.chunks)
+        return not self.direct and (self.finish_is_made_up or self.own_usage is None)
+
+    @property
+    def own_usage(self) -> Any:
+        """The last that the provider sent. litellm's sum of them leaves out the fields that it does not know."""
+        sent = (getattr(chunk, "usage", None) for chunk in reversed(self._stream.chunks))
+        return next(filter(None, sent), None)
 
 
 @cache
@@ -86,7 +90,7 @@ def _load(preload: str) -> Any:
         litellm: Any = importlib.import_module("litellm")
         litellm.suppress_debug_info = True  # a banner on standard output
         # pydantic says this of litellm's own types, on the first reply.
-        warnings.filterwarnings("ignore", r"Item '\w+' on TypedDict class '(ChatCompletion|_Refusal)\w+' is using the")
+        warnings.filterwarnings("ignore", r"Items? '.+' on TypedDict class '\w+' (is|are) using the `ReadOnly`")
         importlib.import_module(preload)
         importlib.import_module("openai.resources.chat")  # or the first request would import it on the loop
         return litellm

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -19,7 +21,26 @@ _LISTED = {
     "cached": "cache_read_input_token_cost",
     "cache_write": "cache_creation_input_token_cost",
 }
-_TIER = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
+_ABOVE = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
+# Each service tier, and the ending of its keys in litellm's table.
+_TIERS = {"batch": "_batches", "flex": "_flex", "priority": "_priority"}
+
+
+class Hours(BaseModel, frozen=True):
+    """A span of each day in UTC, as HH:MM, on the ISO `weekdays` of the time zone `zone`."""
+
+    start: str
+    end: str
+    weekdays: tuple[int, ...] = ()
+    zone: str = "UTC"
+
+    def hold(self, moment: datetime) -> bool:
+        if self.weekdays and moment.astimezone(ZoneInfo(self.zone)).isoweekday() not in self.weekdays:
+            return False
+        clock = f"{moment.astimezone(UTC):%H:%M}"
+        if self.start < self.end:
+            return self.start <= clock < self.end
+        return clock >= self.start or clock < self.end
 
 
 class RateCard(BaseModel):
@@ -31,6 +52,9 @@ class RateCard(BaseModel):
     cached: Price | None = None
     cache_write: Price | None = None
     above: dict[int, RateCard] = {}
+    # By service tier, and "off_peak" for the `off_peak_hours`.
+    tiers: dict[str, RateCard] = {}
+    off_peak_hours: tuple[Hours, ...] = ()
 
     def cost(self, input: int, output: int, cached: int | None = 0, cache_write: int | None = 0) -> Decimal:
         """`input` includes the tokens read from the provider's cache and those written to it."""
@@ -48,6 +72,20 @@ class RateCard(BaseModel):
     def most(self, input: int, output: int) -> Decimal:
         return max(self.cost(input, output), self.cost(input, output, cache_write=input))
 
+    def under(self, tier: str | None, moment: datetime | None = None) -> RateCard:
+        """The card for a service tier, or else for that time of day."""
+        if tier and tier in self.tiers:
+            return self.tiers[tier]
+        if tier == "batch":  # which is what OpenAI, Azure and Gemini all publish
+            return self._halved()
+        if moment and any(hours.hold(moment) for hours in self.off_peak_hours):
+            return self.tiers.get("off_peak", self)
+        return self
+
+    def _halved(self) -> RateCard:
+        prices = {name: getattr(self, name) / 2 for name in _LISTED if getattr(self, name) is not None}
+        return RateCard(**prices, above={size: card._halved() for size, card in self.above.items()})
+
 
 def listed(name: str) -> Mapping[str, Any]:
     """What litellm's table says of a model."""
@@ -61,12 +99,37 @@ def listed(name: str) -> Mapping[str, Any]:
 
 def listed_card(name: str) -> RateCard | None:
     info = listed(name)
-
-    def prices(suffix: str = "") -> dict[str, Any]:
-        found = {ours: info.get(theirs + suffix, info.get(theirs)) for ours, theirs in _LISTED.items()}
-        return {key: Decimal(str(price)) * MILLION for key, price in found.items() if price is not None}
-
-    if not {"input", "output"} <= prices().keys():
+    card = _card(info, "")
+    if card is None:
         return None
-    tiers = filter(None, map(_TIER.fullmatch, info))
-    return RateCard(**prices(), above={int(tier[2]) * 1000: RateCard(**prices(tier[1])) for tier in tiers})
+    off_peak = info.get("off_peak_pricing", {})
+    tiers = {tier: _card(info, ending) for tier, ending in _TIERS.items()} | {"off_peak": _card(off_peak, "")}
+    offered = {tier: each for tier, each in tiers.items() if each}
+    return card.model_copy(update={"tiers": offered, "off_peak_hours": _hours(off_peak)})
+
+
+def _prices(info: Mapping[str, Any], ending: str) -> dict[str, Any]:
+    found = {ours: info.get(theirs + ending) for ours, theirs in _LISTED.items()}
+    return {key: Decimal(str(price)) * MILLION for key, price in found.items() if price is not None}
+
+
+def _card(info: Mapping[str, Any], ending: str) -> RateCard | None:
+    """The table has two ways to say that a long prompt costs more."""
+    steps = {int(step["range"][0]): _prices(step, ending) for step in info.get("tiered_pricing", ()) if "range" in step}
+    base = _prices(info, ending) | steps.pop(0, {})
+    if not {"input", "output"} <= base.keys():
+        return None
+    for above in filter(None, map(_ABOVE.fullmatch, info)):
+        steps[int(above[2]) * 1000] = _prices(info, above[1] + ending)
+    return RateCard(**base, above={size: RateCard(**base | prices) for size, prices in steps.items()})
+
+
+def _hours(off_peak: Mapping[str, Any]) -> tuple[Hours, ...]:
+    found = []
+    zone = off_peak.get("weekday_timezone", "UTC")
+    for window in off_peak.get("windows", [off_peak]):
+        spans = window.get("hours_utc", ())
+        for span in [spans] if isinstance(spans, str) else spans:
+            start, _, end = span.partition("-")
+            found.append(Hours(start=start, end=end, weekdays=window.get("weekdays", ()), zone=zone))
+    return tuple(found)

@@ -26,6 +26,8 @@ class Profile(BaseModel):
     weak: bool
     modes: tuple[Mode, ...] = Field(min_length=1)
     reasoning: str
+    always_reasons: bool = False
+    logprobs: bool = False
     max_output_tokens: PositiveInt
     show_schema: bool
     cache_prefix: bool

@@ -24,6 +24,11 @@ _seen: Counter[str] = Counter()
 _open: set[int] = set()
 
 
+def orders_in(text: str) -> dict[str, str]:
+    found = _MARKER.search(text)
+    return dict(pair.split("=") for pair in found[1].split()) if found else {}
+
+
 def _answer(body: Json, orders: dict[str, str]) -> Json:
     label = orders.get("label", "refund")
     tool = (body.get("tools") or [{}])[0]
@@ -45,7 +50,8 @@ def _act(body: Json, orders: dict[str, str]) -> Say | Refuse:
     fault = orders.get("fault", "none") if _seen[orders.get("tag", "")] <= int(orders.get("times", 10**9)) else "none"
     if fault in REJECTS and REJECTS[fault][0] & body.keys():
         return Refuse(400, REJECTS[fault][1], "invalid_request_error")
-    if "most" in orders and (cap := body.get("max_tokens") or body["max_completion_tokens"]) > int(orders["most"]):
+    cap = body.get("max_tokens") or body.get("max_completion_tokens") or 0
+    if cap > int(orders.get("most", cap)):
         return Refuse(400, f"max_tokens is too large: {cap}. The most is {orders['most']}.", "invalid_request_error")
     return FAULTS["none" if fault in REJECTS else fault](Answer(_answer(body, orders)))
 
@@ -117,7 +123,7 @@ async def _reply(request: web.Request, body: Json, orders: dict[str, str], entry
         await response.write(protocol.delta(piece))
         if gap:
             await asyncio.sleep(gap)
-    for _ in range(PATIENCE * 200 * bool(act.loop)):
+    for _ in range(PATIENCE * 200 if act.loop else 0):
         await response.write(b"".join(map(protocol.delta, act.loop)))
         await asyncio.sleep(0.005)
     await response.write(protocol.tail())
@@ -126,8 +132,9 @@ async def _reply(request: web.Request, body: Json, orders: dict[str, str], entry
 
 
 async def _complete(request: web.Request) -> web.StreamResponse:
-    body = json.loads(raw := await request.text())
-    orders = dict(pair.split("=") for pair in found[1].split()) if (found := _MARKER.search(raw)) else {}
+    raw = await request.text()
+    body = json.loads(raw)
+    orders = orders_in(raw)
     _open.add(id(request))
     entry = {"tag": orders.get("tag"), "body": body, "start": time.time(), "open": len(_open), "end": "open"}
     if "tag" in orders:

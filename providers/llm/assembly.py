@@ -39,15 +39,17 @@ def reader_of(model: Model, run: Run) -> ModelReader:
     bare_name, provider = _route(model)
     _check(model, profile, run.limits)
     breaker = Breaker()
+    tier = model.params.get("service_tier")
+    card = profile.prices and profile.prices.under(tier)
 
     send: Send = Wire(model, run.limits, provider, profile.context_window).send
     if model.replay or model.record:
         send = Tape(send, model).send
-    send = metered(send, model, provider, profile.prices)
-    send = budgeted(send, run.budget, profile.prices)
+    send = metered(send, model, provider, profile.prices, tier)
+    send = budgeted(send, run.budget, card)
     send = Pacer(send, breaker, run.limits, min(run.concurrency, profile.concurrency or run.concurrency)).send
     if run.dry_run:
-        send = previewed(run.dry_run, model, profile.prices)
+        send = previewed(run.dry_run, model, card)
 
     dialect = Dialect.of(model, profile, run.limits, provider, bare_name)
     return ModelReader(model, profile, Asker(model, dialect, send, breaker, run.limits), run.cache)

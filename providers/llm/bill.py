@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
@@ -20,8 +21,10 @@ from .seam import Reply, Request, Send
 TOKENS_A_PAGE, TOKENS_A_LABEL = 256, 8
 
 
-def metered(send: Send, model: Model, provider: str, card: RateCard | None) -> Send:
+def metered(send: Send, model: Model, provider: str, card: RateCard | None, tier: str | None) -> Send:
     """Times and prices each request. Its span is left open, since the outcome depends on validation."""
+    # Another gateway's `cost` may not be in dollars.
+    reports_cost = provider == "openrouter" or "openrouter.ai" in (model.api_base or "")
 
     async def metered_send(request: Request) -> Reply:
         span = request.span
@@ -33,7 +36,9 @@ def metered(send: Send, model: Model, provider: str, card: RateCard | None) -> S
             span.fields |= _figures(Reply(), None)
             span.end("error" if isinstance(error, Exception) else "cancelled")
             raise
-        cost = _cost(reply, card)
+        cost = reply.cost if reports_cost else None
+        if cost is None:
+            cost = _cost(reply, card, reply.tier or tier)
         span.fields |= _figures(reply, cost)
         reply.usage = Usage(
             calls=1,
@@ -49,9 +54,10 @@ def metered(send: Send, model: Model, provider: str, card: RateCard | None) -> S
     return metered_send
 
 
-def _cost(reply: Reply, card: RateCard | None) -> Decimal | None:
+def _cost(reply: Reply, card: RateCard | None, tier: str | None) -> Decimal | None:
     if card is None or reply.input_tokens is None or reply.output_tokens is None:
         return None
+    card = card.under(tier, datetime.now(UTC))
     return card.cost(reply.input_tokens, reply.output_tokens, reply.cached_tokens, reply.cache_write_tokens)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -26,7 +27,7 @@ from .faults import Fault, Remedy, scrub
 from .flow import LONGEST_PAUSE, Breaker, patience
 from .prompt import Prompt
 from .repair import repaired
-from .seam import Reply, Request, Send
+from .seam import Reply, Request, Send, Token
 
 BACKOFF = wait_exponential_jitter(multiplier=0.5, jitter=0.5, max=LONGEST_PAUSE)
 RETRY_AFTER = wait_exception(lambda fault: getattr(fault, "retry_after", None) or 0)
@@ -55,6 +56,7 @@ class Call:
     warnings: list[Notice] = field(default_factory=list)
     answer: str = ""
     value: Any = None
+    logprobs: Sequence[Token] = ()
     # Why the server is thought to have dropped part of the prompt.
     cut: str | None = None
     fault: Fault | None = None
@@ -110,6 +112,7 @@ class Asker:
         reply = await self._send(request)
         call.usage += reply.usage
         call.warnings += reply.warnings
+        call.logprobs = reply.logprobs
 
         call.cut = dialect.cut_prompt(prompt, reply)
         fault = _validate(call, reply, mode)

@@ -21,15 +21,20 @@ from .seam import Reply, Request
 LEAST_CAP = 1024
 # Claude spends 16 tokens on each key of a tool call, before the label.
 TOKENS_A_LABEL = 32
+# The most that Azure gives.
+TOP_LOGPROBS = 5
 # No server's window is so small that it would cut a prompt shorter than this.
 UNCUT_TOKENS = 2000
 _NEEDS: Mapping[Mode, str] = {"json_schema": "response_format", "tools": "tools"}
+_EFFORTS = ("none", "minimal", "low", "medium", "high")
+_OTHER_CAP_NAME = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 _CAP = re.compile(r"max[_ ]?(?:completion|output|new)?[_ ]?tokens", re.I)
 _TOO_LARGE = re.compile(
     r"too (?:large|big|high)|at most|less than|exceed|greater than the|range|maximum|<=|\d > \d", re.I
 )
 _WINDOW = re.compile(r"maximum context length is (\d+)")
 _OPTIONAL = {
+    "logprobs": "log_?probs?|log probabilit",
     "temperature": "temperature",
     "reasoning_effort": "reasoning|think",
     "stream_options": "stream_options|include_usage",
@@ -44,6 +49,7 @@ class Dialect:
     modes: tuple[Mode, ...]
     effort: str | None
     thinks: bool
+    logprobs: bool
     stream: bool | None
     cache_prefix: bool
     # The token cap of a reply that can run long, and the bounds of any cap.
@@ -53,7 +59,7 @@ class Dialect:
     window: int | None
     # A listed model at its vendor's address refuses what does not fit. Any other may cut it in silence.
     may_cut: bool
-    cap_name: str = "max_tokens"
+    cap_name: str
     dropped: frozenset[str] = frozenset()
 
     @classmethod
@@ -61,18 +67,24 @@ class Dialect:
         info = listed(model.name)
         supported = litellm.get_supported_openai_params(bare_name, provider)  # type: ignore[attr-defined, unused-ignore]
         modes = [mode for mode in profile.modes if mode not in _NEEDS or not supported or _NEEDS[mode] in supported]
-        effort = _lowest_effort(model.name) if profile.reasoning == "lowest" else profile.reasoning
+        effort = _effort(model.name, profile)
+        asked_to_think = (
+            model.params.get("reasoning_effort", effort) not in (None, "none") or "thinking" in model.params
+        )
         most = 4 * profile.max_output_tokens
         return cls(
             modes=tuple(modes) or ("md_json",),
-            effort=effort or None,
-            thinks=model.params.get("reasoning_effort", effort) not in (None, "", "none") or "thinking" in model.params,
+            effort=effort,
+            thinks=asked_to_think or profile.always_reasons,
+            logprobs=profile.logprobs,
             stream=model.stream,
             cache_prefix=profile.cache_prefix,
             long_cap=profile.max_output_tokens,
             least_cap=limits.max_output_tokens or min(LEAST_CAP, profile.max_output_tokens),
             most_cap=limits.max_output_tokens or min(most, info.get("max_output_tokens") or most),
             window=model.params.get("num_ctx") or profile.context_window or info.get("max_input_tokens"),
+            # A deployment's name says nothing of its model, and those that reason take only this name for the cap.
+            cap_name="max_completion_tokens" if provider == "azure" else "max_tokens",
             may_cut=bool(model.api_base) or provider.startswith("ollama") or not info,
         )
 
@@ -124,6 +136,9 @@ class Dialect:
             "stream_options": {"include_usage": True} if stream else None,
         }
         body = {name: value for name, value in optional.items() if value is not None and name not in self.dropped}
+        # A model that refuses a temperature reasons, and refuses these too.
+        if self.logprobs and self._is_short(prompt) and not self.dropped & {"logprobs", "temperature"}:
+            body |= {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
         if not prompt.shape.bare:
             body |= {name: prepared[name] for name in ("response_format", "tools", "tool_choice") if name in prepared}
         messages = list(prepared["messages"])
@@ -145,8 +160,12 @@ class Dialect:
             quoted = [int(number.replace(",", "")) for number in re.findall(r"\b\d+(?:,\d{3})*\b", complaint)]
             lower = [number for number in quoted if 48 < number < request.token_cap]
             return replace(self, most_cap=max(lower, default=request.token_cap // 2))
-        if self.cap_name == "max_tokens" and re.search("max_(completion_)?tokens", complaint):
-            return replace(self, cap_name="max_completion_tokens")
+        if re.search("max_(completion_)?tokens", complaint):
+            return replace(self, cap_name=_OTHER_CAP_NAME[self.cap_name])
+        if self.effort in ("none", "minimal") and re.search(
+            r"\blow\b", complaint
+        ):  # it lists the efforts that it takes
+            return replace(self, effort="low", thinks=True)
         if self.cache_prefix and "cache_control" in complaint:
             return replace(self, cache_prefix=False)
         for name, pattern in _OPTIONAL.items():
@@ -157,11 +176,21 @@ class Dialect:
         return None
 
 
-def _lowest_effort(name: str) -> str | None:
+def _effort(name: str, profile: Profile) -> str | None:
     info = listed(name)
-    if not info.get("supports_reasoning"):
+    levels = info.get("reasoning_effort_levels")
+    if profile.reasoning not in ("lowest", "none"):
+        return profile.reasoning or None
+    if levels and profile.reasoning == "lowest":
+        return next((effort for effort in _EFFORTS if effort in levels), None)
+    if profile.reasoning == "lowest" and not info.get("supports_reasoning"):
         return None
+    least = "minimal" if info.get("supports_minimal_reasoning_effort") else "low"
+    if profile.always_reasons or info.get("thinking_always_on"):
+        return least
+    if profile.reasoning == "none":
+        return "none"
+    if "claude" in name:  # most think only when asked to
+        return least if info.get("thinking_on_by_default") else None
     can_be_off = info.get("supports_none_reasoning_effort", info.get("litellm_provider") not in ("openai", "azure"))
-    if info.get("thinking_always_on") or not can_be_off:
-        return "minimal" if info.get("supports_minimal_reasoning_effort") else "low"
-    return None if "claude" in name else "none"  # Claude thinks only when asked to
+    return "none" if can_be_off else least

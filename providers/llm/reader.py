@@ -10,9 +10,10 @@ from pydantic import BaseModel, ValidationError
 from kitcore.types import NO_USAGE, DocumentError, KitError, Model, Notice, Passage, Reading, Report, TooLong
 
 from ..profiles import Profile
-from .cache import Cache, fingerprint
+from .cache import Cache, Stored, fingerprint
 from .call import Asker, Call
 from .faults import Remedy
+from .odds import odds_of, reading_of
 from .prompt import for_page, for_passages, prefix
 
 
@@ -30,7 +31,7 @@ class ModelReader:
 
     async def read(self, passages: Sequence[Passage]) -> Report[list[Reading]]:
         keys = [self._key(passage) if self._cache else str(i) for i, passage in enumerate(passages)]
-        readings = {key: Reading(label=label) for key, label in (await self._cache.get(keys)).items()}
+        readings = {key: reading_of(*stored) for key, stored in (await self._cache.get(keys)).items()}
         todo = [(key, passage) for key, passage in zip(keys, passages, strict=True) if key not in readings]
         size = self._profile.passages_per_call
         if size == 1:  # a server reuses its work on a prefix only while that prefix is recent
@@ -60,13 +61,15 @@ class ModelReader:
     async def _readings(self, call: Call, keys: list[str], warnings: list[Notice]) -> dict[str, Reading]:
         if call.fault:
             return dict.fromkeys(keys, Reading() if call.fault.code == "dry_run" else Reading(error=call.fault.detail))
-        labels = {key: getattr(call.value, str(n)) for n, key in enumerate(keys, 1)}
+        labels = call.value.model_dump()
+        odds = odds_of(call.logprobs, call.prompt.shape, labels)
+        answers = {key: Stored(labels[str(n)], odds.get(str(n))) for n, key in enumerate(keys, 1)}
         if call.cut:
             why = f"{self.name} is not trusted: {call.cut}. Raise its context length."
             warnings.append(Notice(code="prompt_cut", message=why))
-            return {key: Reading(label=label, sure=False, error=why) for key, label in labels.items()}
-        await self._cache.put(labels)
-        return {key: Reading(label=label) for key, label in labels.items()}
+            return {key: Reading(label=answer.reply, sure=False, error=why) for key, answer in answers.items()}
+        await self._cache.put(answers)
+        return {key: reading_of(*answer) for key, answer in answers.items()}
 
     async def fill(self, schema: type[BaseModel], text: str) -> Report[BaseModel]:
         prompt = for_page(schema, text, self._profile)
@@ -77,13 +80,13 @@ class ModelReader:
                 fingerprint(self._identity, for_page(prompt.shape.original, text, self._profile).prefix.hash, text)
             )
         cached = await self._cache.get(keys)
-        for answer in filter(None, map(cached.get, keys)):
+        for stored in filter(None, map(cached.get, keys)):
             with suppress(ValidationError):  # the schema's validators may have changed since
-                return Report(schema.model_validate_json(answer))
+                return Report(schema.model_validate_json(stored.reply))
 
         call = await self._asker.ask(prompt)
         if call.fault is None:
-            await self._cache.put({key: call.answer})
+            await self._cache.put({key: Stored(call.answer)})
             return Report(call.value.filled, usage=call.usage, warnings=call.warnings)
         if call.fault.code == "dry_run":
             warning = Notice(code="dry_run", message="The page was not sent.")

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any, NamedTuple, TypeAlias
 
 import litellm
 
@@ -25,6 +26,14 @@ class Request:
     span: Span
 
 
+class Token(NamedTuple):
+    """A token of the reply. `others` has the log probability of each that might have stood in its place."""
+
+    text: str
+    logprob: float
+    others: dict[str, float]
+
+
 @dataclass(slots=True)
 class Reply:
     """What one request brought back. Counts are the provider's own, or `None`. With a `fault`, it is not whole."""
@@ -39,6 +48,10 @@ class Reply:
     cached_tokens: int | None = None
     cache_write_tokens: int | None = None
     reasoning_tokens: int | None = None
+    logprobs: list[Token] = field(default_factory=list)
+    # The service tier and the cost, if the provider names them.
+    tier: str | None = None
+    cost: Decimal | None = None
     first_chunk: float | None = None
     fault: Fault | None = None
     # litellm's object, if the reply came in one piece.

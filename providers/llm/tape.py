@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import time
 from contextlib import suppress
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,14 @@ from kitcore.types import ConfigError, Model, Notice, ProviderError, StoreError
 
 from .cache import fingerprint
 from .faults import Fault, Remedy
-from .seam import Reply, Request, Send
+from .seam import Reply, Request, Send, Token
 from .shape import for_model
 
 VERSION = 1
 _COUNTS = ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens", "reasoning_tokens")
 # The name on the tape of each field of a reply.
 _STORED = {"content": "reply"} | {
-    name: name for name in ("arguments", "reasoning", "refusal", "finish_reason", *_COUNTS)
+    name: name for name in ("arguments", "reasoning", "refusal", "finish_reason", "tier", *_COUNTS)
 }
 
 
@@ -50,10 +51,10 @@ class Tape:
             raise StoreError(f"{self._path} is a tape from a newer kitcore. Upgrade kitcore.")
         if header["model"] != model.name:
             raise ConfigError(f"{self._path} holds the replies of {header['model']}, not of {model.name}.")
-        # A killed recording may have left half a line.
+        # A killed recording may have left half a line, and two that began at once a second header.
         self._lead = "" if text.endswith("\n") else "\n"
         for line in lines:
-            with suppress(ValueError):
+            with suppress(ValueError, KeyError):
                 entry = json.loads(line)
                 self._entries[entry["key"]] = entry
 
@@ -68,6 +69,8 @@ class Tape:
             raise ProviderError(f"{self._path} has no reply to this request. Add it with Model(record=...).")
 
         reply = Reply(**{name: entry[stored] for name, stored in _STORED.items() if stored in entry})
+        reply.logprobs = [Token(*token) for token in entry.get("logprobs", ())]
+        reply.cost = Decimal(entry["cost"]) if "cost" in entry else None
         if "stopped" in entry:
             reply.fault = Fault("runaway", Remedy.REASK, entry["stopped"])
         if entry["prompt"] != prompt.prefix.hash:
@@ -81,8 +84,9 @@ class Tape:
         reply = await self._send(request)
         if reply.fault and reply.fault.code != "runaway":
             return reply  # a failure of the network says nothing of the model
-        entry = {"key": key, "prompt": request.prompt.prefix.hash}
+        entry: dict[str, Any] = {"key": key, "prompt": request.prompt.prefix.hash}
         entry |= {stored: getattr(reply, name) for name, stored in _STORED.items()}
+        entry |= {"logprobs": reply.logprobs or None, "cost": None if reply.cost is None else str(reply.cost)}
         if reply.fault:
             entry["stopped"] = reply.fault.detail
         kept: dict[str, Any] = {name: value for name, value in entry.items() if value not in (None, "")}

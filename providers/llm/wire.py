@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 import anyio
 import litellm
+from pydantic import BaseModel
 
 from kitcore.types import Limits, Model
 
@@ -14,7 +17,7 @@ from ..litellm_internals import Chunks, keep_from_asking_ollama
 from .faults import Fault, Remedy, classify
 from .guard import Channel
 from .repair import is_whole
-from .seam import Reply, Request
+from .seam import Reply, Request, Token
 
 # After the object closes, the usage is still to come. Many streams at once can lag the loop by seconds.
 WAIT_FOR_USAGE = 5.0
@@ -91,11 +94,12 @@ class _Clock:
 
 
 def reply_in(response: Any) -> Reply:
-    reply = Reply(whole=response)
+    reply = Reply(whole=response, tier=getattr(response, "service_tier", None))
     for choice in response.choices[:1]:
         reply.content, reply.arguments, reply.reasoning = _texts(choice.message)
         reply.refusal = getattr(choice.message, "refusal", None) or ""
         reply.finish_reason = choice.finish_reason
+        reply.logprobs = _tokens(choice)
     _count(reply, getattr(response, "usage", None))
     return reply
 
@@ -108,6 +112,18 @@ def _texts(part: Any) -> tuple[str, str, str]:
     return part.content or "", arguments, extra.get("reasoning_content") or extra.get("reasoning") or ""
 
 
+def _tokens(choice: Any) -> list[Token]:
+    """An answer is still an answer if its log probabilities come in some other form."""
+    given = vars(choice).get("logprobs")
+    tokens = []
+    with suppress(LookupError, TypeError, ValueError):
+        for entry in (given.model_dump() if isinstance(given, BaseModel) else given)["content"]:  # type: ignore[index]
+            others = {str(each["token"]): float(each["logprob"]) for each in entry.get("top_logprobs") or ()}
+            others.pop(entry["token"], None)
+            tokens.append(Token(str(entry["token"]), float(entry["logprob"]), others))
+    return tokens
+
+
 async def _read_stream(chunks: Chunks, request: Request, reply: Reply, clock: _Clock) -> None:
     channels = content, arguments, _ = [Channel(request.prompt.text) for _ in range(3)]
     longest = request.token_cap * CHARACTERS_A_TOKEN
@@ -115,8 +131,11 @@ async def _read_stream(chunks: Chunks, request: Request, reply: Reply, clock: _C
     try:
         async for chunk in chunks.source:
             usage = getattr(chunk, "usage", None) or usage
+            reply.tier = vars(chunk).get("service_tier") or reply.tier
             for choice in (chunk.choices or ())[:1]:
                 reply.finish_reason = choice.finish_reason or reply.finish_reason
+                if "logprobs" in request.body:
+                    reply.logprobs += _tokens(choice)
                 if choice.delta is None:
                     continue
                 reply.refusal += vars(choice.delta).get("refusal") or ""
@@ -142,6 +161,7 @@ async def _read_stream(chunks: Chunks, request: Request, reply: Reply, clock: _C
         reply.fault = Fault("transport", Remedy.WAIT, "the stream ended before the reply did")
     if not chunks.usage_is_made_up:
         _count(reply, usage)
+        reply.cost = _cost(chunks.own_usage or usage)
 
 
 def _count(reply: Reply, usage: Any) -> None:
@@ -158,6 +178,15 @@ def _count(reply: Reply, usage: Any) -> None:
     reply.cached_tokens = _number((inputs, "cached_tokens"), (usage, "prompt_cache_hit_tokens"))
     reply.cache_write_tokens = _number((usage, "cache_creation_input_tokens"), (inputs, "cache_write_tokens"))
     reply.reasoning_tokens = _number((outputs, "reasoning_tokens"))
+    reply.cost = _cost(usage)
+
+
+def _cost(usage: Any) -> Decimal | None:
+    if not isinstance(getattr(usage, "cost", None), int | float):
+        return None
+    # With the user's own key behind OpenRouter, `cost` is only OpenRouter's fee.
+    details = getattr(usage, "cost_details", None) if getattr(usage, "is_byok", False) else None
+    return Decimal(str(usage.cost)) + Decimal(str((details or {}).get("upstream_inference_cost") or 0))
 
 
 def _number(*places: tuple[object, str]) -> int | None:

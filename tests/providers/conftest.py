@@ -4,6 +4,7 @@ from tenacity import wait_fixed
 
 import kitcore
 from benchmarks.fake import marker, new_tag, tickets
+from tests.providers import vendors
 
 
 class Desk:
@@ -56,3 +57,11 @@ def desk(provider):
 def short_pauses(monkeypatch):
     monkeypatch.setattr("kitcore.providers.llm.call.BACKOFF", wait_fixed(0.005))
     monkeypatch.setattr("kitcore.providers.llm.flow.SHORTEST_PAUSE", 0.005)
+
+
+@pytest.fixture
+def vendor(monkeypatch):
+    with vendors.serving() as running:
+        # Where litellm is given no address, it would ask whatever listens on Ollama's usual port.
+        monkeypatch.setenv("OLLAMA_API_BASE", running.url)
+        yield running

@@ -70,7 +70,7 @@ async def test_a_version_1_cache_opens(tmp_path):
     with closing(sqlite3.connect(tmp_path / "cache.db")) as db:
         db.executescript((STORED / "cache_1.sql").read_text())
     with closing(Cache(tmp_path / "cache.db", dry_run=False)) as cache:
-        assert await cache.get(["9cb5"]) == {"9cb5": "replace"}
+        assert await cache.get(["9cb5"]) == {"9cb5": ("replace", None)}
 
 
 async def test_a_version_1_tape_and_trace_open(tmp_path):

@@ -84,8 +84,10 @@ async def test_an_unstreamed_call_has_its_time_limit_too(desk, read, fault, kind
 
 
 @ways([way for way in STREAMED if way[1] == "schema"])
-async def test_a_rightly_repetitive_answer_is_not_stopped(desk, read):
-    assert (await read("long_list")).answer.topics == ["late"] * 600
+async def test_a_rightly_repetitive_answer_is_not_stopped(desk, protocol, kind, stream):
+    page = desk.text(fault="long_list", chunks=200, tokens=1500) + "\nlate" * 600
+    result = await kitcore.read(page, **desk.options(kind, model=desk.provider.model(protocol)))
+    assert result.answer.topics == ["late"] * 600
     assert await desk.ends() == ["served"]
 
 
