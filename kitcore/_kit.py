@@ -45,18 +45,18 @@ class Kit(Generic[AnswerT]):
 
     def _make_parser(self) -> Parser:
         options, given = self._options, self._options.get("rulebook")
+        each_row, send_contacts = bool(options.get("each_row")), bool(options.get("send_contacts"))
         self._usecases: list[AnyUseCase]
         if options["schema"] is not None:
             case = SchemaCase(options["schema"])
             self._usecases = [case]
             self._rulebooks = rulebooks(self._usecases, given)
-            each_row, send_contacts = bool(options.get("each_row")), bool(options.get("send_contacts"))
             return SchemaParser(case, self._rulebooks[case.name], each_row, send_contacts)
         chosen, installed = registry.chosen(options.get("usecase")), registry.installed
         self._usecases = chosen or list(installed().values())
         # A shared rulebook may have tables for use cases that this Kit does not read.
         self._rulebooks = rulebooks([*installed().values(), *chosen] if given else self._usecases, given)
-        pages = RecordPages(self._usecases, self._rulebooks) if options.get("extract") else None
+        pages = RecordPages(self._usecases, self._rulebooks, send_contacts) if options.get("extract") else None
         return UseCaseParser(self._usecases, self._rulebooks, forced=len(chosen) == 1, pages=pages)
 
     async def __aenter__(self) -> Self:

@@ -120,3 +120,9 @@ def test_every_link_in_the_docs_leads_somewhere(page):
 async def test_a_switch_in_place_of_a_path_is_refused(name):
     with pytest.raises(kitcore.ConfigError, match=f"{name}= takes a file's path"):
         await kitcore.read("Some text.", **{name: True})
+
+
+async def test_a_label_that_either_unsure_reader_left_open_stays_open():
+    other = Reading(label="ignore", sure=False, candidates=("ignore", "refund"))
+    result = await read("a", model=[Says({"a": GUESS}), Says({"a": other}, "second")])
+    assert result.readings[0].candidates == ("refund", "replace", "ignore")

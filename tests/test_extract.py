@@ -7,6 +7,7 @@ from decimal import Decimal
 import pytest
 
 import kitcore
+from tests.support.copier import Copier
 from tests.support.desk import CONTACT, codes, register
 from tests.support.recorder import first_labels, recording, schema_of
 
@@ -116,3 +117,16 @@ async def test_a_monitor_and_its_amounts(credited, status):
     result, _ = await extracted(text, "ptp_watch", copy | {"credited": credited, "dispute_flag": False})
     assert (result.status, result.answer.band, result.run_at.date()) == (status, "BROKEN", date(2026, 6, 1))
     assert result.record.promised_amount == Decimal(8000)
+
+
+async def test_a_long_letter_is_read_in_parts_and_a_doubted_copy_goes_to_the_next_reader():
+    def copy(text):
+        return COPY if "Larchmont" in text else {}
+
+    invents = Copier(lambda text: copy(text) | {"rights_holder": "Birchmont"}, "cheap", window=2000)
+    model = [invents, Copier(copy, "strong", window=2000), "embedded"]
+    letter = "We write about an option.\n\n" * 120 + LETTER
+    result = await kitcore.read(letter, extract=True, usecase="option_clock", as_of="2026-10-01", model=model)
+    quote = result.evidence["rights_holder"]
+    assert (result.reader, result.record.initial_term_months) == ("strong", 18)
+    assert letter[quote.start : quote.end] == "Larchmont Press Limited"

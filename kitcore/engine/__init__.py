@@ -5,15 +5,18 @@ It knows no file format, model or database. `_parts` lists what it is handed ins
 
 from ._cascade import Cascade
 from ._fanout import Results, Stages, fan_out
-from ._judge import OVERRULED, Carried, Verdict, changed, differences, inherited, judge
-from ._parts import Found, Ledger, Loader, Page, Parser, Snapshot, Trail
+from ._judge import inherited, judge
+from ._parts import Attempt, Found, Ledger, Loader, Parser, Snapshot, Trail, Unparsed
+from ._paths import changed, differences
 from ._pipeline import Job, Pipeline
 from ._trace import TRACE_VERSION, Event, Sink, Span, Tracer, span
+from ._trial import OVERRULED, Carried, Verdict
 from ._turns import Ruling
 
 __all__ = [
     "OVERRULED",
     "TRACE_VERSION",
+    "Attempt",
     "Carried",
     "Cascade",
     "Event",
@@ -21,7 +24,6 @@ __all__ = [
     "Job",
     "Ledger",
     "Loader",
-    "Page",
     "Parser",
     "Pipeline",
     "Results",
@@ -32,6 +34,7 @@ __all__ = [
     "Stages",
     "Tracer",
     "Trail",
+    "Unparsed",
     "Verdict",
     "changed",
     "differences",

@@ -23,8 +23,8 @@ from ..types import (
     Reading,
     Report,
 )
-from ._parts import Found, Page
-from ._seat import Bill, Seat
+from ._parts import Found, Unparsed
+from ._seat import Bill, Seat, why_it_failed
 
 _NO_READING = Reading(sure=False, reader="none")
 
@@ -61,29 +61,29 @@ class Cascade:
         readings = [best.get(i) or _NO_READING.of(passage) for i, passage in enumerate(passages)]
         return Report(readings, usage=bill.usage, doubts=doubts, warnings=bill.warnings)
 
-    async def fill(self, page: Page) -> Report[Found]:
+    async def fill(self, page: Unparsed) -> Report[Found]:
         """The first record that is not in doubt, or else the last that any reader gave."""
         best: Found | None = None
-        failures: dict[str, DocumentError] = {}
+        failures: list[str] = []
         bill = Bill()
         doubts: list[Doubt] = []
         for seat in self._fillers:
             filler = _Filler(seat, bill, seat.name, seat.weak)
             try:
                 best, in_doubt = await page.fill(filler)
-            except DocumentError as error:
-                failures[seat.name] = error
-                continue
             except (ProviderError, BudgetError) as error:
                 _pass_on(error, seat, self._fillers, bill)
+                continue
+            except Exception as error:
+                failures.append(why_it_failed(error))
                 continue
             doubts = filler.doubts
             if not in_doubt and not doubts:
                 break
         if best is None:
-            best = Found(None, DocumentError(" ".join(dict.fromkeys(map(str, failures.values())))))
+            best = Found(None, DocumentError(" ".join(dict.fromkeys(failures))))
         else:
-            bill.warnings += [Notice(code="model_failed", message=str(error)) for error in failures.values()]
+            bill.warnings += [Notice(code="model_failed", message=failure) for failure in failures]
         return Report(best, usage=bill.usage, doubts=doubts, warnings=bill.warnings)
 
 
@@ -105,9 +105,10 @@ class _Filler:
 
 def _pass_on(error: KitError, seat: Seat, seats: Sequence[Seat], bill: Bill) -> None:
     """An error that would stop the run does so only when no reader is left to stand in."""
-    if seat is seats[-1]:
-        raise error
     bill.add(error)
+    if seat is seats[-1]:
+        error.usage = bill.usage
+        raise error
     bill.warnings.append(Notice(code="reader_skipped", message=f"The next reader stood in for {seat.name}. {error}"))
 
 
@@ -119,11 +120,11 @@ def _better(before: Reading | None, reading: Reading, passage: Passage, seat: Se
     if before is None or before.label is None:
         error = reading.error or (before.error if before else None)
         return reading.of(passage, reader=name, sure=False, error=error)
-    if not reading.settled:
+    if reading.label is None:
         return before.of(passage, error=reading.error)
     # A weak model settles a doubt only by agreeing with the earlier reader's best guess.
-    if reading.label == before.label:
+    if reading.sure and reading.label == before.label:
         return reading.of(passage, reader=name)
-    if not before.candidates:  # no label has been ruled out
-        return before
-    return before.of(passage, candidates=tuple(dict.fromkeys((*before.candidates, reading.label))))
+    # The doubt stays, and a label that either reader left open is open. With no candidates, all of them are.
+    left_open = (*before.candidates, reading.label, *reading.candidates) if before.candidates else ()
+    return before.of(passage, candidates=tuple(dict.fromkeys(left_open)), error=reading.error)

@@ -70,7 +70,7 @@ class Results(Generic[JobT]):
         raise error or StopAsyncIteration
 
     def cancel(self) -> None:
-        """Drop the work under way. Results that are finished, and so may be stored, still come."""
+        """Drop the work under way. Finished results are still delivered, since they may already be stored."""
         self._working.cancel()
 
     def _stop(self, error: Exception) -> None:

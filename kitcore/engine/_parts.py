@@ -42,12 +42,19 @@ class Found(NamedTuple):
     """
 
     usecase: AnyUseCase | None
-    content: Record | Page | DocumentError
+    content: Record | Unparsed | DocumentError
     guard: Callable[[Sequence[Passage]], Sequence[Passage]] = tuple
 
 
-class Page(Protocol):
-    """Text that no parser knows."""
+class Attempt(NamedTuple):
+    """One reader's go at a page. If it is `in_doubt`, the next reader has a go too."""
+
+    found: Found
+    in_doubt: bool
+
+
+class Unparsed(Protocol):
+    """A page that no parser knows, for a model to fill a record from."""
 
     @property
     def doc(self) -> Document: ...
@@ -56,8 +63,8 @@ class Page(Protocol):
     def place(self) -> str:
         """Where it is in its document, if it is not the whole of it."""
 
-    async def fill(self, reader: PageReader) -> tuple[Found, bool]:
-        """The record that this reader's copy gives, and whether another reader might give a surer one."""
+    async def fill(self, reader: PageReader) -> Attempt:
+        """The record that this reader's copy gives. Raises `DocumentError` if it gives none."""
 
 
 class Parser(Protocol):

@@ -1,8 +1,9 @@
 """One source's way to its results.
 
-    prepare:  load -> parse -> ask     code alone; gives a job for each record
-    read:     (fill -> ask) -> read    the only stage that waits on a model
-    finish:   decide                   the rules, and the ledger
+    prepare   Load the source, parse it into records, and have each use case choose (`ask`) its passages of prose.
+    read      Have the readers label those passages. A page that no parser knows is first filled into a record.
+              Only this stage waits on a model.
+    finish    Run the rules, by way of the ledger if the use case has a history.
 
 Each stage takes a frozen `Job` and returns it with what the stage found.
 """
@@ -25,7 +26,6 @@ from ..types import (
     ConfigError,
     DocumentError,
     Doubt,
-    KitError,
     Notice,
     Origin,
     Passage,
@@ -38,7 +38,8 @@ from ..types import (
 )
 from ._cascade import Cascade
 from ._judge import judge
-from ._parts import Found, Ledger, Loader, Page, Parser, Snapshot, Trail
+from ._parts import Found, Ledger, Loader, Parser, Snapshot, Trail, Unparsed
+from ._seat import why_it_failed
 from ._trace import Span, Tracer
 
 
@@ -50,7 +51,7 @@ class Job:
     span: Span
     usecase: AnyUseCase | None = None
     record: Record | None = None
-    page: Page | None = None
+    page: Unparsed | None = None
     error: str | None = None
     run_at: datetime | None = None
     passages: Sequence[Passage] = ()
@@ -80,12 +81,8 @@ class Job:
         return replace(self, usage=self.usage + report.usage, doubts=doubts, warnings=warnings, **changes)
 
     def failed(self, error: Exception) -> Job:
-        """A bug in a use case costs one document, while misuse and a broken store stop the run."""
-        if isinstance(error, DocumentError):
-            return replace(self, error=str(error), usage=self.usage + error.usage)
-        if isinstance(error, KitError):
-            raise error
-        return replace(self, error=f"{type(error).__name__}: {error}")
+        """Raises the error again if it is one that stops the run."""
+        return replace(self, error=why_it_failed(error))
 
 
 class Pipeline:
@@ -127,7 +124,7 @@ class Pipeline:
             place = _place(found) or (str(index) if len(parsed) > 1 else "")
             span = Span(self.tracer, f"{number}.{index}", "document") if len(parsed) > 1 else whole.span
             trail = Trail(f"{whole.source}#{place}" if place else whole.source, file, page)
-            jobs.append(_take(Job(trail, span), found))
+            jobs.append(_with_found(Job(trail, span), found))
         return jobs
 
     def _parse(self, source: object, job: Job) -> tuple[str, list[Found]]:
@@ -142,7 +139,7 @@ class Pipeline:
         if job.page is not None:
             with job.span.child("read"):
                 filled = await self._fill(job, job.page)
-            job = _take(job.plus(filled, page=None), filled.value)
+            job = _with_found(job.plus(filled, page=None), filled.value)
         if job.error or not job.passages:
             return job
         try:
@@ -152,7 +149,7 @@ class Pipeline:
         except DocumentError as error:
             return job.failed(error)
 
-    async def _fill(self, job: Job, page: Page) -> Report[Found]:
+    async def _fill(self, job: Job, page: Unparsed) -> Report[Found]:
         known = job.usecase and await self.ledger.recall_page(job.usecase, job.trail)
         return Report(Found(job.usecase, known)) if known else await self.cascade.fill(page)
 
@@ -171,29 +168,31 @@ class Pipeline:
         return job.plus(replace(report, warnings=[*report.warnings, *failures]), readings=readings)
 
     async def finish(self, job: Job) -> Result:
-        verdict: dict[str, Any] = {}
+        fields: dict[str, Any] = {}
         if not job.error:
             try:
                 with job.span.child("decide"):
-                    verdict = await self._decide(job)
+                    fields = await self._decide(job)
             except Exception as error:
                 job = job.failed(error)
         if job.error:
-            verdict = {"status": "failed", "error": f"{job.source}: {job.error}"}
+            fields = {"status": "failed", "error": f"{job.source}: {job.error}"}
         usecase = job.usecase.name if job.usecase else None
         job.span.fields["usecase"] = usecase
-        job.span.end(verdict["status"])
+        job.span.end(fields["status"])
 
         identity = {"source": job.source, "usecase": usecase, "id": job.record and job.record.id, "run_at": job.run_at}
-        warnings = [*verdict.get("warnings", ()), *dict.fromkeys(job.warnings)]
-        result = Result(**identity | verdict | {"warnings": warnings, "usage": job.usage})
+        fields = identity | fields
+        fields["warnings"] = [*fields.get("warnings", ()), *dict.fromkeys(job.warnings)]
+        fields["usage"] = job.usage
+        result = Result(**fields)
         await self.ledger.note(result, job.trail, job.receipt)
         return result
 
     async def _decide(self, job: Job) -> dict[str, Any]:
         assert job.usecase is not None and job.record is not None
         rulebook = self.rulebooks[job.usecase.name]
-        doubts = list({(doubt.field, doubt.id): doubt for doubt in job.doubts}.values())
+        doubts = [doubt for index, doubt in enumerate(job.doubts) if doubt not in job.doubts[:index]]
         if self.ledger.keeps(job.usecase):
             grounds = (job.usecase, rulebook, job.record, job.readings, doubts)
             snapshot = Snapshot(*grounds, job.trail, job.receipt, job.warnings, job.usage, job.copies)
@@ -210,9 +209,9 @@ def _place(found: Found) -> str:
     return Origin.of(found.content).place if isinstance(found.content, Record) else found.content.place
 
 
-def _take(job: Job, found: Found) -> Job:
+def _with_found(job: Job, found: Found) -> Job:
     """The job, with what was found for it. A record is asked for its passages."""
-    usecase, content = found.usecase, found.content
+    usecase, content = found.usecase or job.usecase, found.content
     if isinstance(content, DocumentError):
         return replace(job, usecase=usecase).failed(content)
     if not isinstance(content, Record):

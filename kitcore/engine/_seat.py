@@ -68,10 +68,8 @@ class Seat:
         try:
             async with self._cap:
                 report = _as_report(await self.reader.read(passages))
-        except KitError:
-            raise
         except Exception as error:
-            return Report([Reading(error=self._raised(error))] * len(passages))
+            return self._failure([Reading(error=self._why(error))] * len(passages), error)
         readings = list(report.value)
         if len(readings) != len(passages) or not all(isinstance(reading, Reading) for reading in readings):
             raise ConfigError(f"{self.name}.read must return one kitcore.Reading for each passage, in order.")
@@ -93,15 +91,26 @@ class Seat:
         try:
             async with self._cap:
                 return _as_report(await self.reader.fill(schema, text))
-        except DocumentError as error:
-            return Report(error, usage=error.usage, warnings=error.warnings)
-        except KitError:
-            raise
         except Exception as error:
-            return Report(DocumentError(self._raised(error)))
+            return self._failure(error if isinstance(error, DocumentError) else DocumentError(self._why(error)), error)
 
-    def _raised(self, error: Exception) -> str:
-        return f"{self.name} raised {type(error).__name__}: {error}"
+    def _why(self, error: Exception) -> str:
+        why = why_it_failed(error)
+        return why if isinstance(error, DocumentError) else f"{self.name} raised {why}"
+
+    def _failure(self, value: T, error: Exception) -> Report[T]:
+        if isinstance(error, DocumentError):
+            return Report(value, usage=error.usage, warnings=error.warnings)
+        return Report(value)
+
+
+def why_it_failed(error: Exception) -> str:
+    """A bug in a use case or a reader costs one document. Misuse, a broken store and the like are raised again."""
+    if isinstance(error, DocumentError):
+        return str(error)
+    if isinstance(error, KitError):
+        raise error
+    return f"{type(error).__name__}: {error}"
 
 
 def _as_report(answer: T | Report[T]) -> Report[T]:

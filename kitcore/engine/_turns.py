@@ -87,11 +87,11 @@ def taken(decision: Decision[Any], cause: Doubt, way: int) -> Decision[Any] | No
 def _other_labels(usecase: AnyUseCase, reading: Reading) -> list[Turn]:
     question = next(question for question in usecase.questions if question.name == reading.question)
     used = reading.label or question.neutral
-    doubt = _doubt_of(reading)
+    doubt = _unsure(reading)
     return [Turn(doubt, reading.slot, str(label)) for label in reading.candidates or question.labels if label != used]
 
 
-def _doubt_of(reading: Reading) -> Doubt:
+def _unsure(reading: Reading) -> Doubt:
     what = reading.question
     if reading.subject:
         what += f" of {reading.subject}"

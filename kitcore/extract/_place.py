@@ -115,7 +115,10 @@ class Placer:
 
     def _search(self, leaf: Leaf) -> list[Match[Any]]:
         if leaf.kind == "text":
-            return [Match(span, leaf.copied) for span in self._words.text(str(leaf.copied))]
+            spans = self._words.text(str(leaf.copied))
+            if str(leaf.copied).isdigit() and len(str(leaf.copied)) <= 2:
+                spans = [span for span in spans if not self._figures.is_in_a_date(span)]
+            return [Match(span, leaf.copied) for span in spans]
         wanted = meanings(leaf, self._year)
         matches: list[Match[Any]]
         if leaf.kind in NUMBERS:

@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from enum import Enum
 from functools import cache
-from typing import Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, create_model
 
-from ..engine import Found
-from ..layout import ITEM, Fields, Value, check_whole, found, layout_of, read_value
+from ..engine import Attempt
+from ..layout import ITEM, Fields, Spelling, Value, check_whole, found, layout_of, read_value
 from ..layout._kinds import ABSENT, bare, is_model, wanted
-from ..layout._quotes import PlainText
-from ..layout._values import Spelling, find_dates, parse_amount, parse_date, quoted
 from ..privacy import MASK, masked, secrets_of, withheld
 from ..types import (
     AnyUseCase,
@@ -29,23 +25,32 @@ from ..types import (
     Notice,
     Origin,
     PageReader,
-    Quote,
     Record,
     Rulebook,
+    TooLong,
     plain,
     reader_name,
 )
+from ._copy import Leaf, Tree, leaves, mapped
+from ._findings import WITHHELD, doubt_of
+from ._form import form_of
+from ._long import SHORTEST_PART, copy_page
+from ._shape import KIND
 
-_HOW = (
-    "Copy each value exactly as the document writes it, with its unit. Work nothing out. Use null where it is silent."
+_HOW = "Keep each value's unit. Work nothing out. Use null where the document is silent."
+_KINDS = {date: "date", datetime: "datetime", Decimal: "decimal", float: "decimal"}
+_EXTRACTED = Notice(
+    code="extracted",
+    message="A model filled the record. Code checked the values that it copied, but not its choices or omissions.",
 )
-_TOKEN = re.compile(r"(?:(?<!\S)-)?\d+(?:[.,]\d+)*|[^\W\d_]+")
+_WEAK = Doubt(field="record", code="weak_model", reason="A small model filled the record.")
 
 
 @dataclass(frozen=True)
 class RecordPages:
     usecases: Sequence[AnyUseCase]
     rulebooks: Mapping[str, Rulebook]
+    send_contacts: bool = False
 
     def __call__(self, usecase: AnyUseCase | None, doc: Document) -> _RecordPage:
         return _RecordPage(self, usecase, doc)
@@ -58,30 +63,63 @@ class _RecordPage:
     doc: Document
     place: str = ""
 
-    async def fill(self, reader: PageReader) -> tuple[Found, bool]:
+    async def fill(self, reader: PageReader) -> Attempt:
         doc = self.doc
-        text = masked(doc.text, withheld(doc))
-        check_whole(text)
-        usecase = self.usecase or await _choose(reader, self.pages.usecases, text)
-        rulebook = self.pages.rulebooks[usecase.name]
-        copy = _Copy(doc, Spelling.of(doc, rulebook))
-        model: type[BaseModel] = usecase.record
-        fields = copy.fields(model, await _filled(reader, _form(model), text), "")
+        check_whole(doc.text)
+        hidden = [] if self.pages.send_contacts else withheld(doc)
+        usecase = self.usecase or await _choose(reader, self.pages.usecases, masked(doc.text, hidden))
+        rulebook, model = self.pages.rulebooks[usecase.name], usecase.record
+        copy = await copy_page(reader, form_of(_as_written(model), model.__name__), doc, hidden, rulebook)
+        copy = mapped(copy, _without_absences)
+        fields = _fields(copy, Fields((), Spelling.of(doc, rulebook), doc=doc), "")
         _complete(fields, usecase)
         record = usecase.build(fields, rulebook)
 
-        doubts = copy.doubts
+        found_doubts = filter(None, (doubt_of(path, leaf) for path, leaf in leaves(copy)))
+        doubts = [doubt.model_copy(update={"field": f"record.{doubt.field}"}) for doubt in found_doubts]
         if getattr(reader, "weak", False):
-            doubts.append(Doubt(field="record", reason="A small model filled the record.", code="weak_model"))
-        message = "A model filled the record. Code checked the values that it copied, but not its choices or omissions."
-        warnings = [Notice(code="extracted", message=message)]
-        if text != doc.text:
-            warnings.append(Notice(code="withheld", message="A contact section was not sent to the model."))
+            doubts.append(_WEAK)
+        warnings = [_EXTRACTED, WITHHELD] if hidden else [_EXTRACTED]
         built = Origin.of(record)
         origin = replace(
             built, doubts=[*doubts, *built.doubts], warnings=[*warnings, *built.warnings], reader=reader_name(reader)
         )
-        return found(usecase, origin.attach(record), doc), bool(doubts)
+        return Attempt(found(usecase, origin.attach(record), doc), in_doubt=bool(doubts))
+
+
+def _without_absences(leaf: Leaf) -> Leaf:
+    """A copy such as "not on file" is no value, unless it is the page's own words for a text."""
+    if isinstance(leaf.copied, str) and leaf.kind != "closed" and not leaf.quote and ABSENT.fullmatch(leaf.copied):
+        return replace(leaf, value=None, trouble=None)
+    return leaf
+
+
+def _fields(copy: Tree, fields: Fields, path: str) -> Fields:
+    """Puts a copy, or one item of a list in it, into these empty fields."""
+    for name, child in copy.items() if isinstance(copy, dict) else [(ITEM, copy)]:
+        if isinstance(child, Leaf):
+            _put(fields, name, child)
+            continue
+        items: dict[str, Tree] = {path + name: child}
+        if isinstance(child, list):
+            items = {f"{path}{name}.{i}": item for i, item in enumerate(child)}
+        fields.parts[name] = []
+        for title, item in items.items():
+            part = _fields(item, Fields((), fields.spelling, doc=fields.doc), f"{title}.")
+            part.title = title
+            if part.labels or part.parts or part.settled:
+                fields.parts[name].append(part)
+    return fields
+
+
+def _put(fields: Fields, name: str, leaf: Leaf) -> None:
+    if leaf.value in (None, ""):
+        return
+    # The page may have settled a date's order or year, which the copy alone leaves open.
+    is_settled = leaf.kind == "date" and leaf.quote and not leaf.trouble
+    fields.put(name, Value(plain(str(leaf.value if is_settled else leaf.copied)).strip(), leaf.quote))
+    if leaf.kind == "closed":
+        fields.settled[name] = leaf.value
 
 
 def _complete(fields: Fields, usecase: AnyUseCase) -> None:
@@ -103,17 +141,18 @@ def _complete(fields: Fields, usecase: AnyUseCase) -> None:
         raise DocumentError(f"{want.title}: is missing; give it with as_of")
 
 
-async def _filled(reader: PageReader, form: type[BaseModel], text: str) -> BaseModel:
-    """A reader may answer with plain data."""
-    filling = await reader.fill(form, text)
-    with read_value(""):
-        return form.model_validate(filling, from_attributes=True)
-
-
 async def _choose(reader: PageReader, usecases: Sequence[AnyUseCase], text: str) -> AnyUseCase:
-    answer = await _filled(reader, _choice(tuple(usecases)), text)
+    form = _choice(tuple(usecases))
+    try:
+        filling = await reader.fill(form, text)
+    except TooLong:
+        if len(text) < SHORTEST_PART:
+            raise
+        return await _choose(reader, usecases, text[: len(text) // 2])  # its start shows what kind it is
+    with read_value(""):
+        kind = vars(form.model_validate(filling, from_attributes=True))["kind"]
     for usecase in usecases:
-        if usecase.name == vars(answer)["kind"]:
+        if usecase.name == kind:
             return usecase
     raise DocumentError(f"unrecognised: the model took it for none of {', '.join(each.name for each in usecases)}")
 
@@ -146,16 +185,19 @@ def _all_required(schema: dict[str, Any]) -> None:
 
 
 @cache
-def _form(model: type[BaseModel]) -> type[BaseModel]:
-    """The model with text in place of each date and number, so that code does the converting and sees ambiguity."""
+def _as_written(model: type[BaseModel]) -> type[BaseModel]:
+    """The record's class with every field optional and no rule of its own, since `build` applies those."""
 
     def as_written(kind: Any) -> Any:
         kind = bare(kind)
         if _is_list(kind):
             return list[as_written(get_args(kind)[0])]  # type: ignore[misc]
         if is_model(kind):
-            return _form(kind)
-        return kind if _is_choice(kind) else str
+            return _as_written(kind)
+        if _is_choice(kind):
+            return kind
+        node = {"type": "string", KIND: _KINDS[kind]} if kind in _KINDS else {"type": "string"}
+        return Annotated[str | int | float, WithJsonSchema(node)]
 
     fields: dict[str, Any] = {}
     for name, info in model.model_fields.items():
@@ -163,94 +205,5 @@ def _form(model: type[BaseModel]) -> type[BaseModel]:
             label = wanted(model)[name].title.removesuffix(f" ({name})")
             about = info.description or (label if label != name else None)
             fields[name] = (as_written(info.annotation) | None, Field(None, description=about))
-    config = ConfigDict(coerce_numbers_to_str=True, json_schema_extra=_all_required)
+    config = ConfigDict(json_schema_extra=_all_required)
     return create_model(model.__name__, __config__=config, __doc__=_HOW if _is(model, Record) else None, **fields)
-
-
-class _Copy:
-    """Turns a model's copy into `Fields`, with a doubt for each value that the page does not bear out."""
-
-    def __init__(self, doc: Document, spelling: Spelling) -> None:
-        self._doc, self._spelling, self._page = doc, spelling, _Page(doc, spelling)
-        self.doubts: list[Doubt] = []
-
-    def fields(self, model: type[BaseModel], copy: Any, path: str) -> Fields:
-        fields = Fields((), self._spelling, doc=self._doc)
-        for name, value in copy:
-            self._add(fields, name, bare(model.model_fields[name].annotation), value, path + name)
-        return fields
-
-    def _add(self, fields: Fields, name: str, kind: Any, value: Any, path: str) -> None:
-        if _is_list(kind):
-            item = bare(get_args(kind)[0])
-            parts = (self._part(item, each, f"{path}.{index}") for index, each in enumerate(value or ()))
-            fields.parts[name] = [part for part in parts if part.labels or part.parts or part.settled]
-        elif value is None:
-            return
-        elif is_model(kind):
-            fields.parts[name] = [self._part(kind, value, path)]
-        elif _is_choice(kind):
-            fields.put(name, str(value))
-            fields.settled[name] = value
-        else:
-            self._add_text(fields, name, kind, plain(value).strip(), path)
-
-    def _part(self, kind: Any, copy: Any, path: str) -> Fields:
-        if is_model(kind):
-            part = self.fields(kind, copy, f"{path}.")
-        else:
-            part = Fields((), self._spelling, doc=self._doc)
-            self._add(part, ITEM, kind, copy, path)
-        part.title = path
-        return part
-
-    def _add_text(self, fields: Fields, name: str, kind: Any, text: str, path: str) -> None:
-        if not text:
-            return
-        where = self._page.find(kind, text, path)
-        if ABSENT.fullmatch(text) and (kind is not str or isinstance(where, Doubt) or where.start is None):
-            return
-        if isinstance(where, Doubt):
-            self.doubts.append(where)
-        fields.put(name, Value(text, where if isinstance(where, Quote) else None))
-        if kind is float:
-            with suppress(ValueError):
-                fields.settled[name] = parse_amount(text, self._spelling)
-
-
-class _Page:
-    """Finds a copied value on the page."""
-
-    def __init__(self, doc: Document, spelling: Spelling) -> None:
-        self._spelling, self._plain = spelling, PlainText(doc)
-        shown = list(self._plain.text)
-        for start, end in withheld(Document(self._plain.text)):
-            shown[start:end] = " " * (end - start)
-        self._dates = list(find_dates("".join(shown), spelling))
-        self._in_dates = {at for _, span in self._dates for at in range(*span)}
-        self._tokens = list(_TOKEN.finditer("".join(shown)))
-        self._words = [token[0].casefold() for token in self._tokens]
-
-    def find(self, kind: Any, text: str, path: str) -> Quote | Doubt:
-        words = _TOKEN.findall(text.replace(MASK, " ").casefold())
-        if not words:
-            return Quote(text)
-        for start, end in self._spans(kind, text, words):
-            # The 12 of "12 March" does not bear out a term of 12.
-            if kind not in (int, float, Decimal) or start not in self._in_dates:
-                return self._plain.quote(start, end)
-        reason = f"{path}: the model gave {quoted(text)}, which is not on the page."
-        return Doubt(field=f"record.{path}", reason=reason, code="not_on_page")
-
-    def _spans(self, kind: Any, text: str, words: list[str]) -> Iterator[tuple[int, int]]:
-        for index, word in enumerate(self._words):
-            if word == words[0] and self._words[index : index + len(words)] == words:
-                yield self._tokens[index].start(), self._tokens[index + len(words) - 1].end()
-        if kind is date:
-            with suppress(ValueError):
-                value = parse_date(text, self._spelling)
-                yield from (span for day, span in self._dates if day == value)
-        for token in self._tokens if kind in (float, Decimal) else ():
-            with suppress(ValueError):
-                if parse_amount(token[0], self._spelling) == parse_amount(text, self._spelling):
-                    yield token.span()

@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel
 
-from ..engine import Found
+from ..engine import Attempt, Found
 from ..formats import as_page
 from ..privacy import withheld
 from ..types import (
@@ -104,7 +104,7 @@ class _Page:
     doc: Document
     place: str = ""
 
-    async def fill(self, reader: PageReader) -> tuple[Found, bool]:
+    async def fill(self, reader: PageReader) -> Attempt:
         case, doc = self.parser.case, self.doc
         hidden = [] if self.parser.send_contacts else withheld(doc)
         copy = await copy_page(reader, case.form, doc, hidden, self.parser.rulebook)
@@ -125,7 +125,7 @@ class _Page:
             reader=reader_name(reader),
         )
         record = Filled(id=self._id(), values=mapped(copy, lambda leaf: leaf.value))
-        return Found(case, origin.attach(record)), bool(doubts or checks.failed)
+        return Attempt(Found(case, origin.attach(record)), in_doubt=bool(doubts or checks.failed))
 
     def _id(self) -> str:
         """A text or an upload has only its number in the run for a name, so it goes by its content."""

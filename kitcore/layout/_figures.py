@@ -79,10 +79,14 @@ class Figures:
             if value in meanings and (whole or not number.is_label):
                 yield _match(number.span, value, meanings)
 
-    def _numbers_at(self, span: Span) -> list[WrittenNumber]:
+    def is_in_a_date(self, span: Span) -> bool:
+        """The 12 of "12 March" is no quantity."""
         index = bisect_right(self._date_starts, span[0])
-        if index and span[0] < self._dates[index - 1].span[1] and self._dates[index - 1].span != span:
-            return []  # the 12 of "12 March" is no quantity
+        return index > 0 and span[0] < self._dates[index - 1].span[1] and self._dates[index - 1].span != span
+
+    def _numbers_at(self, span: Span) -> list[WrittenNumber]:
+        if self.is_in_a_date(span):
+            return []
         return in_figures(self._text, span, self._decimal_mark, self._shown_marks)
 
     @cached_property

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from ..engine import Found, Page
+from ..engine import Found, Unparsed
 from ..privacy import MASK, Finder, masked, secrets_of
 from ..types import (
     AnyUseCase,
@@ -37,7 +37,7 @@ class UseCaseParser:
         rulebooks: Mapping[str, Rulebook],
         *,
         forced: bool = False,
-        pages: Callable[[AnyUseCase | None, Document], Page] | None = None,
+        pages: Callable[[AnyUseCase | None, Document], Unparsed] | None = None,
     ) -> None:
         self._usecases, self._rulebooks, self._forced, self._pages = usecases, rulebooks, forced, pages
 

@@ -78,8 +78,10 @@ class Usage(BaseModel):
 
     def __add__(self, other: Usage) -> Usage:
         # The zeros of "no call" must not turn an unknown into a figure.
-        if not (self.calls and other.calls):
-            return self if self.calls else other
+        if other is NO_USAGE or other == NO_USAGE:
+            return self
+        if self is NO_USAGE or self == NO_USAGE:
+            return other
         return Usage(**{name: _known_sum(value, getattr(other, name)) for name, value in self})
 
 

@@ -165,3 +165,18 @@ async def test_a_person_may_type_a_value_as_the_page_would_and_is_told_of_a_bad_
     for path, text in [("total", "1.234"), ("total", "much"), ("totl", "9"), ("lines.4.count", "1")]:
         with pytest.raises(kitcore.ConfigError):
             case.change(record, path, text)
+
+
+async def test_a_bug_in_a_validator_costs_one_page_and_keeps_its_bill():
+    class Buggy(BaseModel):
+        total: Decimal | None
+
+        @field_validator("total")
+        @classmethod
+        def positive(cls, total):
+            return total if total > 0 else None
+
+    paid = Copier(kitcore.Report({"total": None}, usage=kitcore.Usage(calls=1)))
+    result = await read(paid, schema=Buggy)
+    assert (result.status, result.usecase, result.usage.calls) == ("failed", "Buggy", 1)
+    assert (await read(paid, Copier({"total": "9.00"}), schema=Buggy)).status == "ok"
