@@ -61,7 +61,7 @@ def _with_doubts(text: str, confidences: list[float]) -> Content:
 def _engine() -> Any:
     from rapidocr import RapidOCR
 
-    class Engine(RapidOCR):  # type: ignore[misc]
+    class Engine(RapidOCR):
         def calc_word_boxes(self, images: Any, boxes: Any, recognised: Any) -> Any:
             """RapidOCR's own pairs each word with the confidence of another's character."""
             return recognised.word_results

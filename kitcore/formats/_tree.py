@@ -102,7 +102,7 @@ class _Builder(HTMLParser):
 
 def _hiding_selectors(css: str) -> list[str]:
     """Of the rules that always apply. Those inside `@media` are for paper or a telephone."""
-    selectors = []
+    selectors: list[str] = []
     depth = 0
     last = before_last = ""
     for piece in re.split(r"([{}])", re.sub(r"/\*[^*]*\*/|<!--", "", css)):

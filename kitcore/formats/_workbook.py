@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import posixpath
 import re
 import warnings
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,7 @@ from typing import Any
 from zipfile import ZipFile
 
 import openpyxl
-from openpyxl.packaging.relationship import get_dependents, get_rels_path
+from openpyxl.packaging.relationship import get_dependents
 from openpyxl.utils import column_index_from_string
 
 from ..types import DocumentError, Hidden, Marked, Number, Table
@@ -103,7 +104,8 @@ def _text(cell: Any) -> str:
 
 
 def _commented(path: str, archive: ZipFile) -> Iterator[int]:
-    links = get_rels_path(path)
+    folder, name = posixpath.split(path)
+    links = posixpath.join(folder, "_rels", f"{name}.rels")
     if links in archive.namelist():
         for link in get_dependents(archive, links):
             if link.Type.endswith("/comments"):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..privacy import is_contact_label
+from ..privacy import is_contact_label, personal_heading
 from ..types import key
 
 OWN = ""  # the record itself, as against one of its parts
@@ -21,9 +21,6 @@ _ORDINALS = {
     for number, words in enumerate("one first,two second,three third,four fourth,five fifth,six sixth".split(","), 1)
     for word in words.split()
 }
-_PERSON = re.compile(
-    r"contact|attn|account holder|(?:first|last|given|family|sur|fore|customer|payer|occupant)[ _]?name", re.IGNORECASE
-)
 _LONGEST_NAME = 80
 
 
@@ -58,7 +55,7 @@ class Plan:
     main: bool = False
     own: dict[str, int] = field(default_factory=dict)
     parts: dict[str, dict[int, dict[str, int]]] = field(default_factory=dict)
-    contacts: list[tuple[int, bool]] = field(default_factory=list)
+    contacts: list[tuple[int, str]] = field(default_factory=list)
     others: list[int] = field(default_factory=list)
 
 
@@ -202,24 +199,19 @@ def _order(pair: tuple[Claim, int], near: Sequence[int], weak: Sequence[tuple[Cl
     return min(other.rank for other, at in weak if at == index), min(abs(index - at) for at in near)
 
 
-def _contacts(labels: Sequence[str], taken: set[int], plan: Plan) -> list[tuple[int, bool]]:
-    """Each contact column, and whether it holds a person's name. A bare "name" is one only beside contact details."""
+def _contacts(labels: Sequence[str], taken: set[int], plan: Plan) -> list[tuple[int, str]]:
+    """Each column of personal details, with its heading. A field's column may be what a reader is asked about."""
     prose = {index for each in plan.parts.values() for found in each.values() for index in found.values()}
-    kinds = {index: contact_column(label) for index, label in enumerate(labels) if index not in prose}
+    kinds = {index: personal_heading(label) for index, label in enumerate(labels) if index not in prose}
     detailed = "detail" in kinds.values()
-    return [
-        (index, kind == "name")
-        for index, kind in kinds.items()
-        if (kind == "detail" and not (index in taken and "mail" in labels[index].casefold()))
-        or (kind == "name" and index not in taken and (detailed or _PERSON.search(labels[index])))
-    ]
-
-
-def contact_column(label: str) -> str | None:
-    """Whether a column holds a contact's "name" or other "detail"."""
-    name = " ".join(word for word in _WORD.findall(label[:_LONGEST_NAME].replace("#", " no")) if word.isalpha()).lower()
-    if re.search(r"\b(?:last|next)(?! name)|\b(?:notes?|date|log|method|type|status|body|text|subject)\b", name):
-        return None
-    if not is_contact_label(name) and not re.search(r"\b(?:contact|surname|forename|postal)\b", name):
-        return None
-    return "name" if re.search(r"(?:name|contact|person|attn|attention|holder|occupant)$", name) else "detail"
+    found = []
+    for index, kind in kinds.items():
+        label = labels[index]
+        if index in taken and (kind == "name" or "mail" in label.casefold()):
+            continue
+        # Any other "name" beside a phone is a person's.
+        if detailed and index not in taken and kind != "detail" and is_contact_label(label):
+            found.append((index, "contact"))
+        elif kind:
+            found.append((index, label))
+    return found

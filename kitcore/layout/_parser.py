@@ -14,6 +14,7 @@ from ..types import (
     ConfigError,
     Document,
     DocumentError,
+    Doubt,
     Origin,
     Passage,
     Quote,
@@ -92,9 +93,17 @@ def found(usecase: AnyUseCase, record: Record, doc: Document) -> Found:
     """The record with its document's doubts, and with no personal detail left in its origin."""
     origin = Origin.of(record)
     secrets = origin.secrets or secrets_of(doc).spans
-    doubts, warnings = [*doc.doubts, *origin.doubts], [*doc.warnings, *origin.warnings]
+    doubts = [*(_masked_doubt(doubt, secrets) for doubt in doc.doubts), *origin.doubts]
+    warnings = [*doc.warnings, *origin.warnings]
     origin = Origin(origin.place, _masked_evidence(origin.evidence, secrets), doubts, warnings, origin.reader)
     return Found(usecase, origin.attach(record), partial(_guarded, secrets=secrets, doc=doc, origin=origin))
+
+
+def _masked_doubt(doubt: Doubt, secrets: Finder) -> Doubt:
+    if doubt.quote is None:
+        return doubt
+    quote = replace(doubt.quote, text=masked(doubt.quote.text, secrets(doubt.quote.text)))
+    return doubt.model_copy(update={"quote": quote})
 
 
 def _masked_evidence(evidence: Mapping[str, Quote], secrets: Finder) -> Mapping[str, Quote]:
@@ -112,10 +121,11 @@ def _guarded(passages: Sequence[Passage], *, secrets: Finder, doc: Document, ori
     cells = {quote.text: quote for quote in origin.evidence.values()} if doc.tables else {}
     # One span is often put to several questions.
     spans: dict[tuple[str, str], tuple[str, Quote | None]] = {}
+    subjects = "\n".join({passage.subject for passage in passages if passage.subject})
     guarded = []
     for passage in passages:
         if (passage.ref, passage.text) not in spans:
-            text = _sendable(passage, secrets)
+            text = _sendable(passage, secrets, subjects)
             quote = passage.quote or cells.get(text) or aligner.passage(text, passage.ref)
             if quote and MASK in text:
                 quote = replace(quote, text=text)  # the quote is stored too
@@ -125,11 +135,16 @@ def _guarded(passages: Sequence[Passage], *, secrets: Finder, doc: Document, ori
     return guarded
 
 
-def _sendable(passage: Passage, secrets: Finder) -> str:
+def _sendable(passage: Passage, secrets: Finder, subjects: str) -> str:
     if len(passage.text) > LONGEST_PASSAGE:
         raise DocumentError(f"{passage.ref or 'a passage'} is longer than the limit of {LONGEST_PASSAGE:,} characters")
     check_whole(passage.text)
-    return masked(passage.text, secrets(passage.text))
+    text, spans = passage.text, []
+    for start, end in secrets(text):
+        # A subject is sent anyway, and the reader must find its number in the text.
+        if not (text[end - 1].isdigit() and text[start:end] in subjects):
+            spans.append((start, end))
+    return masked(text, spans)
 
 
 def check_whole(text: str) -> None:

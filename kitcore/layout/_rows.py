@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from ..privacy import personal_heading
 from ..types import Broken, Document, Header, Marked, Quote, Table, key
-from ._columns import Claim, Columns, Plan, contact_column, squash
+from ._columns import Claim, Columns, Plan, squash
 from ._fields import Value
 from ._values import Spelling, find_dates
 
@@ -150,7 +151,7 @@ class Sheets:
             own = [claim.name for claim in self._claims(label) if not claim.owner and not claim.weak]
             if current and (not own or len(current.labels) <= 2):
                 continue
-            if own or contact_column(label):
+            if own or personal_heading(label):
                 stated[own[0] if own else f"{CONTACT}{label}"], found = value.strip(), True
         return found
 

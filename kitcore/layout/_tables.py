@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from ..privacy import Secrets
+from ..privacy import Secrets, collect, personal_heading
 from ..types import Document, DocumentError, Origin, Quote, Record, Rulebook, explain
-from ._columns import OWN, Columns, Part, Plan, contact_column, pattern_of, squash
+from ._columns import OWN, Columns, Part, Plan, pattern_of, squash
 from ._fields import Fields, Value
 from ._kinds import wanted
 from ._parser import located
@@ -239,20 +239,14 @@ class Group:
 
     @cached_property
     def secrets(self) -> Secrets:
-        """The contact values of these rows."""
-        secrets = Secrets()
-        values = {(row.cells[index], person) for row in self.rows for index, person in row.plan.contacts}
+        """The personal values of these rows."""
+        values = {(label, row.cells[index]) for row in self.rows for index, label in row.plan.contacts}
         for label, value in self.rows[0].above.items():
             if label.startswith(CONTACT):
-                values.add((value, contact_column(label[len(CONTACT) :]) == "name"))
-        if len(values) > MOST_CONTACT_VALUES:
+                values.add((label.removeprefix(CONTACT), value))
+        if sum(personal_heading(label) != "party" for label, _ in values) > MOST_CONTACT_VALUES:
             raise DocumentError(f"has more than the limit of {MOST_CONTACT_VALUES} contact values for one record")
-        for value, person in sorted(values):
-            if value and person:
-                secrets.add(value, person=True)
-            if value and not (person and value.replace(" ", "").isalpha()):
-                secrets.add(value)
-        return secrets
+        return collect(sorted(values))
 
     @cached_property
     def _own(self) -> dict[str, Value]:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from ..privacy import personal_heading
 from ..types import Doubt, Notice, key, unread_content
-from ._columns import OWN, Columns, Plan, contact_column
+from ._columns import OWN, Columns, Plan
 from ._kinds import Wanted
 from ._rows import Row
 from ._values import quoted
@@ -74,7 +75,7 @@ class Unread:
         return suspects
 
     def _could_be_notes(self, label: str, owners: Collection[str]) -> bool:
-        if not self.prose or self.prose in self._settled or contact_column(label):
+        if not self.prose or self.prose in self._settled or personal_heading(label) in ("name", "detail"):
             return False
         text = next(iter(self.columns.parts[self.prose].names)) if self.prose in self.columns.parts else ""
         return self.prose in owners or (self.prose, text) not in self.present

@@ -17,6 +17,7 @@ Pair = tuple[str, str]
 _NOTES = r"\b(?:notes?|log|history|attempts?|comments?|remarks?)\b"
 _HEADING = re.compile(rf"(?!.*{_NOTES}).*\bcontacts?\b")
 _PERSON = re.compile(r"\b(?:contact|name|person|primary|secondary|lead|rep|manager|owner)\b(?! (?:method|hours|type))")
+_ANY_NAME = re.compile(r"(?:[a-z]{1,30}[ _]?)?name|name of \w+", re.IGNORECASE)
 _ADDRESS = re.compile(r"\b(?:address|street|postal)\b")
 _HOUSE = re.compile(r"\d{1,5}[A-Za-z]?,? [A-Z][a-z]+ [A-Z]|P\.? ?O\.? Box \d")
 _TITLE = re.compile(r"\b(?:Mr|Mrs|Ms|Miss|Mx|Dr|Dear)\.? (\w+)")
@@ -30,9 +31,9 @@ _MOST_ADDRESS_LINES = 4
 def _kind(label: str) -> str | None:
     """As a line of a contact block. There, a bare "Name" is a person's."""
     kind = personal_heading(label)
-    if kind == "party":
-        return "name" if "name" in label.lower() else None
-    return kind
+    if kind in ("name", "detail"):
+        return kind
+    return "name" if _ANY_NAME.fullmatch(label) else None
 
 
 def is_contact_label(label: str) -> bool:
@@ -107,7 +108,7 @@ class _Block:
 
     @staticmethod
     def _is_detail(line: str, pair: Pair | None) -> bool:
-        if pair and (personal_heading(pair[0]) or (_PERSON.search(pair[0]) and _is_a_name(pair[1]))):
+        if pair and (_kind(pair[0]) or personal_heading(pair[0]) or (_PERSON.search(pair[0]) and _is_a_name(pair[1]))):
             return True
         if _is_prose(line) or FIGURE.search(line):
             return False

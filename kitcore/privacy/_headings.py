@@ -29,7 +29,11 @@ _ROLE = (
     r"|patient|member|subscriber|consumer|employee|person|owner|(?:card|policy) ?holder|(?:bill|sold|ship) to"
     r"|collector|agent|clerk|bursar|author|(?:entered|recorded|written|created|handled) by|assigned to)"
 )
-_PARTY = re.compile(rf"(?:\w+ )?{_ROLE}(?: s)?(?: name)?|(?:\w+ )?name|name (?:of|on) (?:the )?\w+")
+# Other names, such as a queue's or a fee's, are words that a note needs.
+_OWNER = r"(?:account|acct|card|billing|business|company|legal|display|preferred|user|caller|manager|rep|staff)"
+_PARTY = re.compile(
+    rf"(?:\w+ )?{_ROLE}(?: s)?(?: name)?|(?:{_OWNER} )?name|name (?:of|on) (?:the )?(?:{_ROLE}|{_OWNER})"
+)
 
 
 @lru_cache(maxsize=2048)

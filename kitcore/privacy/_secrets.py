@@ -32,6 +32,7 @@ _JOB = _OFFICE | frozenset(
     "lead ledger officer order payment payments process procurement purchase purchasing receivable release senior "
     "specialist sponsor supervisor treasury".split()
 )
+_TITLES = frozenset("and dr miss mr mrs ms".split())
 _FIRM = frozenset("ag bv co company corp corporation gmbh group inc limited llc llp ltd plc pty sa sarl".split())
 # Names that are also everyday words are masked only where they are capitalised.
 _EVERYDAY = frozenset(
@@ -48,6 +49,7 @@ class Secrets:
         self._numbers: set[str] = set()
         self._only_in_capitals: set[str] = set()
         self._references: set[str] = set()
+        self._parties: set[str] = set()
 
     def add(self, value: str, *, person: bool = False) -> None:
         """Also each part of it that would identify: a surname, a street, a number however it is spaced."""
@@ -69,12 +71,13 @@ class Secrets:
 
     def add_party(self, name: str) -> None:
         """A person or a firm. A firm's name is made of ordinary words, so they are masked only together."""
+        self._parties.add(name)
         name = name.partition("(")[0]
         words = words_of(name)
         own = [word for word in words if word not in _FIRM]
         if not any(map(str.isalpha, own)) or _JOB.issuperset(own) or key(name) in (*_BLANKS, "n a", "yes", "no"):
             return
-        if len(own) < len(words) or not all(map(str.isalpha, words)):
+        if len(own) < len(words) or not _OFFICE.isdisjoint(set(words) - _TITLES) or not all(map(str.isalpha, words)):
             self.add_phrase(name)
             if len(own) > 1:
                 self.add_phrase(" ".join(own))
@@ -119,7 +122,8 @@ class Secrets:
         found: list[Span] = []
         if any_contact:
             found += shapes(_REFERENCE.sub(self._blank_if_kept, text) if self._references else text)
-        if self._phrases:
+        # A use case that asks about a party's name alone means it to be read.
+        if self._phrases and text not in self._parties:
             found += self._matches(text)
         if self._numbers:
             found += [match.span() for match in NUMBER.finditer(text) if self._is_secret(match[0])]
