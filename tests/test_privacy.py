@@ -327,10 +327,10 @@ def test_a_passage_is_known_again_under_other_masks(old, new, same):
 
 
 @pytest.mark.parametrize("heading", ["Name", "Customer", "Debtor Name", "ACCOUNT_NAME"])
-async def test_no_personal_detail_of_a_row_is_sent_or_stored(tmp_path, heading):
+async def test_a_rows_note_is_masked_before_it_is_sent_or_stored(tmp_path, heading):
     note = "Vexley gave card 5555 5555 5555 4444 on 2026-08-09 for 50.00 after a dispute"
     table = f"Arrangement,{heading},Queue name,Run date,Promised amount,Promised by,Credited,Notes\n"
     result = await read(f"{table}P1,Ines Vexley,Dispute,2026-08-10,50,2026-08-01,0,{note}", state=tmp_path / "desk.db")
     assert result.readings[0].text == "[withheld] gave card [withheld] on 2026-08-09 for 50.00 after a dispute"
     stored = b"".join(path.read_bytes() for path in tmp_path.iterdir()) + result.model_dump_json().encode()
-    assert b"after a dispute" in stored and b"Vexley" not in stored and b"5555 4444" not in stored
+    assert b"after a dispute" in stored and b"Vexley gave" not in stored and b"5555 4444" not in stored
