@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from . import registry
 from ._options import as_moment
-from .engine import Ruling
+from .engine import Ruling, Trail
 from .extract import Filled, SchemaCase
 from .rulebooks import rulebooks
 from .store import (
@@ -49,6 +49,7 @@ from .types import (
     StoreError,
     UseCaseRef,
 )
+from .worklist import leaves
 
 When = str | date | datetime | None
 _BATCH = 500
@@ -116,10 +117,17 @@ class History:
         """The names of the use cases and schemas that have a stored run."""
         return self._catalogue.usecases()
 
-    def page_digest(self, result: Result) -> str:
-        """The `digest` of the document that this run was read from, or "" if it had no text."""
+    def can_judge(self, result: Result) -> bool:
+        """Whether its use case or schema is at hand, which `doubts` and every correction need."""
+        return result.usecase in self._usecases
+
+    def trail(self, result: Result) -> Trail:
+        """The file that this run was read from, and the digest of its text, as far as they are known."""
         rows = self._catalogue.runs(result.id or "", result.usecase or "")
-        return next((row.page for row in rows if row.run_key == time_key(result.run_at)), "")
+        own = (
+            Trail(row.source, row.provenance.file, row.page) for row in rows if row.run_key == time_key(result.run_at)
+        )
+        return next(own, Trail(result.source))
 
     def failures(self) -> list[Result]:
         """What failed the last time that its file was read."""
@@ -142,7 +150,7 @@ class History:
     def checked(self, result: Result) -> Result:
         """The result, with `already_reported` set if its action has been reported since it was handed over."""
         report = result.once and not result.already_reported and self._catalogue.report_of(result)
-        return as_reported(result, report) if report else result
+        return as_reported(result.model_copy(update={"changed": False}), report) if report else result
 
     def mark_reported(self, results: Iterable[Result]) -> None:
         """Say that somebody now has these results. It goes with `defer_reporting=True`."""
@@ -237,11 +245,17 @@ class History:
             case, [*_, row] = timeline.usecase, timeline.rows()
             if not isinstance(case, SchemaCase):
                 raise ConfigError(f"{timeline.entity} was not read with a schema. Mend its file, and read it again.")
-            record = timeline.verdict(row, None).record
+            verdict = timeline.verdict(row, None)
+            record = verdict.record
             assert isinstance(record, Filled)
-            old = _value(record, path)
-            edits = {f"values.{path}": old} if text is None else case.change(record, path, text)
-            [value] = edits.values()
+            if path not in dict(leaves(case.form.dump(verdict.decision.answer))):
+                raise ConfigError(f"The answer has no single value at {path!r}. `kitcore history ID` shows its paths.")
+            old = value_at(record, f"values.{path}")
+            if text is not None:
+                edits = case.change(record, path, text)
+            else:
+                edits = {} if old is None else {f"values.{path}": old}  # a default is no part of the record
+            value = edits.get(f"values.{path}")
             _add(timeline, author, path=path, value=value, old_value=old, page=row.page, edits=edits)
             return _latest(timeline, timeline.replay_all())
 
@@ -252,6 +266,11 @@ class History:
             if not standing:
                 raise ConfigError(f"{timeline.entity} has no such correction to undo. It may have been undone already.")
             timeline.corrections.undo(standing[-1], _signed(author), now())
+            return _latest(timeline, timeline.replay_all())
+
+    def renew(self, id: str, *, usecase: str | None = None) -> Result:
+        """Judge one entity's runs again by today's code, each under the rulebook that it has."""
+        with self._changing(id, usecase) as timeline:
             return _latest(timeline, timeline.replay_all())
 
     def recompute(self, rulebook: PathLike | Mapping[str, Any] | None = None, *, id: str | None = None) -> list[Result]:
@@ -428,13 +447,6 @@ def _one_passage(usecase: AnyUseCase, runs: list[list[Reading]], label: str | No
 def _named(reading: Reading) -> str:
     where = f"ref {reading.ref}, question {reading.question}"
     return f"{where}, subject {reading.subject}" if reading.subject else where
-
-
-def _value(record: Filled, path: str) -> Any:
-    try:
-        return value_at(record, f"values.{path}")
-    except (LookupError, ValueError, AttributeError):
-        raise ConfigError(f"The answer has no value at {path!r}.") from None
 
 
 def _signed(author: str) -> str:

@@ -7,11 +7,12 @@ import os
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 from .engine import Job, Trail
 from .formats import Source, is_frame, is_one_source, walk
-from .types import ConfigError, Record, instant
+from .types import ConfigError, PathLike, Record, instant
 
 # Bounds the work where a whole column of a table holds one id.
 MOST_COPIES = 8
@@ -30,6 +31,18 @@ JobT = TypeVar("JobT", bound=_Dated)
 Preparer: TypeAlias = Callable[[AsyncIterator[Source]], AsyncIterator[tuple[Source, list[JobT]]]]
 # Tells the jobs that are for one run of one entity about each other.
 Linker: TypeAlias = Callable[[list[JobT]], list[JobT]]
+
+
+def files_in(paths: Iterable[Path], own: Iterable[PathLike | None] = ()) -> Iterator[os.PathLike[str]]:
+    """Each file once, without the run's own files that lie in a folder of documents, such as its store or worklist."""
+    endings = ("", "-wal", "-shm", "-journal", "-lock", "-lock-wal", "-lock-shm")  # what lies beside a database
+    skipped = {os.path.realpath(path) + ending for path in own if path for ending in endings}
+    names = set(map(os.path.basename, skipped))
+    for path in dict.fromkeys(paths):
+        for file in walk(path):
+            could_be_own = file != path and (os.path.basename(file) in names or os.path.islink(file))
+            if not could_be_own or os.path.realpath(file) not in skipped:
+                yield file
 
 
 def jobs_of(sources: Sources, prepare: Preparer[JobT], link: Linker[JobT]) -> AsyncIterator[JobT]:

@@ -1,4 +1,4 @@
-"""Finds use cases by name, object or path."""
+"""Finds use cases by name, object or path, and schemas by path."""
 
 from __future__ import annotations
 
@@ -8,9 +8,11 @@ import importlib.util
 import os
 import pkgutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from types import GenericAlias, ModuleType
+from typing import Any, get_args
 
 from .types import AnyUseCase, ConfigError, UseCase, UseCaseRef
 
@@ -53,6 +55,26 @@ def chosen(refs: UseCaseRef | Sequence[UseCaseRef] | None) -> list[AnyUseCase]:
     return [load_usecase(ref) for ref in (refs if isinstance(refs, Sequence) and not isinstance(refs, str) else [refs])]
 
 
+def file_of(usecase: AnyUseCase) -> Path | None:
+    """The file that it was loaded from, or that its schema was."""
+    for kind in (type(usecase), *(get_args(usecase.answer) or [usecase.answer])):
+        if kind.__module__.startswith(FROM_FILE):
+            return Path(str(sys.modules[kind.__module__].__file__))
+    return None
+
+
+def samples_of(usecases: Iterable[AnyUseCase]) -> list[Path]:
+    """`sample` in each one's `folder`, or else the folder that `kitcore new` puts beside its file."""
+    folders = []
+    for usecase in usecases:
+        file = file_of(usecase)
+        if usecase.folder:
+            folders.append(usecase.folder / "sample")
+        elif file:
+            folders.append(file.with_name(f"{file.stem}_sample"))
+    return [folder for folder in folders if folder.is_dir()]
+
+
 def _instance(found: object) -> AnyUseCase:
     if isinstance(found, type) and issubclass(found, UseCase):
         try:
@@ -68,6 +90,27 @@ def _instance(found: object) -> AnyUseCase:
 
 @cache
 def _from_file(path: Path) -> AnyUseCase:
+    module = _module(path)
+    if not hasattr(module, "usecase"):
+        raise ConfigError(f"{path} must set `usecase` to its kitcore.UseCase.")
+    return _instance(module.usecase)
+
+
+def load_schema(ref: str) -> Any:
+    """The class that `FILE.py:Class` names, or a list of it for `FILE.py:list[Class]`."""
+    file, _, wanted = ref.rpartition(":")
+    if not file.endswith(".py"):
+        raise ConfigError(f"Name a schema by its file and class, as in invoice.py:Invoice, and not as {ref!r}.")
+    is_list = wanted.startswith("list[") and wanted.endswith("]")
+    name = wanted[len("list[") : -1] if is_list else wanted
+    found = getattr(_module(Path(file).resolve()), name, None)
+    if found is None:
+        raise ConfigError(f"{file} has no class {name!r}.")
+    return GenericAlias(list, found) if is_list else found
+
+
+@cache
+def _module(path: Path) -> ModuleType:
     name = f"{FROM_FILE}{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
     spec = importlib.util.spec_from_file_location(name, path)
     if spec is None or spec.loader is None or not path.is_file():
@@ -78,6 +121,4 @@ def _from_file(path: Path) -> AnyUseCase:
         spec.loader.exec_module(module)
     except Exception as error:
         raise ConfigError(f"{path} failed to load: {error!r}") from error
-    if not hasattr(module, "usecase"):
-        raise ConfigError(f"{path} must set `usecase` to its kitcore.UseCase.")
-    return _instance(module.usecase)
+    return module

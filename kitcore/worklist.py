@@ -14,7 +14,7 @@ from pydantic_core import to_json, to_jsonable_python
 
 from .types import ConfigError, Result
 
-__all__ = ["priority", "write_csv", "write_xlsx"]
+__all__ = ["leaves", "priority", "write_csv", "write_xlsx"]
 
 _FIRST = ("id", "usecase", "run_at", "urgency", "status", "action")
 _LAST = ("why", "review", "warnings", "error", "changed", "source", "v")
@@ -29,6 +29,15 @@ def priority(result: Result) -> tuple[object, ...]:
     """A sort key: failures, then the most urgent, and within one urgency those to review first."""
     when = result.run_at.isoformat() if result.run_at else ""
     return result.status != "failed", -result.urgency, result.status != "review", result.id or "", when, result.source
+
+
+def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Each single value of plain data, with the dotted path that evidence and doubts go by."""
+    if not value or not isinstance(value, dict | list):
+        yield path, value
+        return
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        yield from leaves(item, f"{path}.{key}" if path else str(key))
 
 
 def write_csv(results: Iterable[Result], file: IO[str]) -> None:
@@ -89,7 +98,7 @@ def _table(results: Iterable[Result]) -> list[list[Any]]:
 
 
 def _rows(result: Result) -> Iterator[dict[str, Any]]:
-    """An answer with a mapping of items, such as an account's lines, has a row for each, so that columns stay few."""
+    """An answer with items, such as an account's credits or an invoice's lines, has a row for each."""
     row = {
         **result.model_dump(include={*_FIRST, "error", "changed", "source", "v"}),
         "urgency": _URGENCY[max(0, min(result.urgency, 3))],
@@ -97,24 +106,34 @@ def _rows(result: Result) -> Iterator[dict[str, Any]]:
         "review": " ".join(f"{doubt.field}: {doubt.reason}" for doubt in result.review),
         "warnings": " ".join(f"{warning.code}: {warning.message}" for warning in result.warnings),
     }
-    answer = dict(result.answer or ())
-    listed = next((name for name, value in answer.items() if _is_items(value)), None)
-    items = answer.pop(listed) if listed else {}
-    row |= _leaves(answer, "answer")
-    for key, item in items.items():
-        yield row | {f"answer.{listed}": key} | _leaves(item, f"answer.{listed}")
-    if not items:
+    is_list = isinstance(result.answer, list)
+    cells = {"answer": result.answer} if is_list else _cells(result.answer or {}, "answer")
+    listed = {path: _items(value) for path, value in cells.items() if _items(value)}
+    row |= {path: value for path, value in cells.items() if path not in listed and not is_list}
+    for path, items in listed.items():
+        for key, item in items.items():
+            yield row | {path: key} | _cells(item, path)
+    if not listed:
         yield row
 
 
-def _is_items(value: object) -> bool:
-    return isinstance(value, Mapping) and bool(value) and all(isinstance(v, BaseModel) for v in value.values())
+def _items(value: object) -> Mapping[Any, Any]:
+    """The models of a mapping or list, by key or index. Without their class, those of a list are mappings."""
+    if isinstance(value, Mapping) and all(isinstance(item, BaseModel) for item in value.values()):
+        return value
+    if isinstance(value, list | tuple) and all(isinstance(item, BaseModel | Mapping) for item in value):
+        return dict(enumerate(value))
+    return {}
 
 
-def _leaves(value: object, path: str) -> dict[str, Any]:
-    if not isinstance(value, BaseModel | Mapping):
+def _cells(value: object, path: str) -> dict[str, Any]:
+    if isinstance(value, BaseModel):
+        fields = type(value).model_fields
+        given = {name: item for name, item in value if name not in fields or not fields[name].exclude}
+        value = given | {name: getattr(value, name) for name in type(value).model_computed_fields}
+    elif not isinstance(value, Mapping) or _items(value):
         return {path: value}
-    return {name: leaf for key, item in dict(value).items() for name, leaf in _leaves(item, f"{path}.{key}").items()}
+    return {name: leaf for key, item in value.items() for name, leaf in _cells(item, f"{path}.{key}").items()}
 
 
 def _plain(value: object) -> object:
@@ -122,4 +141,6 @@ def _plain(value: object) -> object:
         value = to_jsonable_python(value, fallback=str)
     if isinstance(value, list | dict):
         value = to_json(value).decode()
-    return _CONTROL.sub("\ufffd", str.__str__(value).replace("\r\n", "\n")) or None if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    return _CONTROL.sub("\ufffd", str.__str__(value).replace("\r\n", "\n")) or None

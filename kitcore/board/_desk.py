@@ -1,122 +1,117 @@
-"""What one board works from: its files, its store and its readers."""
+"""What one board works from: its files, its store and its readers. What it knows of any run is in the store."""
 
 from __future__ import annotations
 
 import getpass
+import itertools
 import os
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, cast
 
-from .. import Document, DocumentError, History, Kit, Model, Passage, Reading, Result, registry
-from .._options import Options, model_entries
-from ..formats import Loader, walk
-from ..types import LOCAL_READERS, PERSON, ConfigError, PathLike, reader_name
+import anyio
+from anyio.from_thread import start_blocking_portal
 
-LONGEST_PAGE = 200_000
-NOT_MODELS = frozenset({PERSON, *LOCAL_READERS})
-_FREE_OPTIONS = ("usecase", "rulebook", "as_of", "examples", "concurrency")
-RunKey = tuple[str | None, str | None, str]
+from .. import Document, DocumentError, History, Kit, Model, Record, Result, Rulebook, registry
+from .._options import Options, as_moment, model_entries
+from .._sources import files_in
+from ..extract import SchemaCase, SchemaParser
+from ..formats import Loader
+from ..types import LOCAL_READERS, ConfigError, PathLike, reader_name
+
+LONGEST_PAGE = 1_000_000
+# What opening the board leaves out, since that must cost nothing.
+_PAID_OPTIONS = ("model", "api_base", "api_key", "limits", "cache", "extract", "batch", "calibration", "dry_run")
 
 
-def run_key(run: Result) -> RunKey:
-    return run.usecase, run.id, run.run_at.isoformat() if run.run_at else ""
-
-
-class _Stored:
-    """Answers with models' stored readings, so that opening the board replaces none with the embedded reader's."""
-
-    name = "none"
-
-    def __init__(self, runs: Iterable[Result]) -> None:
-        paid = (r for run in runs for r in run.readings if r.reader not in NOT_MODELS)
-        self._known = {(r.question, r.subject, r.text): r for r in paid if r.settled}
-
-    async def read(self, passages: Sequence[Passage]) -> list[Reading]:
-        return [self._known.get((p.question.name, p.subject, p.text), Reading()) for p in passages]
+def run_key(run: Result) -> str:
+    return run.run_at.isoformat() if run.run_at else ""
 
 
 class Desk:
-    history: History
+    """It holds what it opens in `exits`."""
 
-    def __init__(self, paths: Iterable[PathLike], options: Options, scratch: Path) -> None:
-        Kit(**options)  # misuse is reported now, not at the first press of a button
-        if options.get("schema"):
-            raise ConfigError("The board shows use cases, so schema= cannot apply.")
-        self._options, self._entries = options, model_entries(options)
-        chosen = registry.chosen(options.get("usecase"))
+    def __init__(self, paths: Iterable[PathLike], options: Options, exits: ExitStack) -> None:
+        schema = options.get("schema")
+        self.case = None if schema is None else SchemaCase(schema)
+        # A schema's stored pages can be looked at and corrected with no model.
+        has_readers = not self.case or options.get("model") or os.environ.get("KITCORE_MODEL")
+        self._entries = model_entries(options) if has_readers else []
+        if has_readers:
+            Kit(**options)  # misuse is reported now, not at the first press of a button
+        self.models = [reader_name(entry) for entry in self._entries if entry not in LOCAL_READERS]
+        chosen = [self.case] if self.case else registry.chosen(options.get("usecase"))
         self.usecases = {**registry.installed(), **{usecase.name: usecase for usecase in chosen}}
-        self.models = [reader_name(entry) for entry in self._entries if not isinstance(entry, str)]
         self.as_of = options.get("as_of") or "now"
-        self.temporary = not options.get("state")
-        self._state = options.get("state") or scratch / "board.db"
         self.author = "board"
         with suppress(KeyError, OSError):
             self.author = getpass.getuser()
 
-        given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-        name = options.get("trace")
-        trace = Path(name) if name and not callable(name) else None
-        if missing := [path for path in given or filter(None, [trace]) if not path.exists()]:
-            raise ConfigError(f"{missing[0]} does not exist. Check the path.")
-        # A trace that exists is evidence, so the board's own spans go elsewhere.
-        self.given_trace = trace if trace and trace.exists() else None
-        self.own_trace = trace if trace and not self.given_trace else scratch / "board.jsonl"
-        self.samples = not given and self.temporary
+        self._exits = exits
+        scratch = Path(exits.enter_context(TemporaryDirectory(prefix="kitcore-board-")))
+        self.temporary = not options.get("state")
+        self.paths = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+        self.traces = self._traces(options.get("trace"), scratch)
+        self.samples = not self.paths and self.temporary
         if self.samples:
-            folders = (usecase.folder / "sample" for usecase in chosen or self.usecases.values() if usecase.folder)
-            given = [folder for folder in folders if folder.is_dir()]
+            self.paths = registry.samples_of(chosen or self.usecases.values())
+            if not self.paths:
+                raise ConfigError("There is no sample to show. Give the board its files, or a store with --state.")
 
-        self._stamps = {str(file): _stamp(str(file)) for path in given for file in walk(path)}
-        self._files: dict[RunKey, str] = {}
-        self._records = Counter[str]()
-        # Failures have no entity to be stored under.
-        self.failed: list[Result] = []
-        # Runs that this board stored first and has shown to no model.
-        self.unsent: set[RunKey] = set()
+        state = options.get("state") or scratch / "board.db"
+        # One moment serves the board's life, so that a file read again gives the same run.
+        fixed = {"state": state, "trace": self.traces["board"], "as_of": as_moment(options.get("as_of"))}
+        self._options = cast(Any, options) | fixed | {"defer_reporting": True}
+        named = [*self._options.values(), *map(registry.file_of, chosen)]
+        self._own = [value for value in named if isinstance(value, str | os.PathLike)]
+        self._kit: Kit | None = None
+        self._reading = threading.Lock()
+        if self.paths:
+            anyio.run(self._open)
+        self.history = exits.enter_context(History(state, usecase=options.get("usecase"), schema=schema))
 
-    async def open(self) -> None:
-        """Read the files with the embedded reader alone, whatever model is set: opening a page must cost nothing."""
-        free = cast(Any, {name: value for name, value in self._options.items() if name in _FREE_OPTIONS})
-        files, stored = list(map(Path, self._stamps)), list[Result]()
-        if files or self.temporary:
-            async with Kit(**free, model="none", state=self._state):
-                pass  # makes the store
-        self.history = History(self._state, usecase=self._options.get("usecase"))
-        if not files:
-            return
-        if self.history.count():
-            async with Kit(**free, model="none") as kit, kit.read_many(files) as results:
-                entities = {(result.usecase, result.id) async for result in results}
-            stored = [run for usecase, id in entities for run in self.runs(usecase, id)]
-        readers = [_Stored(stored)] * bool(stored) + ["none" if self._entries == ["none"] else "embedded"]
-        await self._read(files, free | {"model": readers})
-        self.unsent = self._files.keys() - set(map(run_key, stored))
+    def _traces(self, trace: object, scratch: Path) -> dict[str, Path]:
+        """The board adds to the trace that it is given. With no files of its own, it only shows that one."""
+        given = Path(trace) if isinstance(trace, str | os.PathLike) else None
+        for path in self.paths or filter(None, [given]):
+            if not path.exists():
+                raise ConfigError(f"{path} does not exist. Check the path.")
+        if given is None:
+            return {"board": scratch / "board.jsonl"}
+        if self.paths and given.suffix != ".gz":
+            return {"board": given}
+        return {"given": given, "board": scratch / "board.jsonl"}
 
-    async def read_again(self, file: str) -> list[Result]:
-        """Put one of the given files to the configured readers."""
-        self.unsent -= {key for key, source in self._files.items() if source == file}
-        self.failed = [result for result in self.failed if self._file_named(result.source) != file]
-        return await self._read([Path(file)], self._options, keep=True)
+    async def _open(self) -> None:
+        """Makes the store, and reads the files with the local readers alone. They cannot fill a schema."""
+        if self.case:
+            async with Kit(model="none", state=self._options["state"]):
+                return
+        local = [entry for entry in self._entries if entry in LOCAL_READERS]
+        free = {name: value for name, value in self._options.items() if name not in _PAID_OPTIONS or not self.models}
+        async with Kit(**free | {"model": local or "embedded"}) as kit, kit.read_many(self.files()) as results:
+            async for _ in results:
+                pass
 
-    async def _read(self, files: list[Path], options: Any, *, keep: bool = False) -> list[Result]:
-        kept, records = [], Counter[str]()
-        kit = Kit(**options | {"state": self._state, "trace": self.own_trace})
-        async with kit, kit.read_many(files) as results:
-            async for result in results:
-                records[file := self._file_named(result.source)] += 1
-                if result.status == "failed":
-                    self.failed.append(result)
-                else:
-                    self._files[run_key(result)] = file
-                kept += [result] * keep
-        self._records = Counter({**self._records, **records})
-        return kept
+    def files(self) -> Iterator[os.PathLike[str]]:
+        return files_in(self.paths, self._own)
 
-    def _file_named(self, source: str) -> str:
-        return source if source in self._stamps else source.rpartition("#")[0]
+    def read(self, files: Iterable[os.PathLike[str]]) -> list[Result]:
+        """Put files to the configured readers.
+
+        One Kit serves every press, one at a time. So the caps hold for the board's life, and a second tab finds the
+        first one's readings.
+        """
+        if not self.models:
+            raise ConfigError("No model is set. Start the board with --model, or set KITCORE_MODEL.")
+        with self._reading:
+            if self._kit is None:
+                self._portal = self._exits.enter_context(start_blocking_portal())
+                self._kit = self._exits.enter_context(self._portal.wrap_async_context_manager(Kit(**self._options)))
+            return self._portal.call(_read, self._kit, files)
 
     def runs(self, usecase: str | None, id: str | None) -> list[Result]:
         """One entity's results, oldest first, and none for a mere start of an id."""
@@ -124,20 +119,33 @@ class Desk:
             return [run for run in self.history.runs(id or "", usecase=usecase) if run.id == id]
         return []
 
-    def file_of(self, run: Result) -> tuple[str | None, int]:
-        """The given file that holds this run, and how many records it has. A stored path is never opened."""
-        file = self._files.get(run_key(run))
-        if file is None or file not in self._stamps or _stamp(file) != self._stamps[file]:
-            return None, 0
-        return file, self._records[file]
+    def source_of(self, run: Result) -> tuple[Path | None, Document | None]:
+        """The given file that holds this run, and its page if that is text. A stored path is only ever compared."""
+        trail = self.history.trail(run)
+        name = os.path.basename(trail.file)
+        for file in (file for file in self.files() if isinstance(file, Path) and file.name == name):
+            if not trail.page and os.path.realpath(file) == os.path.realpath(trail.file):
+                return file, None
+            page = self._page(file, trail.page) if trail.page else None
+            if page:
+                return file, page if len(page.text) <= LONGEST_PAGE else None
+        return None, None
 
-    def page_of(self, run: Result) -> Document | None:
-        file, records = self.file_of(run)
+    def _page(self, file: Path, digest: str) -> Document | None:
         with suppress(DocumentError):
-            doc = Loader().load(Path(file), file) if file and records == 1 else None
-            if doc and 0 < len(doc.text) <= LONGEST_PAGE:
-                return doc
+            return next((page for page in self._pages(file) if page.digest == digest), None)
         return None
+
+    def _pages(self, file: Path) -> Iterator[Document]:
+        """The file's text, and then each way in which a schema may have been given its tables."""
+        doc = Loader(encoding=self._options.get("encoding")).load(file, str(file))
+        yield doc
+        if self.case is None or not doc.tables:
+            return
+        for each_row, send_contacts in itertools.product((False, True), repeat=2):
+            for found in SchemaParser(self.case, Rulebook(), each_row, send_contacts).parse(doc):
+                if not isinstance(found.content, Record | DocumentError):
+                    yield found.content.doc
 
     def without_keys(self, text: str) -> str:
         for entry in self._entries:
@@ -147,9 +155,6 @@ class Desk:
         return text
 
 
-def _stamp(file: str) -> tuple[int, int, int] | None:
-    """Differs once the file does, as when tomorrow's export takes its name."""
-    with suppress(OSError):
-        found = os.stat(file)
-        return found.st_ino, found.st_size, found.st_mtime_ns
-    return None
+async def _read(kit: Kit, files: Iterable[os.PathLike[str]]) -> list[Result]:
+    async with kit.read_many(files) as results:
+        return [result async for result in results]

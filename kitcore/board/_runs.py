@@ -1,21 +1,20 @@
-"""Recorded benchmark runs and traces, arranged for the Runs pages. results/README.md states the format."""
+"""Recorded benchmark runs, arranged for the Runs pages. results/README.md states the format."""
 
 from __future__ import annotations
 
-import bisect
+import itertools
 import json
-from collections import Counter
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from .. import StoreError, traces
-
-# The upper ends of the latency bins, in milliseconds.
-_BINS = [step * 10**power for power in range(7) for step in (1, 2, 5)]
+from .. import DocumentError, StoreError
+from ..formats import Loader
+from ..privacy import masked, withheld
+from ..worklist import leaves
 
 
 class Rate(BaseModel):
@@ -37,6 +36,17 @@ class Run(BaseModel):
     usecases: dict[str, Part]
 
 
+class Misread(BaseModel):
+    """A reading that was wrong or unsure."""
+
+    question: str
+    subject: str | None = None
+    text: str
+    label: str | None
+    sure: bool
+    expected: str | None
+
+
 class Row(BaseModel):
     usecase: str
     file: str
@@ -44,14 +54,25 @@ class Row(BaseModel):
     correct: bool
     answer: dict[str, Any] | None = None
     gold: dict[str, Any] = {}
+    review: list[str] = []
+    misread: list[Misread] = []
 
 
 class Difference(NamedTuple):
-    """A document on which two runs differ, with each such field as (path, first run, second run, gold)."""
+    """A document of two runs, with fields as (path, first run, second run, gold)."""
 
     a: Row
     b: Row
     fields: list[tuple[str, Any, Any, Any]]
+
+    @classmethod
+    def of(cls, a: Row, b: Row, *, every: bool = False) -> Difference:
+        """Without `every`, only the fields that differ, are wrong or are in doubt."""
+        left, right, gold = (dict(leaves(side)) if side else {} for side in (a.answer, b.answer, a.gold))
+        cells = [(path, left.get(path), right.get(path), gold.get(path)) for path in gold | left | right]
+        doubted = {*a.review, *b.review}
+        telling = [cell for cell in cells if cell[0] in doubted or not cell[1] == cell[2] == cell[3]]
+        return cls(a, b, cells if every or not telling else telling)
 
 
 def recorded(results: Path) -> tuple[dict[str, Run], list[str]]:
@@ -74,13 +95,43 @@ def differences(results: Path, a: str, b: str) -> tuple[int, list[Difference]]:
     """How many documents both runs recorded, and those on which their answers or statuses differ."""
     first, second = (_rows(results / "runs" / name / "documents.jsonl") for name in (a, b))
     shared = [(row, second[key]) for key, row in first.items() if key in second]
-    found = []
-    for one, other in shared:
-        if (one.answer, one.status) != (other.answer, other.status):
-            left, right, gold = (dict(leaves(side or {})) for side in (one.answer, other.answer, one.gold))
-            cells = ((path, left.get(path), right.get(path), gold.get(path)) for path in left | right)
-            found.append(Difference(one, other, [cell for cell in cells if cell[1] != cell[2]]))
-    return len(shared), found
+    differing = [
+        Difference.of(one, other) for one, other in shared if (one.answer, one.status) != (other.answer, other.status)
+    ]
+    return len(shared), differing
+
+
+def closest_pair(results: Path, runs: Mapping[str, Run]) -> tuple[str, str] | None:
+    """The two runs to offer first: those that read the most of the same corpora."""
+
+    def shared(pair: tuple[str, str]) -> int:
+        one, other = (runs[name] for name in pair)
+        if any(one.settings.get(key) != other.settings.get(key) for key in ("probe", "limit")):
+            return 0
+        hashes = [{(name, part.corpus_hash) for name, part in run.usecases.items()} for run in (one, other)]
+        return len(hashes[0] & hashes[1])
+
+    listed = [name for name in runs if (results / "runs" / name / "documents.jsonl").exists()]
+    return max(itertools.combinations(listed if len(listed) > 1 else runs, 2), key=shared, default=None)
+
+
+def document(results: Path, run: Run, a: str, b: str, key: tuple[str, str]) -> dict[str, Any] | None:
+    """One document of two runs, with its text and its expected readings where its corpus lies beside the records."""
+    first, second = (_rows(results / "runs" / name / "documents.jsonl").get(key) for name in (a, b))
+    if first is None or second is None:
+        return None
+    text, expected = "", []
+    # A probe or a corpus of the user's own may hold other text under the same name.
+    if not (run.settings.get("probe") or run.settings.get("corpus")):
+        corpora = (results.parent / "corpora" / "data").resolve()
+        path = (corpora / key[0] / key[1]).resolve()
+        with suppress(OSError, ValueError, DocumentError):
+            if path.is_relative_to(corpora):
+                doc = Loader().load(path, key[1])
+                text = masked(doc.text, withheld(doc))
+                lines = map(json.loads, (corpora / key[0] / "gold.jsonl").read_bytes().splitlines())
+                expected = next((line.get("readings", []) for line in lines if line["file"] == key[1]), [])
+    return {"difference": Difference.of(first, second, every=True), "text": text, "expected": expected}
 
 
 def _rows(path: Path) -> dict[tuple[str, str], Row]:
@@ -89,42 +140,3 @@ def _rows(path: Path) -> dict[tuple[str, str], Row]:
         return {(row.usecase, row.file): row for row in map(Row.model_validate, map(json.loads, lines))}
     except (OSError, ValueError):
         raise StoreError(f"{path} is damaged. Record the run again.") from None
-
-
-def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from leaves(item, f"{path}.{key}" if path else str(key))
-    else:
-        yield path, value
-
-
-def trace_view(path: Path) -> dict[str, Any]:
-    """A trace's sums, its documents' latencies in bins, and the spans of its median and slowest document."""
-    summary = traces.summarise(path)
-    documents = sorted((s["duration_ms"], _owner(s)) for s in traces.spans(path) if s["stage"] == "document")
-    counts = Counter(min(bisect.bisect_left(_BINS, ms), len(_BINS) - 1) for ms, _ in documents)
-    histogram = [(_BINS[i], counts[i]) for i in range(min(counts, default=0), max(counts, default=-1) + 1)]
-    picked = {"Median": documents[(len(documents) - 1) // 2][1], "Slowest": documents[-1][1]} if documents else {}
-    theirs = [span for span in traces.spans(path) if _owner(span) in picked.values()]
-    falls = {name: _waterfall([s for s in theirs if _owner(s) == owner], path) for name, owner in picked.items()}
-    return {"summary": summary, "histogram": histogram, "waterfalls": falls}
-
-
-def _owner(span: dict[str, Any]) -> tuple[str, str]:
-    return str(span.get("run_id")), str(span.get("doc_id"))
-
-
-def _waterfall(spans: list[dict[str, Any]], path: Path) -> list[dict[str, Any]]:
-    """The spans in order, each with its `left` and `width` as percentages of the whole."""
-    try:
-        starts = [datetime.fromisoformat(span["start"]).timestamp() * 1000 for span in spans]
-    except (KeyError, TypeError, ValueError):
-        raise StoreError(f"{path} has a span with no readable start.") from None
-    first = min(starts)
-    whole = max(start - first + span["duration_ms"] for start, span in zip(starts, spans, strict=True)) or 1
-    placed = (
-        span | {"left": 100 * (start - first) / whole, "width": 100 * span["duration_ms"] / whole}
-        for start, span in zip(starts, spans, strict=True)
-    )
-    return sorted(placed, key=lambda span: (span["stage"] != "document", span["left"]))

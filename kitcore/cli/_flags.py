@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from ..registry import load_schema
 from ..types import ConfigError, Limits
 
 
@@ -25,6 +26,9 @@ Models = Annotated[
     list[str] | None,
     flag("NAME", "embedded, none or a litellm string. Repeat it for a cascade. Default: KITCORE_MODEL, or embedded."),
 ]
+Schema = Annotated[
+    str | None, flag("FILE:CLASS", "A Pydantic class to fill, as in invoice.py:Invoice or x.py:list[Line].")
+]
 ApiBase = Annotated[str | None, flag("URL", "The model's endpoint.")]
 # Not a Path, which would mangle a database's URL.
 State = Annotated[str, flag("FILE", "The file that `kitcore read --state` keeps.")]
@@ -35,6 +39,7 @@ class KitFlags:
     """Each is the `Kit` option of the same name."""
 
     usecase: UseCases = None
+    schema: Schema = None
     model: Models = None
     api_base: ApiBase = None
     state: Annotated[str | None, flag("FILE", "Keep history and corrections here.")] = None
@@ -46,12 +51,24 @@ class KitFlags:
     encoding: Annotated[str | None, flag("NAME", "The encoding of text files, in place of detecting it.")] = None
     concurrency: Annotated[int | None, flag("N", "The most model calls at once. Default: 16.")] = None
     extract: Annotated[bool, switch("--extract", "Send a page that no parser knows to the model, whole.")] = False
+    each_row: Annotated[bool, switch("--each-row", "With --schema, read each row of a table by itself.")] = False
+    send_contacts: Annotated[bool, switch("--send-contacts", "With --schema, send contact details too.")] = False
 
     def options(self, limits: "LimitFlags") -> dict[str, Any]:
         if self.state == "":  # an unset shell variable
             raise ConfigError("--state is empty. Name a file.")
-        given = _given(limits)
-        return _given(self) | ({"limits": Limits(**given)} if given else {})
+        options = _given(self)
+        if self.schema is not None:
+            options["schema"] = load_schema(self.schema)
+        if _given(limits):
+            options["limits"] = Limits(**_given(limits))
+        return options
+
+    def own_files(self) -> list[str | Path]:
+        """The files that these flags name, which are no documents."""
+        named = [value for value in vars(self).values() if isinstance(value, Path)]
+        code = [*(self.usecase or ()), (self.schema or "").rpartition(":")[0]]
+        return [*named, *(name for name in code if name.endswith(".py")), *filter(None, [self.state])]
 
 
 _Seconds = float | None

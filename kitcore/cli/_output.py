@@ -2,17 +2,19 @@
 
 import io
 import os
+import stat
 import sys
 from collections import Counter
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import IO, Annotated, Any, TextIO
 
 from typer import Option
 
 from ..types import NO_USAGE, ConfigError, Result, StoreError
+from ..worklist import priority, write_csv, write_xlsx
 from ._flags import flag, switch
 from ._table import print_worklist
 from ._terminal import bill, complain, counted, escaped, say
@@ -31,8 +33,8 @@ class OutputFlags:
     changed: Annotated[bool, switch("--changed", "Only what moved since the previous run, and failures.")] = False
 
 
-class Output(AbstractContextManager["Output"]):
-    """JSON lines leave at once. The rest is held to be sorted, and is delivered however the block ends."""
+class Output:
+    """JSON lines leave at once. The rest is held, to be sorted and written by `finish`."""
 
     def __init__(self, flags: OutputFlags, *, keep: tuple[str | Path | None, ...] = ()) -> None:
         """`keep` names the files that --out must not replace."""
@@ -68,22 +70,20 @@ class Output(AbstractContextManager["Output"]):
             self._stream = self._path.open("w", encoding="utf-8", newline="")
         return self._stream
 
-    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        if error and not self.total:
-            return  # the last run's file is worth more than an empty one
+    def finish(self) -> None:
+        """Returns only once everything is written."""
         if self._path:
             self._save(self._path)
-        elif self.kind == "table":
+            return
+        if self.kind == "table":
             print_worklist(self._held)
         elif self.kind == "csv":
-            from ..worklist import priority, write_csv
-
             write_csv(sorted(self._held, key=priority), self._lines())
+        _sync(sys.stdout)
 
     def _save(self, path: Path) -> None:
-        from ..worklist import priority, write_csv, write_xlsx
-
         if self.kind == "jsonl":
+            _sync(self._lines())
             self._lines().close()
             return
         # Written beside the file and then moved, so that nobody opens half a worklist.
@@ -97,8 +97,10 @@ class Output(AbstractContextManager["Output"]):
                 if self.kind == "xlsx":
                     write_xlsx(results, file)
                 else:  # without the byte-order mark, Excel takes UTF-8 for the local code page
-                    with io.TextIOWrapper(file, "utf-8-sig", newline="") as text:
-                        write_csv(results, text)
+                    text = io.TextIOWrapper(file, "utf-8-sig", newline="")
+                    write_csv(results, text)
+                    text.detach()
+                _sync(file)
             draft.replace(target)
         except (OSError, ConfigError) as error:
             print_worklist(results)
@@ -119,6 +121,14 @@ class Output(AbstractContextManager["Output"]):
             say(f"{counted(self.total, 'result')}: {counts}{hidden}. {bill(self._usage) if cost else ''}")
             if self._path:
                 say(f"Written to {self._path}.")
+
+
+def _sync(file: IO[Any]) -> None:
+    """A full disk may refuse what a file's buffers have already taken."""
+    file.flush()
+    with suppress(io.UnsupportedOperation):  # it is no file at all
+        if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            os.fsync(file.fileno())
 
 
 def data_stream() -> TextIO:

@@ -1,8 +1,6 @@
 """`kitcore read` and `kitcore demo`."""
 
 import asyncio
-import os
-import re
 import signal
 import sys
 import threading
@@ -15,7 +13,9 @@ from typer import Argument
 
 from .. import registry
 from .._kit import read_many
+from .._sources import files_in
 from ..types import BudgetError, ConfigError, ProviderError, Result
+from ._delivery import Delivery
 from ._flags import ApiBase, KitFlags, LimitFlags, Models, UseCases, flag, switch
 from ._output import Format, Output, OutputFlags, refuse_overwrite
 from ._preview import Preview
@@ -32,26 +32,26 @@ def read(
     workers: Annotated[int | None, flag("N", "Ray workers. Default: the cluster's CPU count.")] = None,
 ) -> int:
     """Read documents, and list what to do, most urgent first."""
-    options, settings = kit.options(limits), (kit.state, kit.cache, kit.rulebook, kit.examples)
+    options, own = kit.options(limits), kit.own_files()
     if ray is not None:
         options |= {"address": ray, "workers": workers}
     elif workers is not None:
         raise ConfigError("--workers is for Ray. Add --ray local, or use --concurrency.")
     if kit.trace:
-        refuse_overwrite("--trace", kit.trace, (*paths, *settings))
-    files = _files(paths, skip=(shown.out, *(kit.usecase or ()), *vars(kit).values()))
+        refuse_overwrite("--trace", kit.trace, (*paths, *(path for path in own if path is not kit.trace)))
+    files = files_in(paths, (shown.out, *own))
     if dry_run:
         with Preview(jsonl=shown.format is Format.JSONL) as preview:
             _run(files, options | {"dry_run": preview.request}, preview.add, progress=False)
         return preview.status
-    output = Output(shown, keep=(*paths, *settings, kit.trace))
+    output = Output(shown, keep=(*paths, *own))
     return _deliver(files, options, output, f"No file that kitcore reads is in {', '.join(map(str, paths))}.")
 
 
 def demo(shown: OutputFlags, usecase: UseCases = None, model: Models = None, api_base: ApiBase = None) -> int:
     """Read the made-up sample of each use case. It needs no key."""
     usecases = registry.chosen(usecase) or list(registry.installed().values())
-    folders = [each.folder / "sample" for each in usecases if each.folder and (each.folder / "sample").is_dir()]
+    folders = registry.samples_of(usecases)
     if not folders:
         raise ConfigError("That use case has no sample. Set its `folder`, and put documents in `sample` there.")
     options, output = {"usecase": usecases, "model": model or None, "api_base": api_base}, Output(shown)
@@ -61,21 +61,11 @@ def demo(shown: OutputFlags, usecase: UseCases = None, model: Models = None, api
     return status
 
 
-def _files(paths: Iterable[Path], skip: Iterable[object]) -> Iterator[Any]:
-    """Each file once, without those that the flags name, such as a rulebook or last run's worklist."""
-    from ..formats import walk
-
-    named = [re.sub(r"(?<=\.py):\w+$", "", str(path)) for path in skip if isinstance(path, str | Path)]
-    # SQLite keeps these beside a store.
-    own = {os.path.realpath(path) + end for path in named for end in ("", "-wal", "-shm", "-journal")}
-    for path in dict.fromkeys(paths):
-        yield from (file for file in walk(path) if not own or file == path or os.path.realpath(file) not in own)
-
-
 def _deliver(files: Iterable[Path], options: dict[str, Any], output: Output, empty: str) -> int:
+    delivery = Delivery(output, options)
     try:
-        with output:
-            _run(files, options, output.add, progress=output.kind != "jsonl")
+        with delivery.written():
+            _run(files, options | {"defer_reporting": True}, delivery.add, progress=output.kind != "jsonl")
     except (BudgetError, ProviderError, KeyboardInterrupt):
         if output.total:  # a stopped run has a bill too
             output.sum_up(empty)

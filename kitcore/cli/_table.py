@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import re
 import textwrap
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime, time
+from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from ..engine import doubt_of
 from ..monitor import instant
 from ..types import Change, Reading, Result, Urgency
+from ..worklist import leaves, priority
 from ._terminal import console, one_line
 
 _COLUMN, _WIDEST = 8, 120
@@ -23,8 +25,6 @@ Line = tuple[str, str]
 
 def print_worklist(results: Iterable[Result]) -> None:
     """A row for each entity's latest run, most urgent first. Its earlier runs follow in brief, as their day is past."""
-    from ..worklist import priority
-
     rows: list[list[Result]] = []
     latest: dict[tuple[str | None, str | None], list[Result]] = {}
     for result in sorted(results, key=lambda r: instant(r.run_at).timestamp() if r.run_at else 0, reverse=True):
@@ -64,7 +64,7 @@ def _print(rows: Iterable[tuple[Result, list[Line]]]) -> None:
         wrapped = [(part, "bold") for part in whole.wrap(one_line(title))]
         wrapped += [(part, style) for line, style in lines for part in wrapper.wrap(one_line(line))]
         for index, (part, style) in enumerate(wrapped):
-            text.append(margin * bool(index)).append(part, style).append("\n")
+            text.append(margin if index else "").append(part, style).append("\n")
         out.print(text, soft_wrap=True)
 
 
@@ -73,13 +73,38 @@ def _verdict(result: Result, *, full: bool = False) -> Iterator[Line]:
         yield result.error if result.id else result.error.removeprefix(f"{result.source}: "), "red"
     yield result.action, ""
     if result.answer is not None and (full or not result.steps):
-        yield "Answer: " + ", ".join(_leaves(result.answer.model_dump(mode="json"))), "" if not result.action else "dim"
+        yield from _answer(result)
     if result.steps:
         yield "Why: " + " ".join(result.steps), "dim"
     if result.changes:
         yield "Since the previous run: " + "; ".join(map(moved, result.changes)) + ".", "dim"
     yield from _doubts(result)
     yield from _warnings(result, said={doubt.reason for doubt in result.review})
+
+
+def _answer(result: Result) -> Iterator[Line]:
+    answer = result.model_dump(mode="json", include={"answer"})["answer"]
+    if result.steps or not result.reader:
+        yield (
+            "Answer: " + ", ".join(f"{path} {shown_value(leaf)}" for path, leaf in leaves(answer)),
+            "dim" if result.action else "",
+        )
+        return
+    # A schema's values are all that there is to read, so each field and each item of a list has a line.
+    doubted = {doubt.field for doubt in result.review}
+    for path, value in _parts(answer):
+        found = dict(leaves(value))
+        marks = {name: " (?)" for name in found if ".".join(filter(None, (path, name))) in doubted}
+        text = ", ".join(f"{name} {shown_value(leaf)}{marks.get(name, '')}".lstrip() for name, leaf in found.items())
+        yield f"{path}: {text}", "yellow" if marks else ""
+
+
+def _parts(answer: Any) -> Iterator[tuple[str, Any]]:
+    for name, value in answer.items() if isinstance(answer, dict) else [("", answer)]:
+        if value and isinstance(value, list):
+            yield from ((f"{name}.{index}".removeprefix("."), item) for index, item in enumerate(value))
+        else:
+            yield name or "answer", value
 
 
 def _earlier(result: Result) -> Iterator[Line]:
@@ -102,17 +127,12 @@ def _doubts(result: Result) -> Iterator[Line]:
         names = fields[reason]
         more = f" and {len(names) - _MOST_FIELDS} more" if len(names) > _MOST_FIELDS else ""
         yield f"Check{codes.get(reason, '')}: {reason} In doubt: {', '.join(names[:_MOST_FIELDS])}{more}.", "yellow"
-        text = next((r.text for r in result.readings if not r.settled and _is_named(r, reason)), None)
+        text = next((r.text for r in result.readings if not r.settled and doubt_of(r).reason == reason), None)
         if text and text not in quoted:
             quoted.add(text)
-            yield f'"{text[:_LONGEST_QUOTE]}{"..." * (len(text) > _LONGEST_QUOTE)}"', "italic"
+            yield f'"{text}"' if len(text) <= _LONGEST_QUOTE else f'"{text[:_LONGEST_QUOTE]}..."', "italic"
     if len(fields) > len(listed):
         yield f"{len(fields) - len(listed)} more to check; --format csv lists them all.", "yellow"
-
-
-def _is_named(reading: Reading, reason: str) -> bool:
-    names = filter(None, (reading.question, reading.subject, reading.ref))
-    return all(re.search(rf"(?<!\S){re.escape(name)}(?!\S)", reason) for name in names)
 
 
 def _reading(reading: Reading) -> Line:
@@ -122,24 +142,16 @@ def _reading(reading: Reading) -> Line:
     return f'Reading ({named}): {how}. "{reading.text}"', "dim" if reading.settled else "yellow"
 
 
-def _leaves(value: object, path: str = "") -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from _leaves(item, f"{path}.{key}" if path else key)
-    else:
-        yield f"{path} {_shown(value)}"
-
-
-def _shown(value: object) -> str:
+def shown_value(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return "none" if value is None else str(to_jsonable_python(value))
+    return "none" if value in (None, [], {}) else str(to_jsonable_python(value))
 
 
 def moved(change: Change) -> str:
     if isinstance(change.old, dict) or isinstance(change.new, dict):
         return f"{change.field} {'is gone' if change.new is None else 'is new'}"
-    return f"{change.field} {_shown(change.old)} -> {_shown(change.new)}"
+    return f"{change.field} {shown_value(change.old)} -> {shown_value(change.new)}"
 
 
 def when(moment: datetime | None) -> str:

@@ -56,7 +56,7 @@ def print_table(*rows: tuple[str, ...]) -> None:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def figure(number: int | None) -> str:
@@ -68,7 +68,8 @@ def dollars(cost: Decimal | None, unpriced: int = 0) -> str:
     if cost is None:
         return "unknown"
     places = max(2, 2 - cost.adjusted()) if cost else 2
-    return f"{'at least ' * bool(unpriced)}${cost:,.{places}f}"
+    amount = f"${cost:,.{places}f}"
+    return f"at least {amount}" if unpriced else amount
 
 
 def bill(usage: Usage) -> str:

@@ -11,7 +11,7 @@ from ._paths import changed, differences
 from ._pipeline import Job, Pipeline
 from ._trace import TRACE_VERSION, Event, Sink, Span, Tracer, span
 from ._trial import OVERRULED, Carried, Verdict
-from ._turns import Ruling
+from ._turns import Ruling, doubt_of
 
 __all__ = [
     "OVERRULED",
@@ -38,6 +38,7 @@ __all__ = [
     "Verdict",
     "changed",
     "differences",
+    "doubt_of",
     "fan_out",
     "inherited",
     "judge",

@@ -87,11 +87,12 @@ def taken(decision: Decision[Any], cause: Doubt, way: int) -> Decision[Any] | No
 def _other_labels(usecase: AnyUseCase, reading: Reading) -> list[Turn]:
     question = next(question for question in usecase.questions if question.name == reading.question)
     used = reading.label or question.neutral
-    doubt = _unsure(reading)
+    doubt = doubt_of(reading)
     return [Turn(doubt, reading.slot, str(label)) for label in reading.candidates or question.labels if label != used]
 
 
-def _unsure(reading: Reading) -> Doubt:
+def doubt_of(reading: Reading) -> Doubt:
+    """The doubt that an unsettled reading raises."""
     what = reading.question
     if reading.subject:
         what += f" of {reading.subject}"

@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, get_args
 
 import anyio
 import ray
@@ -53,6 +53,7 @@ class Driver:
         chosen = [_reference(usecase) for usecase in registry.chosen(options.get("usecase"))]
         self._options: Options = {**options, "usecase": chosen, "model": self._entries}
         self._options |= {"api_key": None, "api_base": None}  # each is now in its Model
+        _send_by_value(options.get("schema"))
         self._concurrency = options.get("concurrency") or DEFAULT_CONCURRENCY
         # This process's own Kit writes the trace and hands results over. It calls no model.
         self._kit = Kit(**self._options | {"model": _Idle(), "examples": None})
@@ -204,6 +205,13 @@ def _reference(usecase: AnyUseCase) -> UseCaseRef:
     """A use case that came from a file goes as that file, since a worker cannot import its module by name."""
     module = sys.modules[type(usecase).__module__]
     return module.__file__ or usecase if module.__name__.startswith(registry.FROM_FILE) else usecase
+
+
+def _send_by_value(schema: Any) -> None:
+    """A schema that came from a file has a module that a worker cannot import."""
+    name = getattr((get_args(schema) or [schema])[0], "__module__", "")
+    if name.startswith(registry.FROM_FILE):
+        cloudpickle.register_pickle_by_value(sys.modules[name])  # type: ignore[no-untyped-call]
 
 
 async def _dismiss(worker: Any) -> None:

@@ -5,6 +5,7 @@ from ._corrections import Correction, value_at
 from ._database import connect, is_url
 from ._doubts import OpenDoubt, Way, holding_up, open_doubts
 from ._ledger import Ledger, as_reported
+from ._lock import turn_to_report
 from ._rows import READINGS, Row, digest, now, time_key
 from ._rules import Book, code_digest
 from ._timeline import Timeline, revisions, unreported
@@ -30,6 +31,7 @@ __all__ = [
     "open_doubts",
     "revisions",
     "time_key",
+    "turn_to_report",
     "unreported",
     "value_at",
 ]

@@ -139,8 +139,8 @@ class Arrival:
     def _agrees(self, old: Row) -> bool:
         if old.record == self._row.record:
             return True
-        if old.provenance.stamp is None and old.source == self._row.source and self._seen.trail.file:
-            return _same_figures(from_json(old.record), from_json(self._row.record))  # the first release stored it
+        if old.provenance.stamp is None and self._seen.trail.file:
+            return _same_figures(from_json(old.record), from_json(self._row.record))  # the first release kept no stamp
         with suppress(ValidationError):  # the class may have gained a field
             return dump(old.parsed(self._usecase)) == self._row.record
         return False

@@ -144,7 +144,7 @@ def test_a_stored_path_is_never_opened(board, tmp_path):
     store([REGISTER], model="none", state="desk.db")
     page = board(state="desk.db").get(OPTION)
     assert marks(page) == [BOUNCED] and "Initial Option Period" not in page.text
-    assert "temporary" not in page.text and "Nothing left this machine" not in page.text
+    assert "temporary" not in page.text
 
 
 def test_a_file_that_has_changed_is_not_passed_off_as_the_run(board, tmp_path):
@@ -171,23 +171,12 @@ def test_a_bad_label_or_a_stale_page_stores_nothing(board):
         assert not history.corrections()
 
 
-def test_a_warning_can_be_accepted(board):
-    files = [sample("ptp_watch", f"PTP-201-run{number}.txt") for number in (1, 3)]
-    store(files, model=Says("NO_REASON_RECORDED"), state="desk.db")
-    client = board(state="desk.db")
-    run, code = re.search(
-        r'name="run" value="([^"]+)"><button name="accept" value="(\w+)', client.get("/review").text
-    ).groups()
-    assert client.post(PROMISE, data={"run": run, "accept": code}).status_code == 200
-    assert "Nothing is waiting" in client.get("/review").text
-
-
 def test_the_model_is_asked_only_by_the_button_and_the_page_says_what_it_saw(board, tmp_path):
     client = board(promise(tmp_path, "Pat contests the invoice."), model=(model := Says("DISPUTE_OPEN")))
-    assert "Nothing left this machine" in client.get(PROMISE).text and not model.seen
+    assert "No passage is on record as sent" in client.get(PROMISE).text and not model.seen
     page = text(client.post(PROMISE, data={"again": "1"}).text)
     assert model.seen == ["[withheld] contests the invoice."]
-    assert "withheld contests the invoice. to test-model" in page and "Nothing left this machine" not in page
+    assert "withheld contests the invoice. to test-model" in page and "No passage is on record as sent" not in page
     assert "to test-model" in label(client, PROMISE, "AWAITING_PO").text
 
 

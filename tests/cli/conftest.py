@@ -1,13 +1,12 @@
 import json
 import os
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
 
 import kitcore
 from kitcore.cli import main
+from tests.support.invoices import loopback_model
 
 DESK = """
 from decimal import Decimal
@@ -84,26 +83,6 @@ def desk(tmp_path):
 @pytest.fixture
 def provider():
     """A loopback server that calls every note cross, for 100 tokens in and 10 out."""
-    seen = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            seen.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": '{"1":"cross"}'}}
-            usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
-            body = json.dumps({"id": "1", "model": "gpt-4o-mini", "choices": [choice], "usage": usage}).encode()
-            self.send_response(200)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
-
-        def log_message(self, *args):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        os.environ["OPENAI_API_KEY"] = "made-up-key-for-tests"
-        flags = "--model", "openai/gpt-4o-mini", "--api-base", f"http://127.0.0.1:{server.server_port}/v1"
-        yield SimpleNamespace(flags=flags, seen=seen)
-        server.shutdown()
+    os.environ["OPENAI_API_KEY"] = "made-up-key-for-tests"
+    with loopback_model({"1": "cross"}) as model:
+        yield model

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -84,3 +85,15 @@ def test_misuse_changes_nothing(cli, runs, arguments, says):
 
 def test_a_missing_state_file_is_not_made(cli):
     assert cli("history", *STATE).code == 2 and not Path("desk.db").exists()
+
+
+def test_a_doubt_is_listed_ruled_on_undone_and_its_entity_forgotten(cli, sample):
+    state = ("--state", "desk.db")
+    cli("read", sample("option_clock") / "OPT-103.txt", *state)
+    doubt = re.search(r"Doubt (\w+) \(late_act", cli("history", "OPT-103", *state).out)[1]
+    assert "status live -> lapsed" in cli("correct", "OPT-103", "--overrule", doubt, *state).words
+    assert "Undone by" in cli("correct", "OPT-103", "--undo", 1, *state).words
+    assert "Pruned 0 of 1" in cli("prune", "--before", "2030-01-01", *state).out
+    assert "review -> ok" in cli("correct", "OPT-103", "--accept", doubt, *state).words
+    assert "Would prune 1 of 1" in cli("prune", "--before", "2030-01-01", "--dry-run", *state).out
+    assert cli("forget", "OPT-103", *state).code == 0 and cli("history", "OPT-103", *state).code == 2

@@ -1,0 +1,122 @@
+"""What only the store sees across files: rival copies, an id in another case, an absent day, and old entities."""
+
+import os
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+import kitcore
+from kitcore import History
+from tests.support.store import MONDAY, codes, meter, promise, read, read_all, sql
+
+HEAD = "Arrangement,Run date,Promised amount,Promised by,Credited,Dispute flag,Notes\n"
+
+
+def export(path, *, id="P1", day="03", credited=0, note=""):
+    path.write_text(f"{HEAD}{id},2026-08-{day},500.00,2026-07-30,{credited},no,{note}\n")
+    return path
+
+
+def feed(path, issued, days):
+    """A NEM12 file, from (meter, day of March, quality)."""
+    rows = (
+        f"200,{nmi},E1,1,E1,N1,M,kWh,30,\n300,202603{day:02},{'0.4,' * 48}{q},,,{issued}00,\n" for nmi, day, q in days
+    )
+    path.write_text(f"100,NEM12,{issued},MDP,RET\n{''.join(rows)}900\n")
+    return path
+
+
+@pytest.mark.parametrize("order", [1, -1])
+async def test_two_copies_of_a_run_go_to_review_and_stay_there_until_one_is_chosen(state, tmp_path, order):
+    files = [export(tmp_path / "a.csv"), export(tmp_path / "b.csv", credited=500)][::order]
+    first = await read_all(files, state)
+    assert [(each.status, codes(each)) for each in first] == [("review", ["rival_copy"])] * 2
+    for sources in (files, files[::-1], files[:1], files[1:]):
+        for result in await read_all(sources, state):
+            assert (result.status, result.changed, result.answer) == ("review", False, first[0].answer)
+    with History(state) as history:
+        chosen = history.settle("P1", history.doubts("P1")[0].id, way=1, author="a")
+    assert chosen.status == "ok" and chosen.answer != first[0].answer
+    assert [(each.status, each.answer) for each in await read_all(files, state)] == [("ok", chosen.answer)] * 2
+
+
+async def test_rivals_need_no_store(tmp_path):
+    export(tmp_path / "a.csv"), export(tmp_path / "b.csv", credited=500)
+    assert [result.status for result in await read_all(tmp_path)] == ["review"] * 2
+
+
+@pytest.mark.parametrize("gone", ["a.csv", "b.csv"])
+async def test_removing_either_copy_ends_the_doubt(state, tmp_path, gone):
+    (inbox := tmp_path / "inbox").mkdir()
+    await read(export(inbox / "a.csv"), state)
+    assert (await read(export(inbox / "b.csv", credited=500, note="AWAITING_PO: so"), state)).status == "review"
+    (inbox / gone).unlink()
+    [result] = await read_all(inbox, state)
+    assert (result.status, result.answer.band) == ("ok", "KEPT" if gone == "a.csv" else "BROKEN")
+
+
+async def test_a_file_that_is_mended_in_place_replaces_its_run(state, tmp_path):
+    await read(export(tmp_path / "a.csv"), state)
+    result = await read(export(tmp_path / "a.csv", credited=500), state)
+    assert (result.status, result.answer.band) == ("ok", "KEPT") and "replaced" in codes(result)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+async def test_of_two_copies_the_one_issued_later_counts(state, tmp_path, order):
+    newer = feed(tmp_path / "a.csv", "202603031400", [("NMI0000001", 2, "A")])
+    older = feed(tmp_path / "b.csv", "202603030600", [("NMI0000001", 2, "N")])
+    for _ in range(2):
+        results = await read_all([newer, older][::order], state, as_of="2026-03-03T15:00")
+        assert [(each.status, each.answer.status) for each in results] == [("ok", "COMPLETE")] * 2
+    assert "superseded" in codes(await read(older, state, as_of="2026-03-03T15:00"))
+
+
+async def test_an_id_in_another_case_is_in_doubt_until_a_person_says_whose_it_is(state):
+    results = await read_all([promise(1), promise(2), promise(3, id="p-1", run_number=None)], state)
+    assert [result.status for result in results] == ["ok", "ok", "review"]
+    assert (await read(promise(4, id="p-1", run_number=None), state)).status == "review"
+    with History(state) as history:
+        [doubt] = history.doubts("p-1")
+        latest = history.settle("p-1", doubt.id, way=1, author="a")
+    assert (doubt.code, latest.status, latest.answer.consecutive_broken_runs) == ("similar_id", "ok", 4)
+
+
+async def test_a_day_that_is_absent_between_daily_files_is_reported_until_it_comes(state, tmp_path):
+    def daily(day, *meters):
+        return feed(tmp_path / f"d{day}.csv", f"202603{day + 1:02}0600", [(nmi, day, "A") for nmi in meters])
+
+    await read_all([daily(1, "NMI0000001", "NMI0000002"), daily(2, "NMI0000001")], state)
+    *_, absent = await read_all([daily(3, "NMI0000001", "NMI0000002")], state)
+    assert (absent.id, absent.answer.missing_intervals) == ("NMI0000002/E1/2026-03-02", 48)
+    assert "absent" in codes(absent) and len(await read_all([tmp_path / "d3.csv"], state)) == 2
+    await read_all([daily(2, "NMI0000001", "NMI0000002")], state)
+    with History(state) as history:
+        assert [run.answer.status for run in history.runs(absent.id)] == ["COMPLETE"]
+
+
+async def test_only_what_is_settled_and_old_is_pruned(state):
+    late = MONDAY + timedelta(weeks=9)
+    await read_all([promise(1, id="kept", credited=900), promise(1, id="open"), meter(1, 4, point="owed")], state)
+    await read_all([promise(10, id="recent", credited=900, run_number=None)], state)
+    await read_all([meter(2, 4, point="owed"), meter(3, 0, point="owed")], state, defer_reporting=True)
+    with History(state) as history:
+        assert history.prune(late, dry_run=True) == [("kept", "ptp_watch")] and history.count() == 4
+        assert history.prune(late) == [("kept", "ptp_watch")] and history.count() == 3
+        history.mark_reported(history.owed())
+        assert len(history.prune(late)) == 1
+    # Its file may still be in the inbox.
+    assert (await read_all([meter(1, 4, point="owed"), meter(2, 4, point="owed")], state))[1].already_reported
+
+
+async def test_an_entity_is_forgotten_whole(state):
+    await read_all([promise(1, "a zebra crossed"), promise(1, id="Q-2")], state)
+    with History(state) as history:
+        history.correct("P-1", "AWAITING_PO", author="a")
+        with pytest.raises(kitcore.ConfigError, match="whole of its id"):
+            history.forget("P")
+        history.forget("P-1")
+        assert [result.id for result in history.worklist()] == ["Q-2"]
+        if os.path.exists(state):
+            assert not [path for path in Path(state).parent.iterdir() if b"zebra" in path.read_bytes()]
+    assert sql(state, "SELECT * FROM corrections") == []
