@@ -334,3 +334,24 @@ async def test_a_rows_note_is_masked_before_it_is_sent_or_stored(tmp_path, headi
     assert result.readings[0].text == "[withheld] gave card [withheld] on 2026-08-09 for 50.00 after a dispute"
     stored = b"".join(path.read_bytes() for path in tmp_path.iterdir()) + result.model_dump_json().encode()
     assert b"after a dispute" in stored and b"Vexley gave" not in stored and b"5555 4444" not in stored
+
+
+@pytest.mark.parametrize(
+    "kept", ["Total 12000", "Quantity: 40", "PO 4471902", "Invoice INV-2026-000123", "4 Oak Doors 480"]
+)
+def test_figures_among_contact_details_are_on_the_page(kept):
+    assert page_sent(f"## Contact\nPhone: 555-010-0177\n{kept}\nE-mail: a@example.org").splitlines()[1:] == [
+        "[withheld]",
+        kept,
+        "[withheld]",
+    ]
+
+
+def test_what_stands_beside_a_contact_detail_is_on_the_page():
+    sent = page_sent("Total 1\n## Contact\nName: Ines Vexley     Total due: 88.20\nPhone: 555-010-0177. Due 2026-05-01")
+    assert sent == "Total 1\n## Contact\n[withheld]     Total due: 88.20\n[withheld]. Due 2026-05-01"
+
+
+def test_a_block_may_start_on_the_line_of_its_heading():
+    sent = page_sent("For more details contact: Ines Vexley\n12 Quay Street\n(555) 010-0177\nBACKGROUND\nFees rise.")
+    assert sent == "[withheld]\n[withheld]\n[withheld]\nBACKGROUND\nFees rise."

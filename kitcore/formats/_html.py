@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..types import titled
+from ..types import DocumentError, titled
 from ._content import RAISED, Content, without_note_marks
 from ._lists import ordinal
 from ._ticks import with_ticks_read
@@ -27,6 +27,7 @@ _BLOCKS = frozenset(
 _EMBEDDED = dict.fromkeys(("iframe", "frame", "object", "embed"), "an embedded file") | {"math": "an equation"}
 _LIST_FORMATS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _WIDEST_SPAN = 64
+_MOST_COLUMNS = 1_000
 
 
 def from_html(html: str, *, keep_spaces: bool = False) -> Content:
@@ -145,6 +146,8 @@ def _placed(own: list[tuple[str, int, int]], above: dict[int, tuple[str, int, in
             above[column] = text, span, rows - 1
         cells.append((text, span))
         column += span
+        if len(cells) > _MOST_COLUMNS:  # cells that reach down could otherwise multiply without end
+            raise DocumentError(f"has a table with more than the limit of {_MOST_COLUMNS:,} columns")
     return cells
 
 

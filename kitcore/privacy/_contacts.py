@@ -19,7 +19,10 @@ _HEADING = re.compile(rf"(?!.*{_NOTES}).*\bcontacts?\b")
 _PERSON = re.compile(r"\b(?:contact|name|person|primary|secondary|lead|rep|manager|owner)\b(?! (?:method|hours|type))")
 _ANY_NAME = re.compile(r"(?:[a-z]{1,30}[ _]?)?name|name of \w+", re.IGNORECASE)
 _ADDRESS = re.compile(r"\b(?:address|street|postal)\b")
-_HOUSE = re.compile(r"\d{1,5}[A-Za-z]?,? [A-Z][a-z]+ [A-Z]|P\.? ?O\.? Box \d")
+_HOUSE = re.compile(r"(?:^|, )\d{1,5}[A-Za-z]?,? [A-Z][a-z]+ [A-Z\d](?!.* \d{1,4}$)|P\.? ?O\.? Box \d")
+_TOWN = re.compile(r"\b(?:[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}|[A-Z]\d[A-Z] \d[A-Z]\d|, [A-Z]{2} \d{5})\b")
+_PHONE = re.compile(r"(?<![\w-])(?:[+(0]\d|\d{3}[ .\u2013-]\d{3,4}\b)")
+_BESIDE = re.compile(r"[.;] | {3,}|\t| ?\|")
 _TITLE = re.compile(r"\b(?:Mr|Mrs|Ms|Miss|Mx|Dr|Dear)\.? (\w+)")
 _ORDINARY = re.compile(r"\b(?i:an?|any|each|every|our|the|this|your) ([a-z]+)\b")
 _CELL_EDGE = re.compile(r"[|\t]| {3,}")
@@ -71,6 +74,32 @@ def _is_prose(text: str) -> bool:
     return len(text) > _LONGEST_LINE or sum(word.isalpha() and word.islower() for word in text.split()) > 2
 
 
+def _is_detail(line: str, pair: Pair | None) -> bool:
+    if pair and (_kind(pair[0]) or (_PERSON.search(pair[0]) and _is_a_name(pair[1]))):
+        return True
+    if _is_prose(line) or FIGURE.search(line):
+        return False
+    if "@" in line:
+        return True
+    if pair:  # an order's number is long too
+        return len(pair[0]) == 1 and any(shapes(pair[1]))
+    if any(shapes(line)):
+        return bool(_PHONE.search(line)) or personal_heading(line) == "detail" or not any(map(str.isalpha, line))
+    return bool(_HOUSE.search(line) or _TOWN.search(line))
+
+
+def _own_end(line: str) -> int:
+    """Where a contact's line ends. A page set in two columns may have a total beside it."""
+    pair = field(line)
+    start = line.rfind(pair[1]) if pair else len(line) - len(line.lstrip(" \t|"))
+    for edge in _BESIDE.finditer(line[:_LONGEST_LINE], max(start, 0) + 1):
+        rest = line[edge.end() :]
+        beside = field(rest)
+        if not (beside and _kind(beside[0])) and not any(shapes(rest)) and (FIGURE.search(rest) or ": " in rest):
+            return edge.start()
+    return len(line.rstrip())
+
+
 class _Block:
     """The lines after a contact heading. Only those that hold contact details, or stand among them, are taken."""
 
@@ -88,7 +117,11 @@ class _Block:
             self._open_lines = 0 if self._started else self._open_lines
             return
         self._started = True
-        if self._is_row(line) or self._is_detail(line, pair):
+        is_row = self._is_row(line)
+        if not is_row and _own_end(line) < len(line):
+            line = line[: _own_end(line)]
+            pair = field(line)
+        if is_row or _is_detail(line, pair):
             for each in self._waiting:
                 self._take(*each)
             self._waiting.clear()
@@ -99,22 +132,14 @@ class _Block:
             self._page.partly.add(index)
             self._waiting.clear()
             self._open_lines = 0
-        elif self._open_lines and not pair:
+        elif self._open_lines and not pair and not _CELL_EDGE.search(line):
             self._take(index, line, pair)
             self._open_lines -= 1
         else:
-            self._waiting.append((index, line, pair))
+            # A name or a role may stand between two details. A quantity or a reference is no part of them.
+            has_digits = any(map(str.isdigit, line))
+            self._waiting = [] if has_digits else [*self._waiting[-_MOST_ADDRESS_LINES:], (index, line, pair)]
             self._open_lines = 0
-
-    @staticmethod
-    def _is_detail(line: str, pair: Pair | None) -> bool:
-        if pair and (_kind(pair[0]) or personal_heading(pair[0]) or (_PERSON.search(pair[0]) and _is_a_name(pair[1]))):
-            return True
-        if _is_prose(line) or FIGURE.search(line):
-            return False
-        if pair:  # an order's number is long too
-            return "@" in line or (len(pair[0]) == 1 and any(shapes(pair[1])))
-        return bool(any(shapes(line)) or _HOUSE.match(line) or POSTCODE.search(line))
 
     def _is_row(self, line: str) -> bool:
         """Whether it belongs to a table with a person in each row, whose values are then noted."""
@@ -178,12 +203,20 @@ class Contacts:
             if len(text) < 40 and "ontact" in text.lower() and titled(text) and _contact_heading(text):
                 self.lines.add(index)
                 block = _Block(self)
+            elif not block and pair and _leads_in(*pair):
+                block = _Block(self)
+                block.read(index, text, pair)
             elif block and (_DATED.match(text) or (titled(text) and re.search(_NOTES, key(text)))):
                 block = None  # the next section began without a marked heading
             elif block:
                 block.read(index, text, pair)
                 if index in self.partly and not any(shapes(text)):
                     block = block if _more_details(parsed, index - section.start) else None
+
+
+def _leads_in(label: str, value: str) -> bool:
+    """As in "For more information contact: Pat Sample", where the block starts on its heading's line."""
+    return label.count(" ") > 1 and label.endswith(" contact") and _contact_heading(label) and _is_capitalised(value)
 
 
 def _more_details(parsed: Sequence[Pair | None], position: int) -> bool:
@@ -241,9 +274,15 @@ def open_sections(doc: Document) -> list[Section]:
     if not hidden:
         return doc.sections
     return [
-        section._replace(lines=["" if i in hidden else line for i, line in enumerate(section.lines, section.start)])
+        section._replace(
+            lines=[_beside(line) if i in hidden else line for i, line in enumerate(section.lines, section.start)]
+        )
         for section in doc.sections
     ]
+
+
+def _beside(line: str) -> str:
+    return line[_own_end(line) :].lstrip(".; \t")
 
 
 def withheld(doc: Document) -> list[Span]:
@@ -253,7 +292,7 @@ def withheld(doc: Document) -> list[Span]:
         return []
     lines = doc.text.splitlines(keepends=True)
     starts = [0, *itertools.accumulate(map(len, lines))]
-    spans = [(starts[i], starts[i] + len(lines[i].rstrip())) for i in found.lines]
+    spans = [(starts[i], starts[i] + _own_end(lines[i].rstrip())) for i in found.lines]
     for i in found.partly:
         if not field(lines[i]):
             spans += [(starts[i] + start, starts[i] + end) for start, end in shapes(lines[i])]
