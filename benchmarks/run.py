@@ -78,7 +78,7 @@ def _settings(args: argparse.Namespace) -> Settings:
     )
     if not settings.remote:
         if args.tape or args.profile or args.api_base or args.arm in ("direct", "stateless"):
-            raise kitcore.ConfigError("That needs a litellm model, such as --provider openai/gpt-5-mini.")
+            raise kitcore.ConfigError("That needs a litellm model, such as --provider openai/gpt-6-luna.")
         return settings
     tape = args.tape or (args.results / "tapes" / f"{args.record}.jsonl" if args.record else None)
     return settings.model_copy(update={"profile": args.profile, "tape": _portable(tape)})

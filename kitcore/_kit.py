@@ -11,6 +11,7 @@ from typing_extensions import TypeVar
 
 from . import registry
 from ._options import Options, Settings, as_moment, check, model_entries
+from ._otel import OtelSink
 from ._sources import Sources, as_copies, jobs_of
 from .engine import Cascade, Job, Parser, Pipeline, Sink, Tracer, fan_out
 from .extract import RecordPages, SchemaCase, SchemaParser
@@ -23,6 +24,8 @@ from .traces import TraceFile
 from .types import AnyUseCase, ConfigError, Model, Result, reader_name
 
 DEFAULT_CONCURRENCY = 16
+# A batch job holds only the calls that are waiting together.
+BATCH_CONCURRENCY = 10_000
 AnswerT = TypeVar("AnswerT", default=Any)
 
 
@@ -37,7 +40,8 @@ class Kit(Generic[AnswerT]):
         # A host's logger may print the locals of every frame in a traceback. `Model` keeps the key out of its repr.
         options.pop("api_key", None)
         self._options = options
-        self._concurrency = options.get("concurrency") or DEFAULT_CONCURRENCY
+        usual = BATCH_CONCURRENCY if options.get("batch") else DEFAULT_CONCURRENCY
+        self._concurrency = options.get("concurrency") or usual
         self._loader = Loader(as_of=as_moment(options.get("as_of")), encoding=options.get("encoding"))
         self._parser = self._make_parser()
         self._exits = AsyncExitStack()
@@ -94,13 +98,13 @@ class Kit(Generic[AnswerT]):
 
     def _sinks(self, exits: AsyncExitStack) -> list[Sink]:
         trace = self._options.get("trace")
-        if trace is None:
-            return []
-        if callable(trace):
-            return [trace]
-        file = TraceFile(trace)
-        exits.callback(file.close)
-        return [file.write]
+        file = None if trace is None or callable(trace) else TraceFile(trace)
+        sinks: list[Sink] = [trace] if callable(trace) else []
+        for sink in (file, OtelSink.of_host()):
+            if sink is not None:
+                exits.callback(sink.close)
+                sinks.append(sink.write)
+        return sinks
 
     async def __aexit__(self, *exc_info: object) -> None:
         self._open = None

@@ -33,6 +33,7 @@ class Settings(TypedDict, total=False):
     each_row: bool | None
     send_contacts: bool | None
     examples: PathLike | None
+    batch: bool | Callable[[dict[str, Any]], None] | None
     dry_run: Callable[[dict[str, Any]], None] | None
 
 
@@ -53,6 +54,8 @@ def check(options: Options) -> None:
         # `open` would take True for standard output, and close it.
         if not isinstance(path, str | os.PathLike | None) and not (name == "trace" and callable(path)):
             raise ConfigError(f"{name}= takes a file's path, not {path!r}.")
+    if not (isinstance(options.get("batch"), bool | None) or callable(options.get("batch"))):
+        raise ConfigError("batch= takes True, or a function to tell of each job's progress.")
     if not isinstance(options.get("limits"), Limits | None):
         raise ConfigError("limits= takes a kitcore.Limits(...).")
     if options.get("schema") is not None:
@@ -68,6 +71,8 @@ def model_entries(options: Options) -> list[ModelRef]:
     base, key = options.get("api_base"), options.get("api_key")
     if (base or key) and not remote:
         raise ConfigError("api_base and api_key need a litellm model, such as model='anthropic/claude-haiku-4-5'.")
+    if options.get("batch") and not remote:
+        raise ConfigError("batch needs a litellm model of OpenAI, Azure or Gemini, such as model='openai/gpt-6-luna'.")
     if (base or key) and len(remote) > 1:
         raise ConfigError(
             "A bare api_key or api_base could reach the wrong provider. Put each in a kitcore.Model(...)."

@@ -13,6 +13,7 @@ _PROVIDER = re.compile(
     r"|GOOGLE_|VERTEX|GEMINI_|OLLAMA_|LITELLM_|RAY_ADDRESS)",
     re.IGNORECASE,
 )
+_USERS_ENVIRONMENT = dict(os.environ)
 for name in list(filter(_PROVIDER.search, os.environ)):
     del os.environ[name]
 os.environ |= {"LITELLM_OFFLINE_MODE": "true", "LITELLM_MODE": "PRODUCTION"}
@@ -46,6 +47,12 @@ def loopback_only(monkeypatch):
     monkeypatch.setattr(socket.socket, "connect", connect)
     yield
     assert not refused
+
+
+@pytest.fixture
+def users_environment():
+    """With its keys. Only a test marked `live` may use it."""
+    return _USERS_ENVIRONMENT
 
 
 @pytest.fixture(scope="session")

@@ -98,7 +98,9 @@ def test_the_command_starts_and_stops_a_cluster():
     assert [Path(json.loads(line)["source"]) for line in done.stdout.splitlines()] == FILES[:3]
 
 
-@pytest.mark.parametrize("options", [{"address": ""}, {"workers": 0}, {"dry_run": print}, {"stat": os.devnull}])
+@pytest.mark.parametrize(
+    "options", [{"address": ""}, {"workers": 0}, {"dry_run": print}, {"batch": True}, {"stat": os.devnull}]
+)
 async def test_misuse_is_refused_before_ray_starts(options):
     with pytest.raises(kitcore.ConfigError):
         async with kitcore.ray.read_many([], **options):

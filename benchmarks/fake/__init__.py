@@ -4,7 +4,7 @@ A request says what it wants with a marker in its prompt, such as `[[tag=a1 faul
 
 tag     logs the request, and is echoed in the answer    fault   a key of `script.FAULTS`
 times   how many of the tag's requests get the fault     label   the label to answer
-usage   openai, deepseek or none                         tokens  the input tokens to report
+usage   openai, deepseek, plain or none                  tokens  the input tokens to report
 delay   seconds before the reply                         after   the Retry-After header
 chunks  pieces to stream the reply in                    gap     seconds between them
 thought the reasoning tokens to report
@@ -42,12 +42,23 @@ class Provider:
     url: str
 
     def model(self, protocol: str = "openai", **settings: Any) -> kitcore.Model:
-        base = self.url if protocol == "anthropic" else f"{self.url}/v1"
+        base = self.url if protocol.startswith(("anthropic", "azure/", "gemini/")) else f"{self.url}/v1"
         return kitcore.Model(MODELS.get(protocol, protocol), api_base=base, api_key=KEY, **settings)
 
     def log(self, prefix: str) -> list[dict[str, Any]]:
         """The requests whose tag starts so, in order of arrival."""
-        with build_opener(ProxyHandler({})).open(f"{self.url}/log/{prefix}") as response:
+        return self._get(f"log/{prefix}")
+
+    def jobs(self, prefix: str) -> list[dict[str, Any]]:
+        """The batch jobs whose first tag starts so."""
+        return self._get(f"jobs/{prefix}")
+
+    def release(self, prefix: str) -> None:
+        """Let the batch jobs that are held finish."""
+        self._get(f"release/{prefix}")
+
+    def _get(self, path: str) -> list[dict[str, Any]]:
+        with build_opener(ProxyHandler({})).open(f"{self.url}/{path}") as response:
             return list(json.load(response))
 
 

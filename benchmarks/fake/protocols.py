@@ -23,6 +23,7 @@ class OpenAI:
         self._refusal = {"refusal": "I cannot help with that."} if say.finish == "refusal" else {}
         cache: dict[str, Json] = {
             "openai": {"prompt_tokens_details": {"cached_tokens": CACHED}},
+            "plain": {},
             "deepseek": {"prompt_cache_hit_tokens": CACHED, "prompt_cache_miss_tokens": tokens - CACHED},
         }
         counts = {"prompt_tokens": tokens, "completion_tokens": OUTPUT, "total_tokens": tokens + OUTPUT}

@@ -13,6 +13,7 @@ from contextlib import suppress
 
 from aiohttp import web
 
+from .batches import Batches
 from .protocols import Anthropic, Json, OpenAI
 from .script import FAULTS, REJECTS, Answer, Refuse, Say
 
@@ -151,12 +152,21 @@ async def _complete(request: web.Request) -> web.StreamResponse:
         entry["end"] = "served" if entry["end"] == "served" else "client_closed"
 
 
+def _answer_a_row(body: Json) -> tuple[int, Json]:
+    orders = orders_in(json.dumps(body))
+    _seen[orders.get("tag", "")] += 1
+    act = _act(body, orders)
+    protocol = OpenAI(body, act if isinstance(act, Say) else Say(), int(orders.get("tokens", 1000)), orders)
+    return (act.status, protocol.error(act.code, act.message)) if isinstance(act, Refuse) else (200, protocol.whole())
+
+
 async def _logged(request: web.Request) -> web.Response:
     return web.json_response([entry for entry in _log if entry["tag"].startswith(request.match_info["prefix"])])
 
 
 if __name__ == "__main__":
     app = web.Application(client_max_size=2**26)
+    app.add_routes(Batches(_answer_a_row, orders_in).routes())
     app.add_routes([web.post("/{path:.*}", _complete), web.get("/log/{prefix}", _logged)])
     listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
     print(listener.getsockname()[1], flush=True)

@@ -17,6 +17,7 @@ from ._board import board
 from ._desk import correct, forget, history, prune
 from ._flags import grouped
 from ._new import new
+from ._probe import probe
 from ._read import demo, read
 from ._terminal import complain
 from ._trace import trace
@@ -33,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     # typer's own tracebacks may print locals, and so a key.
     app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_kitcore)
-    for command in (read, demo, history, correct, prune, forget, trace, board, new):
+    for command in (read, demo, history, correct, prune, forget, trace, probe, board, new):
         app.command()(_guarded(grouped(command)))
     app(argv, prog_name="kitcore")
 

@@ -19,7 +19,7 @@ from ._delivery import Delivery
 from ._flags import ApiBase, KitFlags, LimitFlags, Models, UseCases, flag, switch
 from ._output import Format, Output, OutputFlags, refuse_overwrite
 from ._preview import Preview
-from ._terminal import console
+from ._terminal import complain, console
 
 
 def read(
@@ -28,11 +28,16 @@ def read(
     shown: OutputFlags,
     limits: LimitFlags,
     dry_run: Annotated[bool, switch("--dry-run", "Print each request and its likely cost. Send nothing.")] = False,
+    batch: Annotated[
+        bool, switch("--batch", "Use the batch API: half the price, within a day. Needs --cache.")
+    ] = False,
     ray: Annotated[str | None, flag("ADDRESS", "Read on this Ray cluster. `local` starts one on this machine.")] = None,
     workers: Annotated[int | None, flag("N", "Ray workers. Default: the cluster's CPU count.")] = None,
 ) -> int:
     """Read documents, and list what to do, most urgent first."""
     options, own = kit.options(limits), kit.own_files()
+    if batch:
+        options["batch"] = _show_job
     if ray is not None:
         options |= {"address": ray, "workers": workers}
     elif workers is not None:
@@ -59,6 +64,11 @@ def demo(shown: OutputFlags, usecase: UseCases = None, model: Models = None, api
     if output.kind == "table":
         print("\nThe documents are made up. To read your own: kitcore read PATH")
     return status
+
+
+def _show_job(job: dict[str, Any]) -> None:
+    done = f", {job['done']:,} of {job['total']:,} done" if job["total"] else ""
+    complain(f"Batch job {job['job']}: {job['status'].replace('_', ' ')}{done}.")
 
 
 def _deliver(files: Iterable[Path], options: dict[str, Any], output: Output, empty: str) -> int:

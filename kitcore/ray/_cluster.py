@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest import mock
 
@@ -14,6 +14,16 @@ import ray
 from ..types import ConfigError
 
 _QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
+# Every private name of Ray's that is used, with its value while a local cluster starts. If a release renames one,
+# the patch raises and nothing starts. A test pins them, and pyproject.toml caps the version.
+PRIVATE = {
+    # With clusters off, Ray binds to loopback, and does not ask the network for this machine's address.
+    "ray._private.ray_constants.ENABLE_RAY_CLUSTER": False,
+    # Even with the dashboard and usage reporting off, this server calls the clouds' metadata addresses.
+    "ray._private.node.Node.start_api_server": lambda *_, **__: None,
+    # Under `uv run`, Ray would copy the working folder and install its packages again for the workers.
+    "ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV": False,
+}
 
 
 @contextmanager
@@ -36,15 +46,11 @@ def connected(address: str, cpus: int | None) -> Iterator[None]:
 
 
 def _start_local(cpus: int | None) -> None:
-    """Ray has no public switches for most of this. If a release renames one, the patch raises and nothing starts."""
-    with (
-        # With clusters off, Ray binds to loopback, and does not ask the network for this machine's address.
-        mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),
-        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        # Even with the dashboard and usage reporting off, this server calls the clouds' metadata addresses.
-        mock.patch("ray._private.node.Node.start_api_server"),
-        # Under `uv run`, Ray would copy the working folder and install its packages again for the workers.
-        mock.patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
-    ):
+    with ExitStack() as patches:
+        patches.enter_context(
+            mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+        )
+        for name, value in PRIVATE.items():
+            patches.enter_context(mock.patch(name, value))
         # Finding a TPU would also call a metadata address.
         ray.init("local", num_cpus=cpus, num_gpus=0, resources={"TPU": 0}, include_dashboard=False, **_QUIET)

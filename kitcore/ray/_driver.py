@@ -49,6 +49,8 @@ class Driver:
         check(options)
         if options.get("dry_run") is not None:
             raise ConfigError("A dry run sends nothing, so it has no use for Ray. Drop one of the two.")
+        if options.get("batch"):
+            raise ConfigError("A batch job runs at the provider, so it has no use for Ray. Drop one of the two.")
         self._entries = model_entries(options)
         chosen = [_reference(usecase) for usecase in registry.chosen(options.get("usecase"))]
         self._options: Options = {**options, "usecase": chosen, "model": self._entries}

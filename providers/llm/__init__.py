@@ -2,13 +2,13 @@
 
 reader     what to ask, behind the reply cache
 call       the attempts: instructor builds each request and validates its response, and tenacity repeats
-seam       send(Request) -> Reply, which is  pacing(budget(meter(tape(wire))))  or a dry run
+seam       send(Request) -> Reply, which is  pacing(budget(meter(tape(wire or batch))))  or a dry run
 """
 
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, closing
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
 import anyio.to_thread
@@ -30,9 +30,10 @@ async def open_models(
     """The models share one cache and one budget, which is their own unless one is given."""
     limits = options.get("limits") or Limits()
     dry_run = options.get("dry_run")
-    async with litellm_in_use(preload=f"{__name__}.assembly"):
+    async with litellm_in_use(preload=f"{__name__}.assembly"), AsyncExitStack() as exits:
         from .assembly import Run, reader_of
 
-        with closing(await anyio.to_thread.run_sync(Cache, options.get("cache"), dry_run is not None)) as cache:
-            run = Run(limits, budget or Budget(limits, cache), cache, concurrency, dry_run)
-            yield [reader_of(model, run) for model in models]
+        cache = await anyio.to_thread.run_sync(Cache, options.get("cache"), dry_run is not None)
+        exits.callback(cache.close)
+        run = Run(limits, budget or Budget(limits, cache), cache, concurrency, dry_run, options.get("batch"))
+        yield [reader_of(model, run, exits) for model in models]

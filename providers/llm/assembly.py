@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
 from typing import Any
 
 import litellm
@@ -11,6 +12,8 @@ import litellm
 from kitcore.types import ConfigError, Limits, Model, ProviderError
 
 from ..profiles import Profile, profile_of
+from .batch import Batch
+from .batch_api import BatchApi
 from .bill import budgeted, metered, previewed
 from .budget import Allowance
 from .cache import Cache
@@ -32,27 +35,41 @@ class Run:
     cache: Cache
     concurrency: int
     dry_run: Callable[[dict[str, Any]], None] | None
+    batch: bool | Callable[[dict[str, Any]], None] | None
 
 
-def reader_of(model: Model, run: Run) -> ModelReader:
+def reader_of(model: Model, run: Run, exits: AsyncExitStack) -> ModelReader:
     profile = profile_of(model)
     bare_name, provider = _route(model)
     _check(model, profile, run.limits)
     breaker = Breaker()
-    tier = model.params.get("service_tier")
+    tier = "batch" if run.batch else model.params.get("service_tier")
     card = profile.prices and profile.prices.under(tier)
 
     send: Send = Wire(model, run.limits, provider, profile.context_window).send
+    if run.batch:
+        model = replace(model, stream=False)
+        send = _batched(BatchApi(model, provider, bare_name), run, exits)
     if model.replay or model.record:
         send = Tape(send, model).send
     send = metered(send, model, provider, profile.prices, tier)
     send = budgeted(send, run.budget, card)
-    send = Pacer(send, breaker, run.limits, min(run.concurrency, profile.concurrency or run.concurrency)).send
+    if not run.batch:
+        send = Pacer(send, breaker, run.limits, min(run.concurrency, profile.concurrency or run.concurrency)).send
     if run.dry_run:
         send = previewed(run.dry_run, model, card)
 
     dialect = Dialect.of(model, profile, run.limits, provider, bare_name)
     return ModelReader(model, profile, Asker(model, dialect, send, breaker, run.limits), run.cache)
+
+
+def _batched(api: BatchApi, run: Run, exits: AsyncExitStack) -> Send:
+    if not (run.cache.named or run.dry_run):
+        raise ConfigError("A batch job's id is kept in the cache file, or it could be lost. Add cache= or --cache.")
+    batch = Batch(api, run.cache, run.batch if callable(run.batch) else None)
+    if not run.dry_run:
+        exits.push_async_callback(batch.close)
+    return batch.send
 
 
 def _route(model: Model) -> tuple[str, str]:

@@ -83,10 +83,10 @@ class Cache:
         """Count one more call for today (UTC), unless that would make more than `most`."""
         return bool(await self._run(_COUNT, datetime.now(UTC).date().isoformat(), most))
 
-    async def submitted(self, keys: Sequence[str]) -> dict[str, tuple[str, str | None]]:
-        """The file that each of these batch rows went up in, and its job if that is known to have begun."""
-        rows = await self._run(f"SELECT key, file, job FROM batch_rows WHERE key IN ({_EACH})", json.dumps(keys))
-        return {key: (file, job) for key, file, job in rows}
+    async def submitted(self, key: str) -> tuple[str, str | None] | None:
+        """The file that this batch row went up in, and its job if that is known to have begun."""
+        rows = await self._run("SELECT file, job FROM batch_rows WHERE key = ?", key)
+        return rows[0] if rows else None
 
     async def note_submitted(self, keys: Sequence[str], file: str, job: str | None) -> None:
         insert = "INSERT OR REPLACE INTO batch_rows SELECT value, ?, ?, ? FROM json_each(?)"

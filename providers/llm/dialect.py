@@ -120,7 +120,7 @@ class Dialect:
     def cut_prompt(self, prompt: Prompt, reply: Reply) -> str | None:
         """Some servers drop what does not fit their window, and only their count of the prompt shows it."""
         counted = reply.input_tokens
-        if counted is None or prompt.size < 2 * UNCUT_TOKENS:
+        if not counted or prompt.size < 2 * UNCUT_TOKENS:
             return None
         least = prompt.least_tokens
         if self._fills_a_window(counted) or (least >= UNCUT_TOKENS and counted <= 0.8 * least):

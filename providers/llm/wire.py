@@ -33,14 +33,12 @@ class Wire:
         self._model = model
         self._limits = limits
         self._provider = provider
-        # The OpenAI client insists on a key, which a local server does not need.
-        keyless = provider == "openai" and model.api_base and not (os.environ.get("OPENAI_API_KEY") or litellm.api_key)
         self._fixed = {
             "drop_params": True,
             **model.params,
             "model": model.name,
             "api_base": model.api_base,
-            "api_key": model.api_key or ("none" if keyless else None),
+            "api_key": api_key_of(model, provider),
             "timeout": limits.deadline + 5,  # ours fires first: litellm's notices silence, but not a drip
             "max_retries": 0,
             "num_retries": 0,
@@ -66,6 +64,12 @@ class Wire:
         except Exception as error:
             reply.fault = classify(error, self._model, self._provider)
         return reply
+
+
+def api_key_of(model: Model, provider: str) -> str | None:
+    """The OpenAI client insists on a key, which a local server does not need."""
+    keyless = provider == "openai" and model.api_base and not (os.environ.get("OPENAI_API_KEY") or litellm.api_key)
+    return model.api_key or ("none" if keyless else None)
 
 
 class _Clock:

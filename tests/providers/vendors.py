@@ -118,7 +118,8 @@ def serving():
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            data = self.rfile.read(int(self.headers["Content-Length"]))
+            body = {} if "multipart" in self.headers.get("Content-Type", "") else json.loads(data)
             answer = vendor.answer(self.path, body)
             if isinstance(answer, Error):
                 status, headers, media, text = (
