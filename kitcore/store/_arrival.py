@@ -98,7 +98,7 @@ class Arrival:
         """The run before this one, this run if it is stored, and whether any comes after."""
         timeline, run_key = self._timeline, self._row.run_key
         newest = timeline.newest()
-        if newest and not newest.page and newest.stands_in and not self._row.stands_in:
+        if newest and newest.stands_in and not self._row.stands_in:
             timeline.delete(newest)
             newest = timeline.newest()
         if newest and timeline.is_stale(newest) and not self._replaces_all(newest):

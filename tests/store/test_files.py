@@ -5,6 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from pydantic import BaseModel
 
 import kitcore
 from kitcore import History
@@ -18,12 +19,42 @@ def export(path, *, id="P1", day="03", credited=0, note=""):
     return path
 
 
-def feed(path, issued, days):
-    """A NEM12 file, from (meter, day of March, quality)."""
-    rows = (
-        f"200,{nmi},E1,1,E1,N1,M,kWh,30,\n300,202603{day:02},{'0.4,' * 48}{q},,,{issued}00,\n" for nmi, day, q in days
-    )
-    path.write_text(f"100,NEM12,{issued},MDP,RET\n{''.join(rows)}900\n")
+class Day(kitcore.Record):
+    made: int
+    count: int
+
+
+class Count(BaseModel):
+    count: int
+
+
+class Tills(kitcore.UseCase):
+    """An id is a till and a day, as in A-1. A record says at which hour it was made."""
+
+    name, record, answer, state = "tills", Day, Count, Count
+
+    def ask(self, record):
+        return []
+
+    def decide(self, record, labels, rulebook, carried):
+        return kitcore.Decision(Count(count=record.count))
+
+    def run_time(self, record):
+        return MONDAY
+
+    def issued(self, record):
+        return MONDAY + timedelta(hours=record.made)
+
+    def series(self, record):
+        return tuple(record.id.split("-"))
+
+    def absent(self, before, after):
+        (till, first), (_, last) = self.series(before), self.series(after)
+        return [Day(id=f"{till}-{day}", made=0, count=0) for day in range(int(first) + 1, int(last))]
+
+
+def tills(path, *rows):
+    path.write_text("\n".join(["id,made,count", *rows]))
     return path
 
 
@@ -64,12 +95,11 @@ async def test_a_file_that_is_mended_in_place_replaces_its_run(state, tmp_path):
 
 @pytest.mark.parametrize("order", [1, -1])
 async def test_of_two_copies_the_one_issued_later_counts(state, tmp_path, order):
-    newer = feed(tmp_path / "a.csv", "202603031400", [("NMI0000001", 2, "A")])
-    older = feed(tmp_path / "b.csv", "202603030600", [("NMI0000001", 2, "N")])
+    newer, older = tills(tmp_path / "a.csv", "A-1,14,48"), tills(tmp_path / "b.csv", "A-1,6,0")
     for _ in range(2):
-        results = await read_all([newer, older][::order], state, as_of="2026-03-03T15:00")
-        assert [(each.status, each.answer.status) for each in results] == [("ok", "COMPLETE")] * 2
-    assert "superseded" in codes(await read(older, state, as_of="2026-03-03T15:00"))
+        results = await read_all([newer, older][::order], state, usecase=Tills)
+        assert [(each.status, each.answer.count) for each in results] == [("ok", 48)] * 2
+    assert "superseded" in codes(await read(older, state, usecase=Tills))
 
 
 async def test_an_id_in_another_case_is_in_doubt_until_a_person_says_whose_it_is(state):
@@ -83,16 +113,18 @@ async def test_an_id_in_another_case_is_in_doubt_until_a_person_says_whose_it_is
 
 
 async def test_a_day_that_is_absent_between_daily_files_is_reported_until_it_comes(state, tmp_path):
-    def daily(day, *meters):
-        return feed(tmp_path / f"d{day}.csv", f"202603{day + 1:02}0600", [(nmi, day, "A") for nmi in meters])
+    async def daily(day, *names):
+        path = tills(tmp_path / f"{day}.csv", *(f"{name}-{day},6,48" for name in names))
+        return await read_all(path, state, usecase=Tills, defer_reporting=True)
 
-    await read_all([daily(1, "NMI0000001", "NMI0000002"), daily(2, "NMI0000001")], state)
-    *_, absent = await read_all([daily(3, "NMI0000001", "NMI0000002")], state)
-    assert (absent.id, absent.answer.missing_intervals) == ("NMI0000002/E1/2026-03-02", 48)
-    assert "absent" in codes(absent) and len(await read_all([tmp_path / "d3.csv"], state)) == 2
-    await read_all([daily(2, "NMI0000001", "NMI0000002")], state)
-    with History(state) as history:
-        assert [run.answer.status for run in history.runs(absent.id)] == ["COMPLETE"]
+    await daily(1, "A", "B"), await daily(2, "A")
+    *_, absent = await daily(3, "A", "B")
+    assert (absent.id, absent.answer.count, codes(absent)) == ("B-2", 0, ["absent"])
+    assert len(await daily(3, "A", "B")) == 2
+    with History(state, usecase=Tills) as history:
+        assert [result.id for result in history.owed()] == ["B-2"]
+        await daily(2, "A", "B")
+        assert [(run.answer.count, codes(run)) for run in history.runs("B-2")] == [(48, [])]
 
 
 async def test_only_what_is_settled_and_old_is_pruned(state):

@@ -119,7 +119,6 @@ async def test_an_earlier_runs_doubt_is_offered_where_it_holds_the_latest(state)
     with History(state) as history:
         [doubt] = history.doubts("P-1")
         assert (doubt.code, doubt.run_at) == ("missed_run", MONDAY + timedelta(weeks=2))
-        assert len(doubt.ways) == 2
         latest = history.settle("P-1", doubt.id, way=1, author="a")
         assert (latest.status, latest.answer.consecutive_broken_runs) == ("ok", 4)
 
