@@ -16,6 +16,7 @@ class Outcome(NamedTuple):
     status: str = "failed"
     review: Sequence[str] = ()
     record: dict[str, Any] | None = None
+    readings: Sequence[kitcore.Reading] = ()
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ def outcomes_of(results: dict[str, kitcore.Result]) -> dict[str, Outcome]:
             result.status,
             [doubt.field for doubt in result.review],
             result.record.model_dump(mode="json") if result.record else None,
+            result.readings,
         )
         for name, result in results.items()
     }

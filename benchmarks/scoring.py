@@ -24,6 +24,7 @@ class Row(BaseModel):
     review: list[str] = []
     tags: list[str] = []
     fields: dict[str, bool] = {}
+    misread: list[dict[str, Any]] = []
 
 
 class Rate(BaseModel, frozen=True):
@@ -114,6 +115,16 @@ def rows(corpus: Corpus, outcomes: Mapping[str, Outcome]) -> list[Row]:
                 review=list(outcome.review),
                 tags=gold.tags,
                 fields={key: _same(record[key], value) for key, value in gold.facts.items() if key in record},
+                misread=list(_misread(outcome, gold.readings)) if wrong or outcome.review else [],
             )
         )
     return found
+
+
+def _misread(outcome: Outcome, gold: Iterable[Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
+    """The readings that were wrong or unsure, which the board shows beside the answer."""
+    labels = {(each["question"], each.get("subject"), each["text"]): each["label"] for each in gold}
+    for reading in outcome.readings:
+        expected = labels.get((reading.question, reading.subject, reading.text))
+        if not reading.settled or expected not in (None, reading.label):
+            yield reading.model_dump(include={"question", "subject", "text", "label", "sure"}) | {"expected": expected}

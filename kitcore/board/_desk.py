@@ -37,12 +37,10 @@ class Desk:
     def __init__(self, paths: Iterable[PathLike], options: Options, exits: ExitStack) -> None:
         schema = options.get("schema")
         self.case = None if schema is None else SchemaCase(schema)
-        # A schema's stored pages can be looked at and corrected with no model.
-        has_readers = not self.case or options.get("model") or os.environ.get("KITCORE_MODEL")
-        self._entries = model_entries(options) if has_readers else []
-        if has_readers:
-            Kit(**options)  # misuse is reported now, not at the first press of a button
+        self._entries = model_entries(options | {"schema": None})
         self.models = [reader_name(entry) for entry in self._entries if entry not in LOCAL_READERS]
+        if self.models or not self.case:  # a schema's stored pages can be corrected with no model
+            Kit(**options)  # misuse is reported now, not at the first press of a button
         chosen = [self.case] if self.case else registry.chosen(options.get("usecase"))
         self.usecases = {**registry.installed(), **{usecase.name: usecase for usecase in chosen}}
         self.as_of = options.get("as_of") or "now"

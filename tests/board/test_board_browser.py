@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 
@@ -13,8 +12,6 @@ from tests.support.board import MARKUP, Says, promise, sample, store
 
 playwright = pytest.importorskip("playwright.sync_api", reason="needs Playwright, from the dependency group `browser`")
 expect = playwright.expect
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
 
 
 @pytest.fixture(scope="module")
@@ -32,24 +29,6 @@ def desk(tmp_path_factory):
         finally:
             server.terminate()
     assert not list(scratch.iterdir())
-
-
-@pytest.fixture(scope="module")
-def browser(desk):
-    with playwright.sync_playwright() as driver:
-        expect.set_options(timeout=30_000)
-        yield driver.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
-
-
-@pytest.fixture
-def page(browser, desk):
-    """Fails the test on any script error or anything that the content security policy blocks."""
-    page, trouble = browser.new_page(base_url=desk[0]), []
-    page.on("pageerror", trouble.append)
-    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
-    yield page
-    page.close()
-    assert not trouble
 
 
 def test_from_the_worklist_to_a_correction_that_changes_the_verdict(page):

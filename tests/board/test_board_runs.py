@@ -41,6 +41,30 @@ def test_arms_stand_side_by_side_down_to_the_documents_that_differ(board, tmp_pa
     assert client.get("/trace?name=results/runs/one/traces/options.jsonl.gz").status_code == 404
 
 
+def test_a_document_that_differs_leads_to_its_text_and_readings(board, tmp_path):
+    probe = record(tmp_path, "a-probe", ["live"]) / "run.json"
+    probe.write_text(probe.read_text().replace('"settings": {}', '"settings": {"probe": "injection"}'))
+    record(tmp_path, "one", ["live"])
+    rows = record(tmp_path, "two", ["lapsed"]) / "documents.jsonl"
+    misread = {"question": "payment", "text": "It bounced.", "label": "paid", "sure": True, "expected": "not_paid"}
+    rows.write_text(json.dumps(json.loads(rows.read_text()) | {"misread": [misread]}))
+    (corpus := tmp_path / "corpora" / "data" / "options").mkdir(parents=True)
+    (corpus / "doc0").write_text("The whole register.")
+    client = board(sample("option_clock", "OPT-101.txt"))
+    assert re.findall(r'value="([\w-]+)" selected', client.get("/runs").text) == ["one", "two"]
+    link = re.search(r'href="(/runs/document[^"]+)', client.get("/runs?a=one&b=two").text)[1]
+    page = client.get(link.replace("&amp;", "&")).text
+    assert "The whole register." in page and "It bounced." in page and "not paid" in page
+    assert client.get("/runs/document?a=one&b=two&usecase=options&file=../gold.jsonl").status_code == 404
+
+
+def test_a_replayed_run_shows_the_times_that_were_recorded(board, tmp_path):
+    replayed = span("attempt", 1, replayed=True, recorded_ms=4000) + span("read", 2) + span("document", 3)
+    (tmp_path / "run.jsonl").write_text(replayed)
+    page = board(trace="run.jsonl").get("/trace?name=given").text
+    assert "up to 5 s" in page and not re.search(r"\d ms", page)
+
+
 def test_a_given_trace_is_drawn_and_left_as_it_was(board, tmp_path):
     (trace := tmp_path / "run.jsonl").write_text(TRACE)
     client = board(trace=trace)
