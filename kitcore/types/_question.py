@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -54,7 +54,9 @@ class Question(Generic[LabelT]):
     """A closed enum with a meaning for each label.
 
     `neutral` is the label that changes nothing. `examples` may be a JSONL file; prompts quote the first of each label.
-    `focus(text, subject)` gives the embedded reader the part of a passage that is about its subject.
+    `focus(text, subject)` gives the embedded reader the part of a passage that is about its subject, and
+    `mark(text, subject)` gives the encoder all of it, with the subject made plain. `costly` labels close or pay out
+    a case, and need more certainty.
     """
 
     name: str
@@ -64,10 +66,14 @@ class Question(Generic[LabelT]):
     neutral: LabelT
     examples: Sequence[Example | tuple[str, str]] | Path = ()
     focus: Callable[[str, str], str] | None = None
+    mark: Callable[[str, str], str] | None = None
+    costly: Collection[LabelT] = ()
 
     def __post_init__(self) -> None:
         if self.neutral not in self.labels:
             raise ConfigError(f"Question {self.name!r}: the neutral label {self.neutral!r} is not one of its labels.")
+        if not set(self.costly) <= set(self.labels):
+            raise ConfigError(f"Question {self.name!r}: costly= takes a list of its labels, not {self.costly!r}.")
         if UNSURE in self.labels:
             raise ConfigError(f"Question {self.name!r}: {UNSURE!r} is reserved, since any reader may answer it.")
 

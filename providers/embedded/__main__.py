@@ -1,17 +1,19 @@
-"""`python -m kitcore.providers.embedded [USECASE...]` saves classifiers beside their examples, to skip fitting."""
+"""`python -m kitcore.providers.embedded [USECASE...]` saves classifiers beside their examples, to ship with them."""
 
 import sys
 
+import numpy as np
+
 from kitcore.registry import chosen, installed
 
-from . import fitted_file, seen
-from .fit import fit
+from .lessons import Lessons
+from .reader import fitted
 
 for usecase in chosen(sys.argv[1:]) or installed().values():
     for question in usecase.questions:
-        if saved := fitted_file(question):
-            known = {seen(question, example): example.label for example in question.labelled}
-            fit(list(known), list(known.values())).save(*saved)
-            print(saved[0])
+        lessons = Lessons(question)
+        if lessons.shipped_file:
+            np.savez_compressed(lessons.shipped_file, key=lessons.digest, **fitted(lessons).classifier.arrays())
+            print(lessons.shipped_file)
         else:
             print(f"{question.name}: its examples are not in a file, so it is fitted at each start", file=sys.stderr)

@@ -6,29 +6,27 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kitcore.types import Reading
-
 from .features import features, letter_runs
+from .lessons import Arrays
 
-# A reading is sure when its calibrated probability reaches this. An unsure one keeps the likeliest labels that
-# together reach the second figure.
-SURE = 0.9
-COVERED = 0.95
 # The vocabulary has a block for each group of features, which counts so much.
 GROUP_WEIGHTS = (1.0, 1.0, 1.0, 0.7)
+# A word is common if this share of the examples have it.
+COMMON = 0.005
 
 
 class Vector(NamedTuple):
     columns: NDArray[np.intp]
     values: NDArray[np.float64]
     words: int
+    # The share of its words that the examples have, and whether any of those is common there.
     familiar: float
+    common: bool
 
 
 class Vocabulary:
@@ -47,6 +45,7 @@ class Vocabulary:
         for block in names.split("\f"):
             start, listed = sum(map(len, self._columns)), block.split("\n") if block else []
             self._columns.append(dict(zip(listed, range(start, start + len(listed)), strict=True)))
+        self._is_common: list[bool] = (counts >= COMMON * texts).tolist()
         self._word = lru_cache(maxsize=8192)(lambda word: self._look_up(0, letter_runs(word)))
         # Several questions often ask about one text.
         self.vector = lru_cache(maxsize=64)(self._vector)
@@ -66,8 +65,10 @@ class Vocabulary:
         scales = [weight / math.sqrt(square or 1) for weight, (_, square) in zip(GROUP_WEIGHTS, groups, strict=True)]
         values = self._idf[columns] * np.array(scales, np.float32).repeat([len(known) for known, _ in groups])
         letters = [word for word in words if word != "0"]
-        familiar = sum(word in self._columns[1] for word in letters) / len(letters) if letters else 0
-        return Vector(columns, values.astype(np.float64), len(words), familiar)
+        known = [self._columns[1][word] for word in letters if word in self._columns[1]]
+        familiar = len(known) / len(letters) if letters else 0
+        common = any(map(self._is_common.__getitem__, known))
+        return Vector(columns, values.astype(np.float64), len(words), familiar, common)
 
 
 @lru_cache(maxsize=16)
@@ -92,44 +93,25 @@ class Classifier:
         scores: list[float] = (sums * self.step + self.bias).tolist()
         return scores
 
-    def read(self, text: str) -> Reading:
-        scores = self.scores(vector := self.vocabulary.vector(text))
-        top = max(scores)
-        odds = [math.exp(score - top) for score in scores]
-        total, best = sum(odds), self.labels[scores.index(top)]
-        if not vector.familiar or vector.familiar < self.least_familiar or vector.words > self.most_words:
-            return Reading(label=best if vector.familiar else None, sure=False)
-        confidence = math.floor(1000 / total) / 1000
-        if confidence >= SURE:
-            return Reading(label=best, confidence=confidence)
-        candidates, covered = [], 0.0
-        for weight, label in sorted(zip(odds, self.labels, strict=True), reverse=True):
-            if covered < COVERED:
-                candidates.append(label)
-                covered += weight / total
-        return Reading(label=best, sure=False, confidence=confidence, candidates=tuple(candidates))
+    def is_strange(self, vector: Vector) -> bool:
+        # A few examples in another language make its small words known, and teach none of its meanings.
+        if vector.familiar < 1 and not vector.common:
+            return True
+        return vector.familiar < self.least_familiar or vector.words > self.most_words
 
-    def save(self, path: Path, key: str) -> None:
-        np.savez_compressed(
-            path,
-            key=key,
-            labels=self.labels,
-            names=np.frombuffer(self.vocabulary.names.encode(), np.uint8),
-            counts=self.vocabulary.counts,
-            weights=self.weights,
-            bias=self.bias,
-            figures=[self.vocabulary.texts, self.step, self.least_familiar, self.most_words],
-        )
+    def arrays(self) -> Arrays:
+        return {
+            "labels": np.array(self.labels),
+            "names": np.frombuffer(self.vocabulary.names.encode(), np.uint8),
+            "counts": self.vocabulary.counts,
+            "weights": self.weights,
+            "bias": self.bias,
+            "figures": np.array([self.vocabulary.texts, self.step, self.least_familiar, self.most_words]),
+        }
 
     @classmethod
-    def load(cls, path: Path, key: str) -> Classifier | None:
-        """The saved classifier, if it was fitted to what `key` stands for."""
-        if not path.is_file():
-            return None
-        with np.load(path, allow_pickle=False) as saved:
-            if str(saved["key"]) != key:
-                return None
-            texts, step, least_familiar, most_words = saved["figures"].tolist()
-            vocabulary = _shared(saved["names"].tobytes().decode(), saved["counts"].tobytes(), int(texts))
-            labels = tuple(saved["labels"].tolist())
-            return cls(labels, vocabulary, saved["weights"], step, saved["bias"], least_familiar, int(most_words))
+    def of(cls, arrays: Arrays) -> Classifier:
+        texts, step, least_familiar, most_words = arrays["figures"].tolist()
+        vocabulary = _shared(arrays["names"].tobytes().decode(), arrays["counts"].tobytes(), int(texts))
+        labels = tuple(arrays["labels"].tolist())
+        return cls(labels, vocabulary, arrays["weights"], step, arrays["bias"], least_familiar, int(most_words))

@@ -1,4 +1,4 @@
-"""Cuts a note down to what it says of one credit, for the embedded reader."""
+"""Marks one credit in a note, and cuts the note down to what it says of it, for the local readers."""
 
 import re
 from functools import lru_cache
@@ -18,8 +18,8 @@ _LINKS = re.compile(
 
 
 @lru_cache(maxsize=1024)
-def focus(text: str, credit: str) -> str:
-    """Clauses about another credit are dropped, unless the note ties the two together."""
+def mark(text: str, credit: str) -> str:
+    """The credit becomes one word, and every other credit another."""
     own, marked, position = canonical(credit), [], 0
     for mention in mentions(text, credit):
         marked += [
@@ -28,7 +28,13 @@ def focus(text: str, credit: str) -> str:
         ]
         position = mention.end
     text = "".join([*marked, text[position:]])
-    text = _JOINED.sub(lambda match: THIS if THIS in match[0] else OTHER, text)
+    return _JOINED.sub(lambda match: THIS if THIS in match[0] else OTHER, text)
+
+
+@lru_cache(maxsize=1024)
+def focus(text: str, credit: str) -> str:
+    """Clauses about another credit are dropped, unless the note ties the two together."""
+    text = mark(text, credit)
     if OTHER not in text:
         return text
     pieces = _BREAK.split(text)

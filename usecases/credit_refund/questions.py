@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kitcore.types import Question
 
-from .focus import focus
+from .focus import focus, mark
 from .schema import Disposition, Payee
 
 _EXAMPLES = Path(__file__).parent / "examples"
@@ -34,8 +34,10 @@ DISPOSITION = Question(
         Disposition.UNSTATED: "none of these; naming a payee or an adjustment is not a disposition",
     },
     neutral=Disposition.UNSTATED,
+    costly=(Disposition.RELEASE,),
     examples=_EXAMPLES / "credit.jsonl",
     focus=focus,
+    mark=mark,
 )
 
 PAYEE = Question(
@@ -50,6 +52,7 @@ PAYEE = Question(
     neutral=Payee.UNSTATED,
     examples=_EXAMPLES / "credit.jsonl",
     focus=focus,
+    mark=mark,
 )
 
 ADJUSTMENT = Question(
@@ -61,8 +64,10 @@ ADJUSTMENT = Question(
         Adjustment.UNSTATED: "nothing",
     },
     neutral=Adjustment.UNSTATED,
+    costly=(Adjustment.CLOSED,),
     examples=_EXAMPLES / "credit.jsonl",
     focus=focus,
+    mark=mark,
 )
 
 STRAY = Question(

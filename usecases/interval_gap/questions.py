@@ -19,5 +19,6 @@ QUARANTINE = Question(
         Outlook.UNRECOVERABLE: "never: it was not measured, was measured wrongly, or is lost",
     },
     neutral=Outlook.RECOVERABLE,
+    costly=(Outlook.UNRECOVERABLE,),
     examples=Path(__file__).parent / "examples" / "quarantine.jsonl",
 )

@@ -36,6 +36,7 @@ PAYMENT = Question(
         Payment.NOT_PAID: "unpaid, only invoiced, promised or scheduled, bounced, reversed, or paid for something else",
     },
     neutral=Payment.NOT_PAID,
+    costly=(Payment.PAID,),
     examples=_EXAMPLES / "payment.jsonl",
 )
 
@@ -48,6 +49,7 @@ NOTICE = Question(
         Service.NOT_SERVED: "on nobody: unsent, planned, returned or withdrawn",
     },
     neutral=Service.NOT_SERVED,
+    costly=(Service.ON_HOLDER,),
     examples=_EXAMPLES / "notice.jsonl",
     focus=_mark_holder,
 )

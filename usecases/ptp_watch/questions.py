@@ -29,5 +29,6 @@ COLLECTOR = Question(
         Reason.NO_REASON_RECORDED: "it gives no reason, or only one that is over",
     },
     neutral=Reason.NO_REASON_RECORDED,
+    costly=(Reason.TERMS_AGREED,),
     examples=Path(__file__).parent / "examples" / "collector.jsonl",
 )
