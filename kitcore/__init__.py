@@ -9,6 +9,7 @@ if not _os.path.isdir(_os.path.join(__path__[0], "usecases")):
 from ._history import History
 from ._kit import Kit, read, read_many
 from .engine import span
+from .evaluation import Evaluation, evaluate
 from .extract import Inferred, check
 from .registry import load_usecase
 from .types import (
@@ -52,6 +53,7 @@ __all__ = [
     "Document",
     "DocumentError",
     "Doubt",
+    "Evaluation",
     "Example",
     "History",
     "Inferred",
@@ -79,6 +81,7 @@ __all__ = [
     "Usage",
     "UseCase",
     "check",
+    "evaluate",
     "load_usecase",
     "read",
     "read_many",

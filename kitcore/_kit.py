@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from typing import Any, Generic, Self, Unpack, overload
 
@@ -10,6 +10,7 @@ import anyio
 from typing_extensions import TypeVar
 
 from . import registry
+from ._calibration import Calibration, MadeWith, Oversight
 from ._options import Options, Settings, as_moment, check, model_entries
 from ._otel import OtelSink
 from ._sources import Sources, as_copies, jobs_of
@@ -17,7 +18,7 @@ from .engine import Cascade, Job, Parser, Pipeline, Sink, Tracer, fan_out
 from .extract import RecordPages, SchemaCase, SchemaParser
 from .formats import Loader, Source, frame_rows, is_frame
 from .layout import UseCaseParser
-from .providers import Allowance, open_readers
+from .providers import Allowance, open_readers, trusted
 from .rulebooks import rulebooks
 from .store import Ledger, digest
 from .traces import TraceFile
@@ -44,6 +45,7 @@ class Kit(Generic[AnswerT]):
         self._concurrency = options.get("concurrency") or usual
         self._loader = Loader(as_of=as_moment(options.get("as_of")), encoding=options.get("encoding"))
         self._parser = self._make_parser()
+        self._calibration = self._load_calibration()
         self._exits = AsyncExitStack()
         self._open: Pipeline | None = None
 
@@ -63,6 +65,20 @@ class Kit(Generic[AnswerT]):
         pages = RecordPages(self._usecases, self._rulebooks, send_contacts) if options.get("extract") else None
         return UseCaseParser(self._usecases, self._rulebooks, forced=len(chosen) == 1, pages=pages)
 
+    def _load_calibration(self) -> Calibration | None:
+        path = self._options.get("calibration")
+        if path is None:
+            return None
+        calibration = Calibration.load(path)
+        calibration.check(self._made_with(calibration.made_with))
+        return calibration
+
+    def _made_with(self, names: Collection[str | None]) -> dict[str, MadeWith]:
+        named = [usecase for usecase in self._usecases if usecase.name in names]
+        return {
+            each.name: MadeWith.of(each, self._rulebooks[each.name], self._entries, self._options) for each in named
+        }
+
     async def __aenter__(self) -> Self:
         return await self._start()
 
@@ -71,16 +87,21 @@ class Kit(Generic[AnswerT]):
         if self._open is not None:
             raise ConfigError("This Kit is already open.")
         options, dry = self._options, self._options.get("dry_run") is not None
+        calibration = self._calibration
         cap = anyio.Semaphore(self._concurrency, fast_acquire=True)
         async with AsyncExitStack() as exits:
-            readers = await exits.enter_async_context(open_readers(self._entries, options, self._concurrency, budget))
+            opening = open_readers(self._entries, options, self._concurrency, budget)
+            self._readers = await exits.enter_async_context(opening)
+            trust = calibration.trust if calibration else None
+            cascade = Cascade(trusted(self._entries, self._readers, trust, options.get("examples")), cap)
+            oversight = Oversight(options.get("audit") or 0, calibration.made_with if calibration else None)
             tracer = tracer or Tracer([] if dry else self._sinks(exits))
             deferred = bool(options.get("defer_reporting"))
             ledger = self._ledger = await Ledger.open(
                 options.get("state"), dry=dry, deferred=deferred, recipe=self._recipe()
             )
             exits.callback(ledger.close)
-            self._open = Pipeline(self._loader, self._parser, Cascade(readers, cap), self._rulebooks, ledger, tracer)
+            self._open = Pipeline(self._loader, self._parser, cascade, self._rulebooks, ledger, tracer, oversight)
             self._exits = exits.pop_all()
         return self
 

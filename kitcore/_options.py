@@ -34,6 +34,8 @@ class Settings(TypedDict, total=False):
     send_contacts: bool | None
     examples: PathLike | None
     batch: bool | Callable[[dict[str, Any]], None] | None
+    calibration: PathLike | None
+    audit: float | None
     dry_run: Callable[[dict[str, Any]], None] | None
 
 
@@ -49,13 +51,16 @@ def check(options: Options) -> None:
     concurrency = options.get("concurrency")
     if concurrency is not None and (not isinstance(concurrency, int) or concurrency < 1):
         raise ConfigError(f"concurrency must be a whole number of at least 1, not {concurrency!r}.")
-    for name in ("state", "cache", "trace", "examples"):
+    for name in ("state", "cache", "trace", "examples", "calibration"):
         path = options.get(name)
         # `open` would take True for standard output, and close it.
         if not isinstance(path, str | os.PathLike | None) and not (name == "trace" and callable(path)):
             raise ConfigError(f"{name}= takes a file's path, not {path!r}.")
     if not (isinstance(options.get("batch"), bool | None) or callable(options.get("batch"))):
         raise ConfigError("batch= takes True, or a function to tell of each job's progress.")
+    audit = options.get("audit")
+    if audit is not None and (isinstance(audit, bool) or not isinstance(audit, int | float) or not 0 <= audit <= 1):
+        raise ConfigError(f"audit is a share from 0 to 1, such as 0.02, not {audit!r}.")
     if not isinstance(options.get("limits"), Limits | None):
         raise ConfigError("limits= takes a kitcore.Limits(...).")
     if options.get("schema") is not None:
@@ -97,7 +102,9 @@ def _listed_models(options: Options) -> list[Any]:
         given = [name.strip() for name in os.environ.get("KITCORE_MODEL", "").split(",") if name.strip()] or "embedded"
     listed = list(given) if isinstance(given, Sequence) and not isinstance(given, str) else [given]
     if not listed or not all(isinstance(entry, str | Model | Reader | PageReader) and entry != "" for entry in listed):
-        raise ConfigError('model= takes "embedded", "none", a litellm string, a Model, a Reader, or a list of those.')
+        raise ConfigError(
+            'model= takes "embedded", "encoder", "none", a litellm string, a Model, a Reader, or a list of those.'
+        )
     return listed
 
 

@@ -1,4 +1,4 @@
-"""The readers. litellm is loaded only when a litellm model is asked for."""
+"""The readers. litellm is loaded only when a litellm model is asked for, and numpy only for a reader that needs it."""
 
 from __future__ import annotations
 
@@ -8,17 +8,21 @@ from typing import Any
 
 from kitcore.types import Model, ModelRef, PageReader, Reader
 
+from .identity import identity_of, taught_texts
 from .llm import open_models
 from .llm.budget import Allowance
+from .local import local_reader
+from .remembering import remembering
+from .trust import Trust, trusted
 
-__all__ = ["Allowance", "open_readers"]
+__all__ = ["Allowance", "Trust", "identity_of", "open_readers", "remembering", "taught_texts", "trusted"]
 
 
 @asynccontextmanager
 async def open_readers(
     entries: Sequence[ModelRef], options: Mapping[str, Any], concurrency: int, budget: Allowance | None = None
 ) -> AsyncIterator[list[Reader | PageReader]]:
-    """The cascade's readers, in order."""
+    """The cascade's readers, in order. "none" has none."""
     async with AsyncExitStack() as exits:
         remote = []
         models = [entry for entry in entries if isinstance(entry, Model)]
@@ -29,10 +33,8 @@ async def open_readers(
         for entry in entries:
             if isinstance(entry, Model):
                 readers.append(next(waiting))
-            elif entry == "embedded":
-                from .embedded import EmbeddedReader
-
-                readers.append(EmbeddedReader(options.get("examples")))
             elif not isinstance(entry, str):
                 readers.append(entry)
+            elif entry != "none":
+                readers.append(local_reader(entry, options.get("examples")))
         yield readers

@@ -15,6 +15,7 @@ import typer
 from ..types import ConfigError, KitError
 from ._board import board
 from ._desk import correct, forget, history, prune
+from ._eval import eval_
 from ._flags import grouped
 from ._new import new
 from ._probe import probe
@@ -34,8 +35,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     # typer's own tracebacks may print locals, and so a key.
     app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_kitcore)
-    for command in (read, demo, history, correct, prune, forget, trace, probe, board, new):
-        app.command()(_guarded(grouped(command)))
+    for command in (read, eval_, demo, history, correct, prune, forget, trace, probe, board, new):
+        app.command(command.__name__.rstrip("_"))(_guarded(grouped(command)))
     app(argv, prog_name="kitcore")
 
 

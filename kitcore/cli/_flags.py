@@ -24,7 +24,10 @@ def switch(name: str, help: str) -> Any:
 UseCases = Annotated[list[str] | None, flag("NAME|FILE", "A use case's name or .py file. Repeat it for several.")]
 Models = Annotated[
     list[str] | None,
-    flag("NAME", "embedded, none or a litellm string. Repeat it for a cascade. Default: KITCORE_MODEL, or embedded."),
+    flag(
+        "NAME",
+        "embedded, encoder, none or a litellm string. Repeat for a cascade. Default: KITCORE_MODEL, or embedded.",
+    ),
 ]
 Schema = Annotated[
     str | None, flag("FILE:CLASS", "A Pydantic class to fill, as in invoice.py:Invoice or x.py:list[Line].")
@@ -46,7 +49,9 @@ class KitFlags:
     cache: Annotated[Path | None, flag("FILE", "Keep the model's replies here, so that none is paid for twice.")] = None
     trace: Annotated[Path | None, flag("FILE", "Add a span for each stage and attempt to this file.")] = None
     rulebook: Annotated[Path | None, flag("FILE", "A TOML file of the thresholds that you change.")] = None
-    examples: Annotated[Path | None, flag("FILE", "More labelled passages for the embedded reader.")] = None
+    examples: Annotated[Path | None, flag("FILE", "More labelled passages for the local readers.")] = None
+    calibration: Annotated[Path | None, flag("FILE", "Thresholds from `kitcore eval --save`.")] = None
+    audit: Annotated[float | None, flag("SHARE", "Send this share of ok results to a person anyway.")] = None
     as_of: Annotated[str | None, flag("WHEN", "Count against this date or time, or `now`.")] = None
     encoding: Annotated[str | None, flag("NAME", "The encoding of text files, in place of detecting it.")] = None
     concurrency: Annotated[int | None, flag("N", "The most model calls at once. Default: 16.")] = None

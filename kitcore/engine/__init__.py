@@ -5,7 +5,7 @@ It knows no file format, model or database. `_parts` lists what it is handed ins
 
 from ._cascade import Cascade
 from ._fanout import Results, Stages, fan_out
-from ._judge import inherited, judge
+from ._judge import AUDIT, inherited, judge
 from ._parts import Attempt, Found, Ledger, Loader, Parser, Snapshot, Trail, Unparsed
 from ._paths import changed, differences
 from ._pipeline import Job, Pipeline
@@ -14,6 +14,7 @@ from ._trial import OVERRULED, Carried, Verdict
 from ._turns import Ruling, doubt_of
 
 __all__ = [
+    "AUDIT",
     "OVERRULED",
     "TRACE_VERSION",
     "Attempt",

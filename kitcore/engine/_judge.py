@@ -25,6 +25,8 @@ from ._turns import Turns
 FEW_COMBINATIONS = 16
 # Past this many, the search is given up and the record goes to a person.
 MOST_COMBINATIONS = 1024
+# The code of a doubt that counts only where no other does: a spot check of what would have been `ok`.
+AUDIT = "audit"
 _NO_PAST = Carried()
 
 
@@ -43,7 +45,9 @@ def judge(
 
     `rulings` holds a `Ruling` by a doubt's id, or else by its code.
     """
-    trial = Trial(usecase, record, readings, rulebook, carried.state, doubts, rulings)
+    audits = [doubt for doubt in doubts if doubt.code == AUDIT]
+    others = [doubt for doubt in doubts if doubt.code != AUDIT]
+    trial = Trial(usecase, record, readings, rulebook, carried.state, others, rulings)
 
     for earlier, state in carried.others:
         trial.rerun([], state, inherited(earlier), told_later=earlier)
@@ -56,6 +60,8 @@ def judge(
         for state in states:
             trial.rerun([turn], state, turn.doubt)
     _try_mixes(trial, turns, states)
+    if not trial.review:
+        trial.flag_unless_settled(audits)
     return trial.verdict()
 
 

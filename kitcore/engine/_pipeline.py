@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -94,6 +94,7 @@ class Pipeline:
         rulebooks: Mapping[str, Rulebook],
         ledger: Ledger,
         tracer: Tracer,
+        oversight: Callable[[AnyUseCase, Record], Sequence[Doubt]] = lambda usecase, record: (),
     ) -> None:
         self.loader = loader
         self.parser = parser
@@ -101,6 +102,8 @@ class Pipeline:
         self.rulebooks = rulebooks
         self.ledger = ledger
         self.tracer = tracer
+        # The doubts that the run's own settings add, such as an audit.
+        self.oversight = oversight
         self._numbers = itertools.count(1)
 
     async def prepare(self, source: object, number: int | None = None) -> list[Job]:
@@ -193,6 +196,7 @@ class Pipeline:
         assert job.usecase is not None and job.record is not None
         rulebook = self.rulebooks[job.usecase.name]
         doubts = [doubt for index, doubt in enumerate(job.doubts) if doubt not in job.doubts[:index]]
+        doubts += [doubt for doubt in self.oversight(job.usecase, job.record) if doubt not in doubts]
         if self.ledger.keeps(job.usecase):
             grounds = (job.usecase, rulebook, job.record, job.readings, doubts)
             snapshot = Snapshot(*grounds, job.trail, job.receipt, job.warnings, job.usage, job.copies)

@@ -99,10 +99,12 @@ class Trial:
 
         self._decision = self._decide([], state)
         self._decision.warnings += [Notice(code=doubt.code, message=doubt.reason) for doubt in doubts]
-        self._flag_at_once([*self._decision.doubts, *fixed])
+        self.flag_unless_settled([*self._decision.doubts, *fixed])
+        for cause, alternative in self._open_alternatives(self._decision):
+            self._compare(alternative.answer, alternative.state or self._decision.state, cause, cause)
 
-    def _flag_at_once(self, doubts: Sequence[Doubt]) -> None:
-        """What needs no second decision: doubts that have no other way to try, and the rules' own alternatives."""
+    def flag_unless_settled(self, doubts: Sequence[Doubt]) -> None:
+        """These need no second decision, since they have no other way to try."""
         for doubt in doubts:
             ruling = self._ruling(doubt)
             if ruling is None:
@@ -110,8 +112,6 @@ class Trial:
             elif ruling != Ruling.STANDS:
                 reason = f"A person ruled against the answer on this: {doubt.reason}"
                 self.flag(Doubt(field=doubt.field, code=OVERRULED, reason=reason))
-        for cause, alternative in self._open_alternatives(self._decision):
-            self._compare(alternative.answer, alternative.state or self._decision.state, cause, cause)
 
     def _ruling(self, doubt: Doubt) -> int | None:
         if not self._rulings:

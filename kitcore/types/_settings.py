@@ -14,7 +14,7 @@ from ._errors import ConfigError
 from ._reader import PageReader, Reader
 
 PathLike: TypeAlias = str | os.PathLike[str]
-LOCAL_READERS = ("embedded", "none")
+LOCAL_READERS = ("embedded", "encoder", "none")
 
 
 @dataclass(frozen=True, kw_only=True)
