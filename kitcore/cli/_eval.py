@@ -71,12 +71,12 @@ def _only_audits(options: dict[str, Any], *, as_json: bool, certifying: bool) ->
 
 def _check_outputs(folder: Path, kit: KitFlags, save: Path | None) -> None:
     """Before the run, so that nothing is paid for that cannot be saved."""
-    used = (folder / GOLD, kit.state, kit.cache, kit.rulebook, kit.examples, *(kit.usecase or ()))
+    used = (folder / GOLD, *kit.own_files())
     if kit.trace:
-        refuse_overwrite("--trace", kit.trace, (*used, kit.calibration))
+        refuse_overwrite("--trace", kit.trace, tuple(path for path in used if path is not kit.trace))
     if save is None:
         return
-    refuse_overwrite("--save", save, (*used, kit.trace))
+    refuse_overwrite("--save", save, used)
     if save.exists() and save.stat().st_size:
         try:
             Calibration.load(save)

@@ -10,9 +10,11 @@ import pytest
 
 import kitcore
 from kitcore import registry
-from kitcore.providers.embedded import EmbeddedReader, fitted_file, seen
+from kitcore.providers.embedded import EmbeddedReader, reader
 from kitcore.providers.embedded.fit import fit
+from kitcore.providers.embedded.lessons import KEPT_FOLDER, Lessons, seen
 from kitcore.providers.embedded.model import Classifier
+from kitcore.providers.opinion import Opinion
 
 QUESTIONS = {q.name: q for usecase in registry.installed().values() for q in usecase.questions}
 
@@ -24,13 +26,12 @@ async def reading(question, text, **options):
 
 @pytest.mark.parametrize("name", QUESTIONS)
 def test_the_saved_weights_are_those_of_todays_examples(name):
-    assert Classifier.load(*fitted_file(QUESTIONS[name])), "Run `python -m kitcore.providers.embedded`."
+    assert Lessons(QUESTIONS[name]).shipped, "Run `python -m kitcore.providers.embedded`."
 
 
 def test_the_saved_weights_are_those_of_todays_code():
-    question = QUESTIONS["stray"]
-    known = {seen(question, example): example.label for example in question.labelled}
-    fresh, saved = fit(list(known), list(known.values())), Classifier.load(*fitted_file(question))
+    lessons = Lessons(QUESTIONS["stray"])
+    fresh, saved = reader.fitted(lessons).classifier, Classifier.of(lessons.shipped)
     assert fresh.vocabulary.names == saved.vocabulary.names
     assert fresh.step == pytest.approx(saved.step, rel=0.02)
     assert np.abs(fresh.weights.astype(int) - saved.weights).max() <= 2
@@ -39,10 +40,10 @@ def test_the_saved_weights_are_those_of_todays_code():
 def test_every_process_gives_the_same_scores_to_the_last_bit():
     code = """
 import kitcore
-from kitcore.providers.embedded import fitted_file
+from kitcore.providers.embedded.lessons import Lessons
 from kitcore.providers.embedded.model import Classifier
 [question] = kitcore.load_usecase("ptp_watch").questions
-classifier = Classifier.load(*fitted_file(question))
+classifier = Classifier.of(Lessons(question).shipped)
 texts = [example.text + " zxq wqpl" for example in question.labelled[:1000]]
 print([classifier.scores(classifier.vocabulary.vector(text)) for text in [*texts, " ".join(texts[:5])]])
 """
@@ -91,8 +92,59 @@ def test_minimal_pairs_do_not_make_it_timid():
         for a, b, c in zip(*[iter(rare)] * 3, strict=True)
         for label in ("up", "down")
     ]
-    texts, labels = zip(*pairs, strict=True)
-    assert fit(texts, labels).read(f"{rare[0]} {rare[50]} {rare[200]} is down").settled
+    classifier = fit(pairs).classifier
+    scores = classifier.scores(classifier.vocabulary.vector(f"{rare[0]} {rare[50]} {rare[200]} is down"))
+    assert Opinion.of(classifier.labels, scores, strange=False).chances[0][1] > 0.9
+
+
+@pytest.mark.parametrize("name", QUESTIONS)
+def test_no_held_line_is_an_example(name):
+    lessons = Lessons(QUESTIONS[name])
+    assert not {seen(lessons.question, each) for each in lessons.held} & lessons.taught.keys()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Customer promised to pay in full on 21 August",
+        "Spoke to the owner, who confirmed the agreed date.",
+        "Agreed to ring back next week.",
+    ],
+)
+async def test_a_restated_promise_agrees_no_new_terms(text):
+    found = await reading(QUESTIONS["collector"], text)
+    assert found.label == "NO_REASON_RECORDED" or not found.sure
+
+
+def test_a_costly_label_needs_more_certainty_and_then_has_a_rival():
+    question = kitcore.Question("q", "?", labels={"pay": "", "wait": "", "ask": ""}, neutral="wait", costly=["pay"])
+    assert Opinion([("wait", 0.93), ("pay", 0.06), ("ask", 0.01)]).reading(question).sure
+    found = Opinion([("pay", 0.93), ("wait", 0.06), ("ask", 0.01)]).reading(question)
+    assert (found.sure, found.candidates) == (False, ("pay", "wait"))
+    with pytest.raises(kitcore.ConfigError, match="costly"):
+        kitcore.Question("q", "?", labels={"pay": ""}, neutral="pay", costly="pay")
+
+
+async def test_a_fit_is_kept_beside_the_examples_until_they_change(tmp_path, monkeypatch):
+    fits = []
+    monkeypatch.setattr("kitcore.providers.embedded.fit.fit", lambda *args: fits.append(1) or fit(*args))
+    path = tmp_path / "more.jsonl"
+
+    async def start(*words):
+        """A question of its own, as a new process would have."""
+        question = kitcore.Question("colour", "Which?", labels=dict.fromkeys(["red", "green"], ""), neutral="red")
+        rows = [{"question": "colour", "text": f"{w} {n}", "label": w} for w in ("red", "green") for n in words]
+        path.write_text("\n".join(map(json.dumps, rows)))
+        return await reading(question, "a green one", examples=path)
+
+    first = await start("hat", "car", "door")
+    assert (first.label, await start("hat", "car", "door"), len(fits)) == ("green", first, 1)
+    [kept] = (tmp_path / KEPT_FOLDER).glob("*.npz")
+    kept.write_bytes(kept.read_bytes()[:100])
+    assert (await start("hat", "car", "door"), len(fits)) == (first, 2)
+    await start("hat", "car", "van")
+    assert (len(fits), list(kept.parent.glob("*.npz"))) == (3, [kept])
+    assert b"door" not in np.load(kept)["names"].tobytes()
 
 
 def test_importing_and_reading_load_no_heavy_library_and_leave_logging_alone():
