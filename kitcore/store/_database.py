@@ -62,6 +62,7 @@ _VERSION_2: tuple[Step, ...] = (
         checked INTEGER NOT NULL,
         PRIMARY KEY (usecase, name, position))""",
     "CREATE INDEX members ON series (entity)",
+    "CREATE INDEX positions ON series (usecase, position)",
     "CREATE INDEX unchecked ON series (usecase) WHERE checked = 0",
     "CREATE INDEX news ON observations (page) WHERE owed = 1",
 )

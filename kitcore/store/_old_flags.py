@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterator
+from datetime import datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -64,9 +65,15 @@ def _meter_day(record: Data) -> _Meanings:
         if code in _UNCLEAR_COUNT or (code == "unread_row" and _has_a_gap(record)):
             yield Doubt(field="missing_intervals", code=code, reason=message)
         elif code == "unclear_close" and record["expected"]:
-            yield Doubt(field="status", code=code, reason=message)
+            yield Doubt(field="status", code=code, reason=message, otherwise=_close_at_days_end(record))
         else:
             yield Notice(code=code, message=message)
+
+
+def _close_at_days_end(day: Data) -> Data | None:
+    close = datetime.fromisoformat(day["close"])
+    has_no_time = close.time() == time.min and day["run_at"][:10] == day["close"][:10]
+    return {"close": (close + timedelta(1)).isoformat()} if has_no_time else None
 
 
 def _has_a_gap(day: Data) -> bool:

@@ -141,7 +141,10 @@ class UseCase(ABC, Generic[RecordT, AnswerT]):
         return None
 
     def absent(self, before: RecordT, after: RecordT) -> Iterable[RecordT]:
-        """Stand-ins for the entities that should lie between two neighbours in a series."""
+        """Stand-ins for the entities that should lie between two neighbours in a series.
+
+        If `after` is of another series, then that has gone on while the series of `before` has stopped.
+        """
         return ()
 
     @abstractmethod

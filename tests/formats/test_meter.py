@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+import kitcore
 from tests.support.tables import Listener, as_csv, read_all, save
 
 HEADER = "100,NEM12,202603040600,SENDER,RECEIVER"
@@ -134,7 +135,7 @@ async def test_days_on_which_the_clocks_change(tmp_path, form, date, count):
     for absent, status in ((0, "COMPLETE"), (3, "BASELINE")):
         rows = [[time, "0,040"] for time in times[:40] + times[40 + absent :]]
         (result,) = await read_all(save(tmp_path / "m.csv", as_csv([head, *rows], delimiter=";")), rulebook=rulebook)
-        assert (result.status, result.id) == ("ok", f"m.csv/1/{date}"), result.error
+        assert (result.status, result.id) == ("ok", f"{tmp_path.name}/m.csv/1/{date}"), result.error
         assert (result.record.expected, result.answer.missing_intervals, result.answer.status) == (
             count,
             absent,
@@ -177,25 +178,23 @@ async def test_a_day_in_one_row_of_numbered_columns(names):
     assert (result.record.expected, result.answer.missing_intervals) == (48, 2), result.error
 
 
-async def test_a_day_that_may_own_an_unreadable_row_gives_review():
+async def test_a_day_that_has_an_unreadable_value_gives_review():
     rows = [["M1", f"2026-06-01 {hour:02}:00", "#DIV/0!" if hour == 9 else "1"] for hour in range(24)]
-    result, bad = await read_all(as_csv([["Meter", "Start", "kWh"], *rows]))
-    assert (result.status, result.review[0].code) == ("review", "unread_row") and bad.source.endswith("row 11")
+    (result,) = await read_all(as_csv([["Meter", "Start", "kWh"], *rows]))
+    assert (result.status, result.answer.missing_intervals) == ("review", 1) and "#DIV/0!" in result.review[0].reason
 
 
-async def test_flags_under_an_unknown_name_give_review():
+async def test_flags_under_an_unknown_name():
     rows = [["M1", f"2026-06-01 {hour:02}:00", "0", "M" if hour < 3 else "A"] for hour in range(24)]
     text = as_csv([["Meter", "Start", "kWh", "Validity"], *rows])
-    assert (await read_all(text))[0].review[0].code == "unread_column"
-    (result,) = await read_all(text, rulebook={"columns": {"interval_flag": "Validity"}})
+    (result,) = await read_all(text)
     assert (result.status, result.answer.missing_intervals) == ("ok", 3)
 
 
-async def test_channels_told_apart_only_by_an_unknown_column_give_review():
+async def test_channels_told_apart_only_by_an_unknown_column():
     rows = [["M1", f"2026-06-01 {h:02}:00", "1", way] for way, hours in (("in", 24), ("out", 20)) for h in range(hours)]
     text = as_csv([["Meter", "Start", "kWh", "Direction"], *rows])
-    assert (await read_all(text))[0].review[0].code == "mixed_channels"
-    results = await read_all(text, rulebook={"columns": {"channel": "Direction"}})
+    results = await read_all(text)
     assert [(result.status, result.answer.missing_intervals) for result in results] == [("ok", 0), ("ok", 4)]
 
 
@@ -265,8 +264,46 @@ async def test_deliveries_in_one_zip_are_runs_as_if_they_were_unzipped(tmp_path)
 
 async def test_a_sheet_for_each_meter_is_not_taken_for_one_complete_meter(tmp_path):
     rows = [["Timestamp", "kWh"], *([f"2026-06-01 {hour:02}:00", "1"] for hour in range(24))]
-    (result,) = await read_all(save(tmp_path / "meters.xlsx", {"M1": rows, "M2": rows[:-4]}))
-    assert result.review[0].code == "mixed_channels"
+    results = await read_all(save(tmp_path / "meters.xlsx", {"M1": rows, "M2": rows[:-4]}))
+    assert {result.record.service_point: result.answer.missing_intervals for result in results} == {"M1": 0, "M2": 4}
+
+
+async def test_rows_of_one_interval_that_disagree_give_review():
+    rows = [["M1", f"2026-06-01 {hour:02}:00", "1", "A"] for hour in range(24)]
+    (result,) = await read_all(as_csv([["Meter", "Start", "kWh", "Flag"], *rows, [*rows[5][:3], "M"]]))
+    assert (result.answer.missing_intervals, result.review[0].code) == (1, "mixed_channels")
+
+
+async def test_a_nem12_channel_that_stops_gives_one_review():
+    results = await read_all(nem12(*(day(f"2026030{n}") for n in (1, 2, 3)), channel("B1"), day("20260301")))
+    assert [(r.id[11:], r.review[0].code) for r in results if r.review] == [("B1/2026-03-01", "silent_channel")]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+async def test_of_two_files_for_one_run_the_later_header_wins(tmp_path, order):
+    files = [nem12(day(quality="N,,")), nem12(day()).replace("202603040600", "202603040900")]
+    paths = [save(tmp_path / f"{n}.csv", text) for n, text in enumerate(files[::order])]
+    async with kitcore.read_many(paths, model="none", as_of="2026-03-04 12:00") as results:
+        assert {(result.status, result.answer.status) async for result in results} == {("ok", "COMPLETE")}
+
+
+def daily(number, *suffixes):
+    records = [record for suffix in suffixes for record in (channel(suffix), day(f"2026030{number}"))]
+    return "\n".join([HEADER.replace("20260304", f"2026030{number + 1}"), *records, "900"])
+
+
+async def test_a_channel_that_stops_between_runs_gives_one_review_and_its_absent_days_when_it_is_back(tmp_path):
+    found = []
+    for text in (daily(1, "E1", "B1"), daily(2, "E1"), daily(3, "E1"), daily(4, "E1", "B1")):
+        results = await read_all(text, state=tmp_path / "desk.db")
+        found.append([(r.id[11:], r.status, r.answer.missing_intervals) for r in results if r.answer.missing_intervals])
+    assert found == [[], [("B1/2026-03-02", "review", 48)], [], [("B1/2026-03-03", "ok", 48)]]
+
+
+async def test_a_meter_in_a_file_of_its_own_has_not_stopped_when_another_file_comes_first(tmp_path):
+    for text in (daily(1, "E1"), daily(1, "B1").replace("0600", "1400", 1), daily(2, "E1")):
+        (result,) = await read_all(text, state=tmp_path / "desk.db")
+        assert result.status == "ok"
 
 
 @pytest.mark.parametrize("dated_as_next", [True, False])

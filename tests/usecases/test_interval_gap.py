@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import kitcore
 from tests.support.desk import codes, meter, read, read_all
 
 REASONS = {"burnt out": "UNRECOVERABLE", "odd": None}
@@ -57,7 +58,7 @@ async def test_the_close(flags, close, expected):
 @pytest.mark.parametrize(
     ("reasons", "gone"),
     [
-        (["00:30-01:30 Q burnt out", "02:00 Q queued"], 2),
+        (["00:30-01:30 Q the fitter found that it had burnt out", "02:00 Q the reads wait in the head-end queue"], 2),
         (["00:30 to 02:00 Q burnt out"], 3),
         (["00:30-02:00 Q burnt out", "01:30-02:00 Q burnt out again"], 3),
         (["00:00-02:00 Q queued"], 0),
@@ -66,6 +67,21 @@ async def test_the_close(flags, close, expected):
 async def test_only_quarantined_intervals_within_both_ends_are_gone(reasons, gone):
     result = await read(meter(1, "MQMQQ", *reasons), REASONS)
     assert (result.status, result.answer.unrecoverable) == ("ok", gone)
+
+
+@pytest.mark.parametrize(
+    ("reasons", "code"),
+    [
+        (["00:00 Q burnt out", "00:30 Q siehe oben"], "reason_refers"),
+        (["00:00 Q voir ci-dessous", "00:30 Q the fitter found that the meter had burnt out"], "reason_refers"),
+        (["00:00 Q burnt out", "00:30 Q this has just the cause that is given for 00:00"], "reason_refers"),
+        (["00:00-00:30 Q The reads are queued.", "", "Der Zähler ist später verbrannt."], "reason_continues"),
+        (["00:00 Q queued", "00:30 Q ditto"], None),
+    ],
+)
+async def test_a_reason_that_may_not_stand_alone_gives_review_if_that_matters(reasons, code):
+    result = await read(meter(1, "QQ", *reasons), REASONS)
+    assert [(doubt.field, doubt.code) for doubt in result.review] == ([("unrecoverable", code)] if code else [])
 
 
 async def test_one_chase_at_the_first_stall_in_run_order():
@@ -164,3 +180,12 @@ async def test_a_reason_runs_over_a_blank_line_but_not_into_operational_notes():
         meter(1, "Q", "00:00 Q the fitter says that\n\nthe meter burnt\nOperational notes: gate code 7")
     )
     assert [reading.text for reading in result.readings] == ["the fitter says that the meter burnt"]
+
+
+async def test_the_picture_lists_what_is_missing_with_its_times_and_reasons():
+    result = await read(meter(1, "AMMQQ", "01:30-02:00 Q seal <cut>"))
+    drawn = kitcore.load_usecase("interval_gap").picture([result])
+    assert re.findall("<li>(.*)</li>", drawn) == [
+        "<b>00:30\u201301:30</b>, 2 not received",
+        "<b>01:30\u201302:30</b>, 2 quarantined<br>seal &lt;cut&gt;",
+    ]

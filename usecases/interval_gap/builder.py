@@ -1,8 +1,8 @@
-"""Makes a meter-day from its fields, and says which of its reader's warnings put the answer in doubt."""
+"""Makes a meter-day from its fields."""
 
 import re
 from collections.abc import Callable
-from datetime import time
+from datetime import datetime, time, timedelta
 
 from kitcore.layout import Fields, find_dates
 from kitcore.monitor import run_number
@@ -12,7 +12,6 @@ from .schema import MeterDay, Rules
 
 Build = Callable[[Fields, Rules], MeterDay]
 _LAG = re.compile(r"(?<!\d)(\d++(?:[.,]\d++)?) ?(h|m|d|$)", re.IGNORECASE)
-_UNCLEAR_COUNT = ("mixed_channels", "unclear_length", "placeholder_value", "unclear_copy")
 
 
 def build(fields: Fields, rulebook: Rules) -> MeterDay:
@@ -20,14 +19,14 @@ def build(fields: Fields, rulebook: Rules) -> MeterDay:
     if number:
         fields.settled["run_number"] = number
     for name in ("service_point", "channel"):  # an explanation may follow the code
-        if fields.text(name):
+        if fields.text(name) and name not in fields.settled:
             fields.settled[name] = re.split(r"\s-\s|--|\(|,", fields.text(name))[0].strip()
     interval_minutes(fields)
     lag = fields.text("lag_hours")
     lag_hours = _minutes(lag, "Re-poll recovery lag") / 60 if any(map(str.isdigit, lag)) else None
     for reason in fields.parts.get("reasons", ()):
         reason.settled["text"] = fields.mask(reason.text("text"))
-    _weigh(fields, [*_unclear_close(fields), *fields.warnings])
+    _weigh_close(fields)
     return fields.fill(MeterDay, lag_hours=lag_hours, follows_a_run=fields.text("previous_run")[:1].isdigit())
 
 
@@ -50,33 +49,22 @@ def _minutes(text: str, name: str) -> float:
     return sum(float(number.replace(",", ".")) * units[unit.casefold()] for number, unit in parts)
 
 
-def _unclear_close(fields: Fields) -> list[Notice]:
+def _weigh_close(fields: Fields) -> None:
     stated, close = " ".join(fields.all("close")), fields.read(MeterDay, "close")
     if not stated or not close:
-        return []
+        return
     on_the_day = close.date() == fields.read(MeterDay, "run_at").date() and close.time() == time.min
+    dates = {day for day, _ in find_dates(stated, fields.spelling)} - {fields.read(MeterDay, "flow_date")}
     if on_the_day and not re.search(r"\d[:h]\d\d|[ap]\.?m\b", stated, re.IGNORECASE):
-        message = "The close is on the snapshot's day but has no time, so the window may be open."
-        return [Notice(code="unclear_close", message=message)]
-    dates = {day for day, _ in find_dates(stated, fields.spelling)}
-    if len(dates - {fields.read(MeterDay, "flow_date")}) > 1:
-        return [Notice(code="unclear_close", message="The close has two dates. The first is used.")]
-    return []
+        reason = "The close is on the snapshot's day but has no time, so the window may be open."
+        _doubt_close(fields, reason, close + timedelta(1))
+    elif len(dates) > 1:
+        _doubt_close(fields, "The close has two dates. The first is used.", None)
 
 
-def _weigh(fields: Fields, noticed: list[Notice]) -> None:
-    fields.warnings = []
-    for notice in noticed:
-        if notice.code in _UNCLEAR_COUNT or (notice.code == "unread_row" and _has_a_gap(fields)):
-            fields.doubts.append(Doubt(field="missing_intervals", code=notice.code, reason=notice.message))
-        elif notice.code == "unclear_close" and fields.read(MeterDay, "expected"):
-            fields.doubts.append(Doubt(field="status", code=notice.code, reason=notice.message))
-        else:
-            fields.warnings.append(notice)
-
-
-def _has_a_gap(fields: Fields) -> bool:
-    expected, close, flags = (fields.read(MeterDay, name) for name in ("expected", "close", "flags"))
-    if expected is None or close is None:
-        return False
-    return bool(max(expected, len(flags) - flags.count("-")) > flags.count("A") + flags.count("E"))
+def _doubt_close(fields: Fields, reason: str, other: datetime | None) -> None:
+    if fields.read(MeterDay, "expected"):
+        otherwise = {"close": other.isoformat()} if other else None
+        fields.doubts.append(Doubt(field="status", code="unclear_close", reason=reason, otherwise=otherwise))
+    else:
+        fields.warnings.append(Notice(code="unclear_close", message=reason))

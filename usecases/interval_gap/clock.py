@@ -40,19 +40,23 @@ class Day:
     def _since(self, stamp: datetime) -> int:
         return (fixed(stamp) - self._start) // _MINUTE
 
-    def index(self, stamp: datetime, *, is_end: bool = False) -> int:
-        """A local time that comes a second time is in the repeated hour, if the day has one."""
+    def index(self, stamp: datetime, *, is_end: bool = False) -> int | None:
+        """`None` in an hour that the clocks skipped. A time that comes a second time is in the repeated hour."""
         if stamp.tzinfo is None and self.zone:
             again = stamp in self._seen
             self._seen.add(stamp)
             local = stamp.replace(tzinfo=self.zone, fold=again)
-            if not is_end and local.astimezone(UTC).astimezone(self.zone).replace(tzinfo=None) != stamp:
-                raise ValueError(f"{stamp} does not exist in {self.zone}; if the file keeps standard time, say so")
+            start = stamp - _MINUTE * self.length if is_end else stamp
+            if not self._exists(stamp) and not self._exists(start):
+                return None
             stamp = local
         index, rest = divmod(self._since(stamp), self.length)
         if rest or not 0 <= index - is_end < self.count:
             raise ValueError(f"{stamp:%Y-%m-%d %H:%M} is not on the {self.length}-minute grid of {self.date}")
         return index - is_end
+
+    def _exists(self, wall: datetime) -> bool:
+        return wall.replace(tzinfo=self.zone).astimezone(UTC).astimezone(self.zone).replace(tzinfo=None) == wall
 
     def minutes(self) -> list[int]:
         """The minute on the clock at which each interval starts."""
@@ -62,10 +66,18 @@ class Day:
 
     def check_clock_change(self, indexes: Sequence[int]) -> None:
         """Refuse a day that looks like a change of the clocks when no zone is known, as its count would be a guess."""
-        if self.zone or self.date.weekday() != 6 or self.date.month not in (3, 4, 9, 10, 11):
+        if not self._may_change():
             return
         hour, counts = max(60 // self.length, 1), Counter(indexes)
         for start in range(0, 4 * hour, hour):
             times = {counts[index] for index in range(start, start + hour)}
             if times == {2} or (times == {0} and counts[start + hour] and counts[start - 1]):
                 raise ValueError(f"the clocks seem to change on {self.date}; {_SET_ZONE}")
+
+    def _may_change(self) -> bool:
+        return not self.zone and self.date.weekday() == 6 and self.date.month in (3, 4, 9, 10, 11)
+
+    def check_count(self, count: int) -> None:
+        """The same for numbered intervals, which are an hour short or long on such a day."""
+        if self._may_change() and abs(count * self.length - 1440) == 60:
+            raise ValueError(f"the clocks seem to change on {self.date}; {_SET_ZONE}")

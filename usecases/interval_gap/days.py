@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from itertools import pairwise
 
-from kitcore.types import Notice
+from kitcore.types import Doubt, Notice, Origin
 
-from .schema import Rules
+from .schema import MeterDay, Rules
 
 MOST_ABSENT_DAYS = 100_000
 LONGEST_ABSENCE = 400
+SILENT = "silent_channel"
 ABSENT_DAY = Notice(
     code="absent_day", message="The file has no data for this day, though it has for days before and after it."
 )
@@ -27,6 +28,41 @@ def midnight(day: date, zone: tzinfo | None) -> datetime:
 
 def close_of(day: date, zone: tzinfo | None, rules: Rules) -> datetime:
     return fixed(midnight(day, zone) + timedelta(days=1 + rules.settlement_days))
+
+
+def has_stopped(last: date, last_of_file: date, run_at: datetime) -> bool:
+    """Whether other channels go on for a day that is over. One far ahead is more likely a mistyped date."""
+    return 0 < (last_of_file - last).days <= LONGEST_ABSENCE and last + timedelta(1) < run_at.date()
+
+
+def silence(last: date) -> Doubt:
+    reason = f"The channel has no data after {last}, though others go on. It may have failed, or left."
+    return Doubt(code=SILENT, reason=reason)
+
+
+def stand_ins(before: MeterDay, after: MeterDay) -> Iterator[MeterDay]:
+    """The days between two of a channel. If `after` is another's, this one has stopped, and one day says so."""
+    between = (after.flow_date - before.flow_date).days - 1
+    stopped = (before.service_point, before.channel) != (after.service_point, after.channel)
+    if between > LONGEST_ABSENCE or after.close is None or not before.interval_minutes:
+        return
+    if stopped and any(doubt.code == SILENT for doubt in Origin.of(before).doubts):
+        return
+    count = 1440 // before.interval_minutes
+    for number in range(1 if stopped else between):
+        flow_date = before.flow_date + timedelta(number + 1)
+        record = MeterDay(
+            service_point=before.service_point,
+            channel=before.channel,
+            flow_date=flow_date,
+            run_at=after.run_at,
+            interval_minutes=before.interval_minutes,
+            expected=count,
+            close=after.close - (after.flow_date - flow_date),
+            flags="-" * count,
+            in_feed=True,
+        )
+        yield Origin(doubts=[silence(before.flow_date)] if stopped else []).attach(record)
 
 
 class Absences:

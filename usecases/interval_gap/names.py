@@ -9,11 +9,11 @@ LAYOUT = Layout(
     MeterDay,
     names={
         "service_point": "service point id, nmi, meter point, mpan, meter id, meter; "
-        "(service point|meter point|usage point|site|sp)(id|no|ref)?, mprn, icp, esiid, zählpunkt, "
+        "(service point|meter point|usage point|site|sp)(id|no|ref)?, mprn, icp, esiid, "
         "meter (no|serial (no)?)",
         "channel": "suffix, register; (channel|register) id, nmi suffix, data stream, obis (code)?",
         "flow_date": "flow date meter day read, meter day, read date, interval date; "
-        "(reading|settlement|trading|usage) date, date, day, datum",
+        "(reading|settlement|trading|usage) date, date, day",
         "run_at": "snapshot, snapshot time, run time, as of, as of date; (snapshot|run) (taken)? (date|timestamp)",
         "run_number": "; run",
         "previous_run": "previous scheduled run",
@@ -29,13 +29,12 @@ LAYOUT = Layout(
         "interval": Part(
             "intervals?|periods?|slots?|settlement period",
             number="~no, ~index",
-            start="(read|reading|local)? (start|from|begin|beginning|starting) (date)? (time|timestamp)?, (datum)? von",
-            end="(read|reading|local)? (end|to|ending) (date)? (time|timestamp)?, (datum)? bis",
-            time="(read|reading|local)? (timestamp|date time|time|ts), zeitstempel, uhrzeit",
-            value="(value|read|reading|consumption|usage|energy|energiemenge|verbrauch|wert) (value)? (in)? (k? wh)?, "
-            "k? wh, v",
+            start="(read|reading|local)? (start|from|begin|beginning|starting) (date)? (time|timestamp)?",
+            end="(read|reading|local)? (end|to|ending) (date)? (time|timestamp)?",
+            time="(read|reading|local)? (timestamp|date time|time|ts)",
+            value="(value|read|reading|consumption|usage|energy) (value)? (in)? (k? wh)?, k? wh, v",
             flag="(read|reading|data)? (flag|quality|qual|status) (flag|code|cd|method|ind|indicator)?, q",
-            substitute="substitute (value)?, ersatzwert, (is)? (estimated|missing)",
+            substitute="substitute (value)?, (is)? missing",
         ),
         "reason": Part(
             "(quarantine)? reasons?",
@@ -51,10 +50,6 @@ LAYOUT = Layout(
     },
     by="service_point",
     when=("channel", "flow_date", "run_at"),
-    signs={
-        "interval_flag": r": (?:[MQFS]|[EFS]\d\d|missing|quarantined|substituted?|invalid|fail(?:ed)?|bad|suspect)$"
-        r"|^(?:is )?valid:"
-    },
     marks=("service_point", "expected", "interval_minutes", "close", "flow_date"),
     sections={
         "figures": r"service point|settlement terms|completeness position|synthetic record",

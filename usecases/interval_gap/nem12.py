@@ -9,10 +9,10 @@ from itertools import takewhile
 from zoneinfo import ZoneInfo
 
 from kitcore.layout import Fields, Spelling, Value, located
-from kitcore.types import Document, DocumentError, Notice, Quote
+from kitcore.types import Document, DocumentError, Doubt, Notice, Quote
 
 from .builder import Build
-from .days import ABSENT_DAY, Absences, close_of, fixed
+from .days import ABSENT_DAY, Absences, close_of, fixed, has_stopped, silence
 from .schema import MeterDay, Reason, Rules
 
 MARKET_TIME = timezone(timedelta(hours=10))
@@ -34,6 +34,7 @@ class _Day:
     made: datetime | None
     events: list[Sequence[str]] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
 
 
 def recognises(doc: Document) -> bool:
@@ -62,7 +63,13 @@ def parse(doc: Document, rules: Rules, build: Build) -> Iterator[MeterDay | Docu
     as_of, absences = doc.as_of, Absences()
     if as_of and as_of.tzinfo is None:
         as_of = fixed(as_of.replace(tzinfo=ZoneInfo(rules.timezone) if rules.timezone else MARKET_TIME))
+    last_of_file = max(map(max, channels.values()), default=date.min)
     for channel, days in channels.items():
+        last = max(days)
+        final = days[last][-1]
+        if latest and has_stopped(last, last_of_file, as_of or final.made or latest):
+            for copy in days[last]:
+                copy.doubts.append(silence(last))
         for flow_date, copies in days.items():
             # Files of one zip that were made at different times are runs, as they would be if unzipped.
             runs: dict[datetime | None, list[_Day]] = {}
@@ -151,6 +158,15 @@ def _quality(day: _Day) -> tuple[object, ...]:
     return None if at is None else day.cells[at], *(event[1:4] for event in day.events)
 
 
+def _as_other(rival: _Day, day: _Day) -> dict[str, str] | None:
+    """The record's values by the other copy. One with reasons has prose that nobody has read."""
+    try:
+        flags, reasons = _intervals(rival, 1440 // int(day.channel[8]), [])
+    except (ValueError, ArithmeticError):
+        return None
+    return None if reasons or "Q" in flags else {"flags": flags}
+
+
 def _is_text(cell: str) -> bool:
     """Unlike the times that end a 300 record, even one that a spreadsheet has turned into 2.026E+13."""
     return len(cell) < 8 or not _NUMBERS.fullmatch(cell)
@@ -169,7 +185,7 @@ def _result(
     # A copy with no update time could be the later one, so its place in the file decides.
     dated = all(map(_updated, copies)) if len(copies) > 1 else False
     day = max(reversed(copies), key=lambda copy: _updated(copy) or datetime.min) if dated else copies[-1]
-    warnings = list(day.warnings)
+    warnings, doubts = list(day.warnings), list(day.doubts)
     if len(copies) > 1:
         warnings.append(
             Notice(
@@ -177,9 +193,11 @@ def _result(
                 message=f"The day is given {len(copies)} times. The latest, in {day.place}, is used.",
             )
         )
-    if len(copies) > 1 and not dated and any(_quality(copy) != _quality(day) for copy in copies):
-        warnings.append(
-            Notice(code="unclear_copy", message="Its copies differ, and one has no update time to show which is later.")
+    rival = None if dated else next((copy for copy in copies[-2::-1] if _quality(copy) != _quality(day)), None)
+    if rival:
+        reason = "Its copies differ, and one has no update time to show which is later."
+        doubts.append(
+            Doubt(field="missing_intervals", code="unclear_copy", reason=reason, otherwise=_as_other(rival, day))
         )
     run_at = as_of or day.made or latest
     if not (as_of or day.made):
@@ -195,7 +213,7 @@ def _result(
         fields = Fields((), Spelling(), doc=doc, place=day.place)
         for name, text in (("service_point", channel[0]), ("channel", channel[1]), ("interval_minutes", length)):
             fields.put(name, Value(text, Quote(text, place=f"the 200 record above {day.place}")))
-        fields.warnings = warnings
+        fields.warnings, fields.doubts = warnings, doubts
         fields.settled = {
             "flow_date": flow_date,
             "run_at": run_at,
@@ -203,6 +221,8 @@ def _result(
             "close": close_of(flow_date, MARKET_TIME, rules),
             "flags": flags,
             "reasons": tuple(reasons),
+            "in_feed": True,
+            "issued": day.made if as_of else None,
         }
         return build(fields, rules)
     except (ValueError, DocumentError) as error:

@@ -1,7 +1,8 @@
 """Gathers a meter-day's fields from a page."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from kitcore.layout import Fields, Page, entries, unquote
 from kitcore.types import DocumentError
@@ -21,6 +22,12 @@ _REASON = re.compile(
 )
 _EMPTY_CELL = re.compile(r"(?<=\|) *(?=\|)")
 Span = tuple[int, int]
+
+
+class _Listed(NamedTuple):
+    span: Span
+    text: str
+    continues: bool = False
 
 
 def read(page: Page) -> Fields:
@@ -64,11 +71,11 @@ def read(page: Page) -> Fields:
     if not listed:
         return fields
     cursor = page.cursor()
-    for span, text in listed:
+    for span, text, continues in listed:
         found = reason(span, unquote(text), minutes)
         if found:
             part = fields.part(text=cursor.take(found.text))
-            part.settled = dict(found)
+            part.settled = dict(found) | {"continues": continues}
             fields.parts["reasons"].append(part)
     return fields
 
@@ -78,19 +85,20 @@ def _with_dashes(line: str) -> str:
     return _NO_VALUE.sub("-", _EMPTY_CELL.sub(" - ", line) if "|" in line else line)
 
 
-def _reasons(prose: Sequence[str]) -> list[tuple[Span, str]]:
+def _reasons(prose: Sequence[str]) -> list[_Listed]:
     """The list ends at an unmarked heading: a timed line after it, unless flagged Q, is somebody's note."""
-    found: list[tuple[Span, str]] = []
+    found: list[_Listed] = []
     ended = False
     # A line that starts somebody's notes is a heading, whatever else it holds.
     lines = (each for line in prose for each in (("", "Notes", "") if _NOTES.match(line) else (line,)))
     for head, text in entries(lines, _flagged_line):
         if head is not None and (head[1] or not ended):
-            found.append((head[0], text))
-        elif head is None and found and not ended and text[:1].islower() and not found[-1][1].endswith((".", '"')):
-            found[-1] = found[-1][0], f"{found[-1][1]} {text}"  # a blank line in the middle of a sentence
-        elif head is None:
-            ended = bool(found)
+            found.append(_Listed(head[0], text))
+        elif head is None and found and not ended and text[:1].islower() and not found[-1].text.endswith((".", '"')):
+            found[-1] = found[-1]._replace(text=f"{found[-1].text} {text}")  # a blank line in the middle of a sentence
+        elif head is None and found and not ended:
+            is_heading = len(text.split()) <= 4 and not text.endswith((".", "!"))
+            found[-1], ended = found[-1]._replace(continues=not is_heading), True
     return found
 
 
@@ -134,8 +142,12 @@ def reason_line(line: str) -> tuple[Span, str] | None:
     return (start, end if end >= start or end else 24 * 60), match[6]
 
 
+def times(minutes: Iterable[int]) -> str:
+    return "-".join(f"{minute // 60:02}:{minute % 60:02}" for minute in dict.fromkeys(minutes))
+
+
 def reason(span: Span, text: str, minutes: Sequence[int]) -> Reason | None:
-    ref = "-".join(f"{minute // 60:02}:{minute % 60:02}" for minute in dict.fromkeys(span))
+    ref = times(span)
     if span[1] < span[0] or span[0] >= 24 * 60:
         raise DocumentError(f"Quarantine reason {ref}: is not a possible range of times")
     covered = [index for index, minute in enumerate(minutes) if span[0] <= minute <= span[1]]

@@ -1,7 +1,7 @@
 """Counts a meter-day's gaps and decides on its one re-poll. The flag decides, never the value."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from kitcore.monitor import Gap, find_gap
@@ -11,6 +11,9 @@ from .questions import QUARANTINE, Outlook
 from .schema import Answer, MeterDay, Reason, Rules, State, Status
 
 _DAY = 24 * 60
+_FEW_WORDS = 6
+# A reason, with a ref of its own and the quarantined intervals that it covers.
+_Covering = tuple[str, Reason, set[int]]
 
 
 def _in_window(day: MeterDay) -> bool:
@@ -22,8 +25,7 @@ def _quarantined(day: MeterDay, first: int = 0, last: int | None = None) -> set[
     return {index for index, flag in enumerate(day.flags[first:stop], first) if flag == "Q"}
 
 
-def _reasons(day: MeterDay) -> Iterator[tuple[str, Reason, set[int]]]:
-    """Each reason that covers a quarantined interval, with a ref of its own and those intervals."""
+def _reasons(day: MeterDay) -> Iterator[_Covering]:
     seen: Counter[str] = Counter()
     for reason in day.reasons:
         covered = _quarantined(day, reason.first, reason.last)
@@ -127,14 +129,50 @@ def _unseen_pasts(day: MeterDay, missing: int, previous: State | None, unseen: i
             yield State(run_at=day.run_at, missing=count, unrecoverable=0, chased=raised)
 
 
+def _is_gone(ref: str, reason: Reason, labels: Labels, rulebook: Rules) -> bool:
+    return reason.code in rulebook.gone_for_good or labels.get(QUARANTINE, ref) is Outlook.UNRECOVERABLE
+
+
+def _unclear_reasons(reasons: Sequence[_Covering], gone: set[str], labels: Labels) -> Iterator[tuple[str, str, str]]:
+    """Each reason whose own words may not be all that is said of its intervals, with a code and a message."""
+    for position, (ref, reason, _) in enumerate(reasons):
+        if reason.code or labels.confirmed(QUARANTINE, ref):
+            continue
+        if reason.continues:
+            yield (
+                ref,
+                "reason_continues",
+                f"The paragraph after the reason for {ref} was not read, and may belong to it.",
+            )
+        # A few words may do no more than point at the reason beside them, and a time may point at any.
+        meant = []
+        if position and _words(reason) <= _FEW_WORDS:
+            meant.append(reasons[position - 1][0])
+        if _words(reason) <= _FEW_WORDS / 2:
+            meant += [other for other, each, _ in reasons[position + 1 : position + 2] if _words(each) > _FEW_WORDS]
+        meant += [other for other, each, _ in reasons if ":" in each.ref and each.ref[:5] in reason.text]
+        differing = next((other for other in meant if (other in gone) != (ref in gone)), None)
+        if differing:
+            yield (
+                ref,
+                "reason_refers",
+                f"The reason for {ref} may only refer to that for {differing}, which reads otherwise.",
+            )
+
+
+def _words(reason: Reason) -> int:
+    return len(reason.text.split())
+
+
 def decide(record: MeterDay, labels: Labels, rulebook: Rules, carried: State | None) -> Decision[Answer]:
-    gone: set[int] = set()
-    unexplained = _quarantined(record)
-    for ref, reason, covered in _reasons(record):
-        unexplained -= covered
-        if reason.code in rulebook.gone_for_good or labels.get(QUARANTINE, ref) is Outlook.UNRECOVERABLE:
-            gone |= covered
-    lost = len(gone) + record.flags.count("F")
+    reasons = list(_reasons(record))
+    unexplained = _quarantined(record).difference(*(covered for _, _, covered in reasons))
+    gone = {ref for ref, reason, _ in reasons if _is_gone(ref, reason, labels, rulebook)}
+
+    def lost_if(refs: set[str]) -> int:
+        return len({index for ref, _, covered in reasons if ref in refs for index in covered}) + record.flags.count("F")
+
+    lost = lost_if(gone)
     decision = _judge(record, lost, rulebook, carried)
     answer, cadence = decision.answer, timedelta(hours=rulebook.cadence_hours)
     decision.next_run = None if answer.status in (Status.SETTLED, Status.COMPLETE) else record.run_at + cadence
@@ -145,6 +183,8 @@ def decide(record: MeterDay, labels: Labels, rulebook: Rules, carried: State | N
     if gap:
         pasts = _unseen_pasts(record, answer.missing_intervals, carried, gap.unseen) if gap.unseen else ()
         decision.warn(gap.warning.code, gap.warning.message, *(_judge(record, lost, rulebook, past) for past in pasts))
+    for ref, code, message in _unclear_reasons(reasons, gone, labels) if _in_window(record) else ():
+        decision.warn(code, message, _judge(record, lost_if(gone ^ {ref}), rulebook, carried))
     if unexplained:
         message = f"{len(unexplained)} quarantined interval(s) have no reason."
         decision.warn("no_reason", message, _judge(record, lost + len(unexplained), rulebook, carried))

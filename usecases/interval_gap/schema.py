@@ -1,5 +1,6 @@
 """The meter-day, the answer, the carried state and the rulebook."""
 
+from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any, Self
 
@@ -27,6 +28,8 @@ class Reason(BaseModel, frozen=True):
     last: int = Field(ge=0)
     text: str = ""
     code: int | None = None
+    # Whether a paragraph follows it that was not read, as it may be somebody's note.
+    continues: bool = Field(False, json_schema_extra={"derived": True})
 
 
 class MeterDay(Record):
@@ -45,6 +48,10 @@ class MeterDay(Record):
     reasons: tuple[Reason, ...] = ()
     # Whether the page gives the time of a previous run.
     follows_a_run: bool = Field(False, json_schema_extra={"derived": True})
+    # Whether it comes from files that should hold every day of its channel.
+    in_feed: bool = Field(False, json_schema_extra={"derived": True})
+    # When its file was made, where that is not the snapshot's time.
+    issued: datetime | None = Field(None, json_schema_extra={"derived": True})
 
     @model_validator(mode="before")
     @classmethod
@@ -80,3 +87,7 @@ class Rules(Rulebook):
     settlement_days: float = Field(ge=0, le=100_000)
     recovery_lag_hours: float = Field(ge=0, le=10_000)
     gone_for_good: tuple[int, ...]
+    constants: dict[str, str] = Field({}, exclude=True)
+    translate: dict[str, dict[str, str]] = Field({}, exclude=True)
+    skip_rows: dict[str, tuple[str, ...]] = Field({}, exclude=True)
+    ignore_columns: tuple[str, ...] = Field((), exclude=True)

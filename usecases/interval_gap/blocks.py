@@ -1,0 +1,262 @@
+"""Step 1: cuts a meter file's sheets into blocks of rows. A header is known by the rows of times below it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from kitcore.privacy import personal_heading
+from kitcore.types import Broken, Document, Header, Marked, Table, key
+
+from .cells import TIMES, Kind, in_either_order, kind_of, minute_of
+from .names import LAYOUT
+from .schema import Rules
+
+Row = tuple[int, Sequence[str]]
+FEWEST_SLOTS = 12
+_DIGIT = re.compile(r"\d")
+_LONG_ID = re.compile(r"(?=(?:[A-Za-z-]*\d){8})[A-Za-z\d-]{8,40}")
+_CLOCK_SLOT = re.compile(r"\d\d?[:h]\d\d(?::\d\d)?(?: ?[ap]m)?(?: ?- ?\d\d?[:h]\d\d(?::\d\d)?)?", re.IGNORECASE)
+_NUMBERED_SLOT = re.compile(r"\D{0,20}(\d{1,4})(?:\D{0,20})")
+
+
+@dataclass
+class Above:
+    """What the lines over a table say of all its rows."""
+
+    fields: dict[str, str] = field(default_factory=dict)
+    personal: list[tuple[str, str]] = field(default_factory=list)
+    # Under labels that are not known: the longest code, which may be the meter's, and the dates.
+    code: str = ""
+    dates: list[str] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Block:
+    sheet: str
+    labels: tuple[str, ...]
+    above: Above
+    rows: list[Row] = field(default_factory=list)
+    # By a row's number: why it cannot be read, and what it shows a person beside its values.
+    faults: dict[int, str] = field(default_factory=dict)
+    marks: dict[int, str] = field(default_factory=dict)
+    # The columns whose words the rulebook translates.
+    translated: set[int] = field(default_factory=set)
+
+    def place(self, number: int) -> str:
+        return f"{self.sheet}, row {number}" if self.sheet else f"row {number}"
+
+    def add(self, number: int, cells: Sequence[str]) -> None:
+        width = len(self.labels)
+        if isinstance(cells, Marked):
+            self.marks[number] = cells.mark
+        if isinstance(cells, Broken):
+            self.faults[number] = cells.cause
+        elif any(cells[width:]):
+            self.faults[number] = "has more cells than its header; put quotes round a value that holds the delimiter"
+        else:
+            self.rows.append((number, (*cells[:width], *[""] * (width - len(cells)))))
+
+
+def blocks_of(doc: Document, rules: Rules) -> list[Block]:
+    found: list[Block] = []
+    cover = Above(dict(rules.constants))
+    for table in doc.tables:
+        cutter = _Cutter(table, table.name if len(doc.tables) > 1 else "", cover, rules.columns)
+        blocks = [block for block in list(cutter.blocks()) if block.rows or block.faults]
+        if not blocks:
+            cover = cutter.above  # a cover sheet speaks for the sheets after it
+        found += blocks
+    for block in found if rules.translate or rules.skip_rows else ():
+        _respell(block, rules)
+    return found
+
+
+def _respell(block: Block, rules: Rules) -> None:
+    """Applies the rulebook's `skip_rows` and `translate`, which name a column by its heading or its field."""
+    for name, values in rules.skip_rows.items():
+        skipped = {value.casefold() for value in values}
+        for index in _named(block, name, rules):
+            block.rows = [row for row in block.rows if row[1][index].casefold() not in skipped]
+    for name, words in rules.translate.items():
+        meanings, indexes = {word.casefold(): meaning for word, meaning in words.items()}, _named(block, name, rules)
+        block.translated.update(indexes)
+        for position, (number, cells) in enumerate(block.rows):
+            new = {index: meanings[cells[index].casefold()] for index in indexes if cells[index].casefold() in meanings}
+            if new:
+                block.rows[position] = number, tuple(new.get(index, cell) for index, cell in enumerate(cells))
+
+
+def _named(block: Block, name: str, rules: Rules) -> list[int]:
+    heading = key(rules.columns.get(name) or name)
+    found = [index for index, label in enumerate(block.labels) if key(label) == heading]
+    if found or name in rules.columns:
+        return found
+    claimed = ([claim.path for claim in LAYOUT.columns.claims(label)] for label in block.labels)
+    found = [index for index, paths in enumerate(claimed) if name in paths]
+    if name == "interval_value":
+        found += slots_of(block.labels)[0]
+    if found or name != "interval_flag":
+        return found
+    # Flags need no name, so their column is the one that has these words.
+    words = {word.casefold() for word in (*rules.translate.get(name, ()), *rules.skip_rows.get(name, ())) if word}
+    return sorted(
+        {
+            index
+            for _, cells in block.rows
+            for index, cell in enumerate(cells)
+            if cell.casefold() in words and not cell.isdecimal()
+        }
+    )
+
+
+def slots_of(labels: Sequence[str]) -> tuple[dict[int, int], bool]:
+    """In a row for each day: each interval's column with its minute or number, and whether those are minutes."""
+    clocks = {index: _CLOCK_SLOT.search(label) for index, label in enumerate(labels)}
+    times = {index: in_either_order(match[0]) for index, match in clocks.items() if match}
+    minutes = {index: minute_of(found.at) for index, found in times.items() if found}
+    if len(set(minutes.values())) >= FEWEST_SLOTS:
+        return minutes, True
+    matches = {index: _NUMBERED_SLOT.fullmatch(label) for index, label in enumerate(labels)}
+    numbered = {index: match for index, match in matches.items() if match}
+    # "Address 1" is not one of "V1" to "V48".
+    stems = Counter(_DIGIT.sub("", match[0]) for match in numbered.values())
+    numbers = {i: int(match[1]) for i, match in numbered.items() if stems[_DIGIT.sub("", match[0])] >= FEWEST_SLOTS}
+    distinct = set(numbers.values())
+    if len(distinct) >= FEWEST_SLOTS and are_clock_figures(distinct):
+        return {index: number // 100 * 60 + number % 100 for index, number in numbers.items()}, True
+    is_a_run = len(distinct) >= FEWEST_SLOTS and min(distinct) <= 1 and max(distinct) <= len(distinct)
+    return (numbers if is_a_run else {}), False
+
+
+def are_clock_figures(numbers: set[int]) -> bool:
+    """Whether these are times with no colon, such as 30, 100 and 2330."""
+    on_the_clock = all(number <= 2400 and number % 100 < 60 and number % 5 == 0 for number in numbers)
+    return on_the_clock and len(numbers) >= FEWEST_SLOTS and max(numbers) >= 1000
+
+
+def _filled(cells: Sequence[str]) -> list[str]:
+    return [cell for cell in cells if cell]
+
+
+def _time_column(cells: Sequence[str]) -> int | None:
+    return next((index for index, cell in enumerate(cells) if kind_of(cell) in TIMES), None)
+
+
+def _is_data(cells: Sequence[str]) -> bool:
+    """Unlike a label with its date."""
+    kinds = [kind_of(cell) for cell in _filled(cells)]
+    return any(kind in TIMES for kind in kinds) and (Kind.NUMBER in kinds or len(kinds) > 2 or kinds[0] in TIMES)
+
+
+class _Cutter:
+    def __init__(self, table: Table, sheet: str, cover: Above, mapped: Mapping[str, str]) -> None:
+        self._rows, self._sheet, self.above = table.rows, sheet, cover
+        self._renamed = {key(column): name for name, column in mapped.items() if column}
+        self._block: Block | None = None
+        # A column of the block that holds times, if it has one.
+        self._anchor: int | None = None
+        # Whether rows of data have come since the last line above a table.
+        self._after_data = True
+
+    def blocks(self) -> Iterator[Block]:
+        last_data = -1
+        for position, (number, cells) in enumerate(self._rows):
+            block, anchor, runs_on = self._block, self._anchor, number == last_data + 1
+            is_plain = block and runs_on and type(cells) in (tuple, list) and len(cells) == len(block.labels)
+            if block and is_plain and anchor is not None and cells[anchor][:1].isdigit():
+                block.rows.append(self._rows[position])
+                last_data, self._after_data = number, True
+            elif isinstance(cells, Header) or self._is_header(position, runs_on):
+                yield self._open(cells, position + 1)
+                last_data = number
+            elif not self._takes_statement(cells):
+                if block is None and self._starts_data(position):
+                    yield self._open([f"column {index + 1}" for index in range(len(cells))], position)
+                elif block and block.above is not self.above:
+                    yield self._open(block.labels, position)
+                if self._block and self._belongs(cells):
+                    self._block.add(number, cells)
+                    last_data, self._after_data = number, True
+
+    def _open(self, labels: Sequence[str], position: int) -> Block:
+        columns = (_time_column(cells) for _, cells in self._rows[position : position + 3])
+        self._anchor = next((index for index in columns if index is not None and index < len(labels)), None)
+        self._block = Block(self._sheet, tuple(labels), self.above)
+        return self._block
+
+    def _starts_data(self, position: int) -> bool:
+        rows = [cells for _, cells in self._rows[position : position + 3]]
+        return len(rows) == 3 and all(_is_data(cells) and Kind.NUMBER in map(kind_of, cells) for cells in rows)
+
+    def _is_header(self, position: int, runs_on: bool) -> bool:
+        cells = self._rows[position][1]
+        names = _filled(cells)
+        if len(names) < 2 or isinstance(cells, Broken):
+            return False
+        if self._block and tuple(cells) == self._block.labels:
+            return True
+        kinds = Counter(map(kind_of, names))
+        below = [row for _, row in self._rows[position + 1 : position + 4]]
+        if kinds[Kind.DATE] or kinds[Kind.MOMENT]:
+            has_a_column_a_day = kinds[Kind.DATE] >= len(names) - 1 and kind_of(cells[0]) not in TIMES
+            return has_a_column_a_day and bool(below) and kind_of("".join(below[0][:1])) is Kind.CLOCK
+        if len(names) > FEWEST_SLOTS and slots_of(cells)[0]:
+            return True
+        if kinds[Kind.CLOCK] or (self._block and kinds[Kind.NUMBER]):
+            return False
+        known = sum(bool(self._claims(name)) for name in names)
+        if known > 1 and 2 * known > len(names):
+            return True
+        # A line of units may come between the names and the data.
+        data = (row for row in below if _time_column(row) is not None or len(set(_filled(row))) >= len(set(names)))
+        first = next(data, ())
+        lacks_only_values = len(names) > 2 and len(first) == len(cells) and _time_column(first) is not None
+        return not runs_on and (_is_data(first) or lacks_only_values) and len(_filled(first)) <= len(names) + 1
+
+    def _claims(self, label: str) -> list[str]:
+        claims = LAYOUT.columns.claims(self._renamed.get(key(label), label))
+        return [claim.path for claim in claims if not claim.weak]
+
+    def _takes_statement(self, cells: Sequence[str]) -> bool:
+        """Takes in labels with their values, each pair in one cell or in two."""
+        texts = _filled(cells)
+        if isinstance(cells, Broken) or (self._block and len(texts) > 2) or _is_data(cells):
+            return False
+        pairs = [text.partition(": ")[::2] for text in texts if ": " in text]
+        if self._block and not pairs and len(self._block.labels) <= 2:
+            return False
+        pairs = pairs or list(zip(texts[::2], texts[1::2], strict=False))
+        if self._block and self._anchor is None and not any(self._claims(label) for label, _ in pairs):
+            return False
+        pairs = [(label, value) for label, value in pairs if kind_of(label) is Kind.TEXT]
+        for label, value in pairs:
+            self._state(label, value.strip())
+        return bool(pairs)
+
+    def _state(self, label: str, value: str) -> None:
+        if self._after_data:
+            self.above = replace(self.above, fields={**self.above.fields}, personal=[*self.above.personal], dates=[])
+        above, names = self.above, [name for name in self._claims(label) if name in LAYOUT.names]
+        if names:
+            above.fields[names[0]] = value
+        elif personal_heading(label):
+            above.personal.append((label, value))
+        elif kind_of(value) is Kind.DATE:
+            above.dates.append(value)
+        elif kind_of(value) not in TIMES and _LONG_ID.fullmatch(value) and len(value) >= len(above.code):
+            above.code = value
+        self._after_data = False
+
+    def _belongs(self, cells: Sequence[str]) -> bool:
+        """Unlike a title, a line of units or a total."""
+        if isinstance(cells, Broken):
+            return True
+        if self._anchor is None:
+            return len(_filled(cells)) > 1
+        anchor = "".join(cells[self._anchor : self._anchor + 1])
+        if _time_column(cells) is not None:
+            return True
+        if anchor:
+            return anchor[0].isdigit() and len(_filled(cells)) > 1
+        return sum(kind_of(cell) is Kind.NUMBER for cell in cells) > 1
