@@ -5,6 +5,8 @@ import os
 import re
 import signal
 import socket
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +19,8 @@ _USERS_ENVIRONMENT = dict(os.environ)
 for name in list(filter(_PROVIDER.search, os.environ)):
     del os.environ[name]
 os.environ |= {"LITELLM_OFFLINE_MODE": "true", "LITELLM_MODE": "PRODUCTION"}
+# litellm sets this as it loads. A test that then restores the environment would send tiktoken to the network.
+os.environ["TIKTOKEN_CACHE_DIR"] = str(Path(find_spec("litellm").origin).parent / "litellm_core_utils" / "tokenizers")
 # A shell starts a background job with Ctrl-C ignored, and the tests of Ctrl-C would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -54,7 +54,7 @@ _MEANINGS = {
     "rejected": (Remedy.GIVE_UP, "the request was rejected"),
 }
 _RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")
-_MESSAGE = re.compile(r'"message": ?"((?:[^"\\]|\\.)+)"')
+_MESSAGE = re.compile(r'"(?:message|error)": ?"((?:[^"\\]|\\.)+)"')
 _NOISE = re.compile(r"\b(?:litellm\.)?\w{1,40}(?:Error|Exception)(?::| -) | (?:Handle with `|Original exception).*")
 _KEY_SHAPED = re.compile(r"\b(?:sk|gsk|xai|hf)[-_][\w*.-]{8,}|\bAIza[\w-]{20,}|(?<=Bearer )[\w*.~+/=-]{8,}")
 _SECRET_NAME = re.compile(r"key|token|secret|password|auth|credential|cookie", re.I)
