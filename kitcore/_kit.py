@@ -20,7 +20,7 @@ from .formats import Loader, Source, frame_rows, is_frame
 from .layout import UseCaseParser
 from .providers import Allowance, open_readers, trusted
 from .rulebooks import rulebooks
-from .store import Ledger, digest
+from .store import Ledger, Terms, digest
 from .traces import TraceFile
 from .types import AnyUseCase, ConfigError, Model, Result, reader_name
 
@@ -32,6 +32,8 @@ AnswerT = TypeVar("AnswerT", default=Any)
 
 class Kit(Generic[AnswerT]):
     """One concurrency cap, budget, cache and history for many reads. Use it with `async with`."""
+
+    _only_new = False
 
     def __init__(self, *, schema: type[AnswerT] | None = None, **settings: Unpack[Settings]) -> None:
         options: Options = {**settings, "schema": schema}
@@ -96,10 +98,8 @@ class Kit(Generic[AnswerT]):
             cascade = Cascade(trusted(self._entries, self._readers, trust, options.get("examples")), cap)
             oversight = Oversight(options.get("audit") or 0, calibration.made_with if calibration else None)
             tracer = tracer or Tracer([] if dry else self._sinks(exits))
-            deferred = bool(options.get("defer_reporting"))
-            ledger = self._ledger = await Ledger.open(
-                options.get("state"), dry=dry, deferred=deferred, recipe=self._recipe()
-            )
+            terms = Terms(dry, bool(options.get("defer_reporting")), self._only_new, self._recipe())
+            ledger = self._ledger = await Ledger.open(options.get("state"), terms)
             exits.callback(ledger.close)
             self._open = Pipeline(self._loader, self._parser, cascade, self._rulebooks, ledger, tracer, oversight)
             self._exits = exits.pop_all()

@@ -31,6 +31,12 @@ def run_key(run: Result) -> str:
     return run.run_at.isoformat() if run.run_at else ""
 
 
+class _Opening(Kit):
+    """A scheduled read may have had a rulebook, a model or an audit that the board has not, so its work stands."""
+
+    _only_new = True
+
+
 class Desk:
     """It holds what it opens in `exits`."""
 
@@ -90,7 +96,8 @@ class Desk:
                 return
         local = [entry for entry in self._entries if entry in LOCAL_READERS]
         free = {name: value for name, value in self._options.items() if name not in _PAID_OPTIONS or not self.models}
-        async with Kit(**free | {"model": local or "embedded"}) as kit, kit.read_many(self.files()) as results:
+        free["model"] = local or "embedded"
+        async with _Opening(**free) as kit, kit.read_many(self.files()) as results:
             async for _ in results:
                 pass
 

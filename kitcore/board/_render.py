@@ -90,6 +90,15 @@ def _answer(run: Result) -> Any:
     return run.model_dump(mode="json", include={"answer"})["answer"]
 
 
+def _summary(run: Result) -> str:
+    """An answer in a line, for a result that has no action. Lists are only counted."""
+    answer = _answer(run)
+    if isinstance(answer, list):
+        return "1 item" if len(answer) == 1 else f"{len(answer):,} items"
+    given = {name: len(item) if isinstance(item, list) else item for name, item in answer.items() if item is not None}
+    return " \u00b7 ".join(f"{words(name)}: {value(item)}" for name, item in given.items())
+
+
 def _labels(usecases: Iterable[AnyUseCase]) -> set[str]:
     found: set[str] = set()
     for usecase in usecases:
@@ -136,6 +145,6 @@ def environment(desk: Desk) -> jinja2.Environment:
     )
     filters: dict[str, Any] = {"number": _number, "dollars": _dollars, "duration": _duration, "masks": _masks}
     filters |= {"token": token, "words": words, "value": worded, "plain": plain, "when": when, "bill": bill}
-    env.filters |= filters | {"answer": _answer}
+    env.filters |= filters | {"answer": _answer, "summary": _summary}
     env.globals |= {"desk": desk, "url": url, "link": link, "leaves": leaves}
     return env

@@ -120,7 +120,8 @@ def document(results: Path, run: Run, a: str, b: str, key: tuple[str, str]) -> d
     first, second = (_rows(results / "runs" / name / "documents.jsonl").get(key) for name in (a, b))
     if first is None or second is None:
         return None
-    text, expected = "", []
+    text = ""
+    expected: list[Any] = []
     # A probe or a corpus of the user's own may hold other text under the same name.
     if not (run.settings.get("probe") or run.settings.get("corpus")):
         corpora = (results.parent / "corpora" / "data").resolve()

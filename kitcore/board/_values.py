@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .. import Document, Quote, Result
+from .. import Document, Doubt, Quote, Result
 from ..privacy import masked, withheld
 from ..store import Correction
 from ..worklist import leaves
@@ -48,7 +48,7 @@ def view(desk: Desk, run: Result, doc: Document | None, corrections: Sequence[Co
 
 
 def values_of(desk: Desk, run: Result, corrections: Sequence[Correction] = ()) -> list[Value]:
-    def plain(**how: bool) -> Mapping[str, Any]:
+    def plain(**how: Any) -> Mapping[str, Any]:
         return dict(leaves(run.model_dump(mode="json", include={"answer"}, by_alias=False, **how)["answer"]))
 
     # A validator may have changed a value, and what a person types goes through it again.
@@ -62,12 +62,17 @@ def values_of(desk: Desk, run: Result, corrections: Sequence[Correction] = ()) -
             path=path,
             text=typed(copied.get(path, leaf)),
             quote=run.evidence.get(path),
-            doubts=[doubt.reason for doubt in run.review if doubt.field == path],
+            doubts=[_worded(doubt) for doubt in run.review if doubt.field == path],
             author=authors.get(path),
             can_be_set=path in settable and not isinstance(leaf, list | dict),
         )
         for number, (path, leaf) in enumerate(plain().items())
     ]
+
+
+def _worded(doubt: Doubt) -> str:
+    """A check's reason says what should be so."""
+    return f"This does not hold: {doubt.reason}" if doubt.code == "check_failed" else doubt.reason
 
 
 def _stretches(doc: Document, values: Sequence[Value]) -> list[Stretch]:

@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager, redirect_stdout
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -71,7 +72,7 @@ def _show_job(job: dict[str, Any]) -> None:
     complain(f"Batch job {job['job']}: {job['status'].replace('_', ' ')}{done}.")
 
 
-def _deliver(files: Iterable[Path], options: dict[str, Any], output: Output, empty: str) -> int:
+def _deliver(files: Iterable[PathLike[str]], options: dict[str, Any], output: Output, empty: str) -> int:
     delivery = Delivery(output, options)
     try:
         with delivery.written():
@@ -84,7 +85,9 @@ def _deliver(files: Iterable[Path], options: dict[str, Any], output: Output, emp
     return output.status
 
 
-def _open(files: Iterable[Path], options: dict[str, Any]) -> AbstractAsyncContextManager[AsyncIterator[Result]]:
+def _open(
+    files: Iterable[PathLike[str]], options: dict[str, Any]
+) -> AbstractAsyncContextManager[AsyncIterator[Result]]:
     """The one place where a run's results come from."""
     if "address" in options:
         from .. import ray
@@ -93,7 +96,9 @@ def _open(files: Iterable[Path], options: dict[str, Any]) -> AbstractAsyncContex
     return read_many(files, **options)
 
 
-def _run(files: Iterable[Path], options: dict[str, Any], take: Callable[[Result], None], *, progress: bool) -> None:
+def _run(
+    files: Iterable[PathLike[str]], options: dict[str, Any], take: Callable[[Result], None], *, progress: bool
+) -> None:
     async def consume() -> None:
         done = 0
         async with _open(files, options) as results:

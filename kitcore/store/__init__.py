@@ -1,5 +1,6 @@
 """Durable history, in SQLite or PostgreSQL. `Ledger` is the engine's way in, and `kitcore.History` is a desk's."""
 
+from ._arrival import Terms
 from ._catalogue import Catalogue, Filter
 from ._corrections import Correction, value_at
 from ._database import connect, is_url
@@ -19,6 +20,7 @@ __all__ = [
     "Ledger",
     "OpenDoubt",
     "Row",
+    "Terms",
     "Timeline",
     "Way",
     "as_reported",

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 from pydantic_core import from_json
@@ -27,17 +27,28 @@ _OTHER_RULEBOOK = Notice(
 )
 
 
-class Arrival:
-    """With `deferred`, news stays owed until the caller says that somebody has it."""
+class Terms(NamedTuple):
+    """How one `Kit` writes to the store."""
 
-    def __init__(self, timeline: Timeline, seen: Snapshot, book: Book, *, recipe: str, deferred: bool) -> None:
-        self._timeline, self._seen, self._book, self._deferred = timeline, seen, book, deferred
+    # It looks readings up in the store, and writes to memory.
+    dry: bool = False
+    # Handing a result over does not report it: it stays owed until the caller says that somebody has it.
+    deferred: bool = False
+    # It leaves alone what was read from a file as it now stands, since that read may have had better settings.
+    only_new: bool = False
+    # As in `Provenance`.
+    recipe: str = ""
+
+
+class Arrival:
+    def __init__(self, timeline: Timeline, seen: Snapshot, book: Book, terms: Terms) -> None:
+        self._timeline, self._seen, self._book, self._terms = timeline, seen, book, terms
         self._usecase = seen.usecase
         self._copy = Copy.of(seen.trail, seen.record)
         self._mates = [Copy.of(trail, record) for trail, record in seen.copies if trail.file and seen.trail.file]
         self._notices: list[Notice] = []
         self._revised: list[Change] = []
-        self._row = self._as_row(recipe)
+        self._row = self._as_row(terms.recipe)
 
     def _as_row(self, recipe: str) -> Row:
         seen, copy, origin = self._seen, self._copy, Origin.of(self._seen.record)
@@ -71,6 +82,11 @@ class Arrival:
     def store(self) -> dict[str, Any]:
         """Store the snapshot, bring later verdicts up to date, and give the fields of its `Result`."""
         timeline = self._timeline
+        if self._terms.only_new:
+            for row in timeline.rows("AND run_key = ?", self._row.run_key):
+                stored = Copy.stored(row)
+                if stored.key == self._copy.key and stored.is_current:
+                    return row.fields(self._usecase)
         previous, old, has_later = self._around()
         if old and old.receipt == self._seen.receipt:  # the work was retried
             return _with_news(old.fields(self._usecase), NEWS.validate_json(old.news))
@@ -86,7 +102,7 @@ class Arrival:
         if later and not old:
             self._note("back_filled", f"{len(later)} later run(s) were recomputed with this one.")
         news = self._news(is_new=bool(old.owed if old else row.changed))
-        timeline.save(row._replace(owed=int(self._deferred and news.changed), news=dump(news)))
+        timeline.save(row._replace(owed=int(self._terms.deferred and news.changed), news=dump(news)))
         if previous and previous.latest:
             timeline.demote(previous)
         for namesake in timeline.namesakes:
@@ -182,7 +198,7 @@ class Arrival:
         """Nothing that the verdict rests on has changed."""
         news = self._news(is_new=bool(old.owed))
         known = {name: getattr(row, name) for name in ("source", "origin", "page", "usage", "readings")}
-        row = old._replace(**known, owed=int(self._deferred and news.changed))
+        row = old._replace(**known, owed=int(self._terms.deferred and news.changed))
         if row != old:
             self._timeline.save(row._replace(receipt=self._seen.receipt, news=dump(news)))
         return _with_news(row.fields(self._usecase), news)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..types import Result, Usage
 from ._corrections import Correction, load_corrections
 from ._database import Database
-from ._rows import COLUMNS, Row, dump, now, storable, time_key
+from ._rows import COLUMNS, Provenance, Row, dump, now, storable, time_key
 
 _OWN = "entity = ? AND usecase = ?"
 _UNREPORTED = (
@@ -120,6 +120,13 @@ class Catalogue:
             )
             for source, usecase, entity, error, usage in self._db.run(select)
         ]
+
+    def files(self) -> set[tuple[str, tuple[int, int] | None]]:
+        """Each file that a stored run came from, with its stamp of then."""
+        known = (
+            Provenance.model_validate_json(origin) for (origin,) in self._db.run("SELECT origin FROM observations")
+        )
+        return {(each.file, each.stamp) for each in known}
 
     def failed_files(self) -> set[str]:
         return {file for (file,) in self._db.run("SELECT DISTINCT file FROM failures")}

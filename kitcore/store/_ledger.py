@@ -15,10 +15,10 @@ import anyio.to_thread
 
 from ..engine import Snapshot, Trail
 from ..types import PERSON, AnyUseCase, Notice, Passage, PathLike, Reading, Record, Result, StoreError
-from ._arrival import Arrival
+from ._arrival import Arrival, Terms
 from ._catalogue import Catalogue, Report
 from ._database import Database, connect, is_url
-from ._rivals import Copy
+from ._rivals import Copy, stamp_of
 from ._rows import READINGS, storable, time_key
 from ._rules import Book, code_digest
 from ._series import absent_records
@@ -38,11 +38,12 @@ class _Step(NamedTuple, Generic[T]):
 
 
 class Ledger:
-    def __init__(self, durable: Database | None, *, dry: bool, deferred: bool, recipe: str) -> None:
-        self._durable, self._dry, self._deferred, self._recipe = durable, dry, deferred, recipe
+    def __init__(self, durable: Database | None, terms: Terms) -> None:
+        self._durable, self._terms = durable, terms
         self._memory: Database | None = None
         self._books: dict[str, Book] = {}
         self._failed_files = Catalogue(durable).failed_files() if durable else set()
+        self._stored_files = Catalogue(durable).files() if durable and terms.only_new else set()
         self._commits, self._lookups = self._batcher(write=True), self._batcher(write=False)
 
     def _batcher(self, *, write: bool) -> Batcher[_Step[Any], Any]:
@@ -51,19 +52,14 @@ class Ledger:
         return Batcher(lambda steps: anyio.to_thread.run_sync(work, steps, limiter=limiter), most=LARGEST_BATCH)
 
     @classmethod
-    async def open(
-        cls, state: PathLike | None, *, dry: bool = False, deferred: bool = False, recipe: str = ""
-    ) -> Ledger:
-        """A dry run looks readings up in the store and writes to memory.
-
-        With `deferred`, handing a result over does not report it. `recipe` is that of `Provenance`.
-        """
+    async def open(cls, state: PathLike | None, terms: Terms) -> Ledger:
+        dry = terms.dry
         durable = None
         if state is not None and (not dry or is_url(state) or os.path.exists(state)):
             if not dry and os.path.isfile(state) and not os.access(state, os.W_OK):
                 raise StoreError(f"Cannot use {state}. It is read-only. Give write access to it and its folder.")
             durable = await anyio.to_thread.run_sync(connect, state)
-        return cls(durable, dry=dry, deferred=deferred, recipe=recipe)
+        return cls(durable, terms)
 
     def close(self) -> None:
         for db in filter(None, (self._durable, self._memory)):
@@ -92,7 +88,7 @@ class Ledger:
         return known
 
     async def recall_page(self, usecase: AnyUseCase, trail: Trail) -> Record | None:
-        if self._durable is None or not self._recipe:
+        if self._durable is None or not self._terms.recipe:
             return None
         rows = await self._lookups(_Step("", lambda db: Catalogue(db).of_page(usecase.name, trail.page)))
         for row in rows:
@@ -100,7 +96,7 @@ class Ledger:
             is_own = Copy.stored(row).key == Copy.key_of(trail)
             # A reader that failed or was passed over may do better now.
             was_whole = not any(warning.code in ("model_failed", "reader_skipped") for warning in known.warnings)
-            if is_own and was_whole and known.recipe == self._recipe:
+            if is_own and was_whole and known.recipe == self._terms.recipe:
                 return cast(Record, row.parsed(usecase))
         return None
 
@@ -115,15 +111,17 @@ class Ledger:
 
         def store(db: Database) -> dict[str, Any]:
             timeline = Timeline(db, usecase, entity)
-            return Arrival(timeline, snapshot, book, recipe=self._recipe, deferred=self._deferred).store()
+            return Arrival(timeline, snapshot, book, self._terms).store()
 
         return await self._write(_Step(entity, store))
 
     async def note(self, result: Result, trail: Trail, receipt: str) -> None:
         has_failed = result.status == "failed"
-        if self._durable is None or self._dry or not trail.file or not (has_failed or self._failed_files):
+        if self._durable is None or self._terms.dry or not trail.file or not (has_failed or self._failed_files):
             return
         file, read = storable(trail.file), receipt.partition(".")[0]
+        if (file, stamp_of(trail.file)) in self._stored_files:
+            return
         # A folder that could not be opened is mended once a file in it is read.
         for path in self._failed_files.intersection([file, *map(str, Path(file).parents)]):
             self._failed_files.discard(path)
@@ -134,7 +132,7 @@ class Ledger:
 
     async def absent(self, usecases: Iterable[AnyUseCase]) -> AsyncIterator[Record]:
         """Stand-ins for the entities that no file has held, though their neighbours in a series are stored."""
-        if self._durable is None or self._dry:
+        if self._durable is None or self._terms.dry:
             return
         for usecase in usecases:
             for record in await anyio.to_thread.run_sync(absent_records, self._durable, usecase):
@@ -155,14 +153,14 @@ class Ledger:
 
     async def _claim(self, result: Result, receipt: str) -> Report:
         claim = _Step(result.id or "", lambda db: Catalogue(db).claim(result, receipt))
-        if self._durable is None or not self._deferred:
+        if self._durable is None or not self._terms.deferred:
             return await self._write(claim)
         earlier: Report | None = await self._lookups(_Step("", lambda db: Catalogue(db).report_of(result)))
         # The claim in memory keeps this run from giving the action twice.
         return earlier or self._in_memory(claim)
 
     async def _write(self, step: _Step[T]) -> T:
-        if self._durable is None or self._dry:
+        if self._durable is None or self._terms.dry:
             return self._in_memory(step)
         await anyio.lowlevel.checkpoint_if_cancelled()
         # Once in a batch it will be stored, so its caller must learn of that.

@@ -154,6 +154,5 @@ def test_a_schemas_value_is_shown_on_its_page_and_corrected_from_the_keyboard(pa
         expect(page.get_by_label("vendor")).to_be_focused()
         page.keyboard.press("Enter")
         expect(tag(page)).to_have_text("ok")
-        page.keyboard.press("Escape")
         page.keyboard.press("u")
         expect(tag(page)).to_have_text("review")

@@ -50,6 +50,18 @@ def test_what_a_scheduled_read_adds_fails_on_or_mends_shows_at_once(board, tmp_p
     assert "Cash Position" in client.get(PROMISE).text
 
 
+def test_opening_the_board_with_other_settings_leaves_what_the_scheduled_read_stored(board, tmp_path):
+    (inbox := tmp_path / "inbox").mkdir()
+    (inbox / "a.csv").write_text("Nr,Tag,Betrag,Bis,Erhalten,Streit\nP1,2026-08-03,500,2026-07-30,0,no\n")
+    promise(inbox, "They are disputing the invoice.")
+    names = ("id", "run_at", "promised_amount", "promised_by", "credited", "dispute_flag")
+    columns = dict(zip(names, ("Nr", "Tag", "Betrag", "Bis", "Erhalten", "Streit"), strict=True))
+    store(inbox / "a.csv", state="desk.db", rulebook={"ptp_watch": {"columns": columns}})
+    store(inbox / "promise.txt", state="desk.db", model="none")
+    client = board(inbox, state="desk.db", model="embedded")
+    assert "could not be read" not in client.get("/").text and "no reading" in client.get(PROMISE).text
+
+
 def test_a_late_payment_can_be_ruled_out_and_the_ruling_undone(board):
     client, url = board(sample("option_clock", "OPT-103.txt")), OPTION.replace("101", "103")
     assert "It goes the other way" in client.get(url).text

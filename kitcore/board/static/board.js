@@ -28,7 +28,7 @@ document.addEventListener("submit", async (event) => {
     for (const part of ["#top", "#main"]) one(part).replaceWith(one(part, page));
     say(one("#said", page).textContent, !response.ok);
     history.replaceState(null, "", form.action);
-    const doubted = form.matches(".doubted") && response.ok ? one(".doubted [data-stop]") : null;
+    const doubted = form.matches(".doubted") && response.ok ? (one(".doubted [data-stop], .reading.open") ?? one("#next")) : null;
     (doubted ?? document.getElementById(origin) ?? document.getElementById(following) ?? one(".reading.open") ?? one("#next"))?.focus();
   } catch {
     say("The board did not answer. Check that it is running, then reload to see what was stored.", true);
@@ -87,4 +87,4 @@ document.addEventListener("keydown", (event) => {
 });
 
 one("#said").addEventListener("click", () => say(""));
-one(".reading.open")?.focus({ preventScroll: true });
+one(".doubted [data-stop], .reading.open")?.focus({ preventScroll: true });
