@@ -55,6 +55,8 @@ TIMES = {
     "range like an offset": lambda t: [f"{t:%F %R}-{t + HALF:%R}"],
     "range of times": lambda t: [f"{t:%F}", f"{t:%R} - {t + HALF:%R}"],
     "periods": lambda t: [f"{t:%Y%m%d}", t.hour * 2 + t.minute // 30 + 1],
+    "hours and minutes": lambda t: [f"{t:%F}", t.hour, t.minute],
+    "UTC and local": lambda t: [f"{t - timedelta(hours=1):%FT%TZ}", f"{t:%FT%T}+01:00"],
     "no colon": lambda t: [f"{t:%F}", t.hour * 100 + t.minute],
     "compact": lambda t: [f"{t:%Y%m%d%H%M}"],
     "epoch": lambda t: [int(t.replace(tzinfo=UTC).timestamp())],

@@ -13,8 +13,10 @@ from kitcore.types import Document, Notice, Quote
 from .blocks import Block, blocks_of
 from .builder import interval_minutes
 from .cells import TIMES, Kind, kind_of, minute_of, order_shown
-from .columns import Guess, Plan, channel_names
+from .columns import Guess
 from .counts import Count, Days, are_ends, fills_days, is_cut_elsewhere, weigh_length, with_own_midnights
+from .lanes import channel_names
+from .plan import NAMING, Plan
 from .reads import Failures, Read, Reader, Series, stated_date
 from .schema import MeterDay, Rules
 
@@ -49,7 +51,7 @@ class Export:
         self.plans = [Plan(blocks, rules) for blocks in by_header.values()]
         self.plan_of = {block: plan for plan in self.plans for block in plan.blocks}
         self.readable = [plan for plan in self.plans if not lacks(plan)]
-        self.guesses = [guess for plan in self.readable for guess in plan.guesses]
+        self.guesses = [guess for plan in self.readable for guess in plan.columns.guesses]
         zone = ZoneInfo(rules.timezone) if rules.timezone else None
         self.spelling = Spelling(rules.date_order or self._date_order(), rules.decimal_mark, zone)
         self.reader, self._days = Reader(self.spelling, self.failures), Days()
@@ -57,7 +59,7 @@ class Export:
     def _date_order(self) -> str | None:
         """One date that can be read in only one way settles the rest."""
         texts = (
-            text for plan in self.plans for column in plan.columns if column.kind in TIMES for text in column.counts
+            text for plan in self.plans for column in plan.columns.all if column.kind in TIMES for text in column.counts
         )
         labels = (label for plan in self.plans for label in plan.blocks[0].labels)
         stated = (text for block in self.plan_of for text in (*block.above.fields.values(), *block.above.dates))
@@ -69,7 +71,7 @@ class Export:
         self._read()
         found = self.reader.series()
         for series in found:
-            if series.plan.stamp.date and series.plan.stamp.time and series.plan.stamp.time.role != "interval_start":
+            if series.plan.times.date and series.plan.times.time and series.plan.times.time.role != "interval_start":
                 series.reads = with_own_midnights(series.reads)
         ends = {plan: self._are_ends(plan, [each for each in found if each.plan is plan]) for plan in self.readable}
         return [self._channel(series, ends[series.plan]) for series in found]
@@ -89,7 +91,7 @@ class Export:
             self.reader.note_faults(block)
 
     def _are_ends(self, plan: Plan, series: Sequence[Series]) -> bool:
-        time = plan.stamp.time
+        time = plan.times.time
         if time and series and time.role == "interval_time":
             ends, is_sure = are_ends(series, self.spelling.zone)
             time.role, other = ("interval_end", "interval_start") if ends else ("interval_start", "interval_end")
@@ -106,7 +108,7 @@ class Export:
                 zone = ZoneInfo(named)
             except (KeyError, ValueError, OSError):
                 zone = getattr(self.reader.meaning(f"2000-01-01 00:00 {named}"), "tzinfo", zone)
-        if ends and series.plan.stamp.date and not minute_of(min(read.at for read in reads)):
+        if ends and series.plan.times.date and not minute_of(min(read.at for read in reads)):
             # Sorted by their times, the days' last intervals have come first.
             reads = [read if minute_of(read.at) else read._replace(at=read.at + timedelta(1)) for read in reads]
         days = self._days.of(reads, zone, ends)
@@ -124,7 +126,7 @@ class Export:
             if name not in own and name != "flow_date":
                 yield name, Value(text, Quote(text, place="above the table"))
         for name, column in own.items():
-            agreeing = rows[:1] if column.role in ("service_point", "channel", "run_at", "flags") else reversed(rows)
+            agreeing = rows[:1] if column.role in (*NAMING, "flags") else reversed(rows)
             for text, number in {cells[column.index]: number for number, cells in agreeing}.items():
                 quote = Quote(str(text), place=f"{block.place(number)}, {column.label}") if text else None
                 yield name, Value(text, quote, column.label)
@@ -142,7 +144,7 @@ class Export:
         zone = channel.zone if reads else channel.zone or channel.series.reads[-1].at.tzinfo
         count = self._days.count(flow_date, reads, length, zone, channel.ends)
         if not given:
-            weigh_length(count, reads, is_shown=not channel.series.plan.number or length in self._whole_lengths)
+            weigh_length(count, reads, is_shown=not channel.series.plan.times.number or length in self._whole_lengths)
         if count.has_a_gap() and channel.is_cut_elsewhere:
             count.doubt(_CUT_ELSEWHERE)
         if count.has_a_gap() and channel.series.unread:
@@ -160,7 +162,7 @@ class Export:
 
     @cached_property
     def _whole_lengths(self) -> set[int]:
-        numbered = [(each, each.series.plan.number) for each in self.channels]
+        numbered = [(each, each.series.plan.times.number) for each in self.channels]
         return {
             each.length for each, by in numbered if by and each.length and fills_days(each.days, each.length, by.label)
         }
@@ -173,11 +175,10 @@ class Export:
 
 def lacks(plan: Plan) -> list[str]:
     """The fields without which a table's rows are not intervals."""
-    time, lanes = plan.stamp.time, plan.lanes
-    is_a_day = "flags" in plan.own or any(lane.slot is not None for lane in lanes)
-    has_dates = plan.stamp.date or any(lane.date for lane in lanes) or all(map(stated_date, plan.blocks))
+    time, lanes = plan.times.time, plan.lanes
+    has_dates = plan.times.date or any(lane.date for lane in lanes) or all(map(stated_date, plan.blocks))
     missing = []
-    if not (time or plan.number or is_a_day):
+    if not (time or plan.times.number or plan.rows_are_days):
         missing.append("interval_start")
     elif not has_dates and not (time and time.kind is Kind.MOMENT):
         missing.append("flow_date")
@@ -190,7 +191,7 @@ def _is_dated(text: str) -> bool:
 
 def _sheets_overlap(plan: Plan) -> bool:
     """Whether two sheets of a workbook have the same times, and so cannot be parts of one meter's data."""
-    columns = [column.index for column in (*plan.stamp, plan.number) if column]
+    columns = [column.index for column in plan.times if column]
     sheets = [block for block in plan.blocks if block.rows and not re.search(r"\.\w{3,4}$", block.sheet)]
     starts = {block.sheet: tuple(block.rows[0][1][index] for index in columns) for block in sheets}
     return bool(columns) and len(set(starts.values())) < len(starts)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from difflib import SequenceMatcher
 from functools import cache, partial
-from itertools import combinations, pairwise
+from itertools import combinations
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -17,8 +17,11 @@ from kitcore.types import DocumentError, Notice, key
 
 from .blocks import Block, Row
 from .cells import When, flag_of, minutes_between, reading, when
-from .columns import Column, Lane, Plan, Stamp
+from .columns import Column
 from .days import midnight
+from .lanes import Lane
+from .plan import Plan
+from .times import Times, is_utc
 
 _WORST_FIRST = "FQMEA"
 _SAYS_NO = ("", "0", "no", "n", "f", "false", "-")
@@ -95,6 +98,7 @@ class Reader:
     def __init__(self, spelling: Spelling, failures: Failures) -> None:
         self._failures, self._has_zone = failures, spelling.zone is not None
         self.when = cache(partial(when, spelling=spelling))
+        self._numbers = cache(_numbers_in)
         self._series: dict[tuple[object, ...], Series] = {}
 
     def series(self) -> list[Series]:
@@ -105,24 +109,18 @@ class Reader:
 
     def read(self, plan: Plan, block: Block, meter: str, channel: str) -> None:
         """`meter` and `channel` are the block's own, for where its rows name none."""
-        keys = plan.naming()
-        key_of = _picker(keys)
-        rows = _filled_down(block.rows, [*keys, plan.stamp.date])
-        time_of, time_cells = (
-            cache(partial(self._time, plan, block)),
-            _picker([*plan.stamp, plan.end.time, plan.number]),
-        )
-        places = _slots(plan)
+        name_cells, time_cells = _picker(plan.naming()), _picker(plan.times)
+        rows = _filled_down(block.rows, [*plan.naming(), plan.times.date])
         for lane in plan.lanes:
             series_of = cache(partial(self._series_of, plan, block, lane, meter, channel))
-            mark_of, place = _marker(lane), places.get(lane.slot)
+            time_of, mark_of = cache(partial(self._time, plan.times, block, lane)), _marker(lane)
             for row in rows:
                 cells = row[1]
-                series = series_of(key_of(cells))
+                series = series_of(name_cells(cells))
                 try:
                     if "service_point" in plan.own and not series.name.meter:
                         raise ValueError("service_point: has no value")
-                    at, number, minutes = time_of(lane.date, place, time_cells(cells))
+                    at, number, minutes = time_of(time_cells(cells))
                 except Ambiguous as error:
                     raise DocumentError(str(error)) from None
                 except (ValueError, OverflowError) as error:
@@ -160,25 +158,24 @@ class Reader:
         except ValueError:
             return text
 
-    def _time(
-        self, plan: Plan, block: Block, day: str, place: tuple[int, int] | None, cells: tuple[str, ...]
-    ) -> tuple[datetime, int | None, int]:
-        texts = dict(zip(filter(None, [*plan.stamp, plan.end.time, plan.number]), cells, strict=True))
-        day = texts[plan.stamp.date] if plan.stamp.date else day or stated_date(block)
-        if plan.stamp.time:
-            at, minutes = self._moment(plan.stamp, day, texts[plan.stamp.time])
-            if plan.end.time and texts[plan.end.time]:
-                minutes = minutes_between(at, self.when(_with_colon(texts[plan.end.time])).at)
+    def _time(self, times: Times, block: Block, lane: Lane, cells: tuple[str, ...]) -> tuple[datetime, int | None, int]:
+        """A read's time, its number and its length."""
+        texts = dict(zip(filter(None, times), cells, strict=True))
+        day = texts[times.date] if times.date else lane.date or stated_date(block)
+        if times.time:
+            at, minutes = self._moment(times.time, day, texts[times.time])
+            if times.end and texts[times.end]:
+                minutes = minutes_between(at, self.when(_with_colon(texts[times.end])).at)
             return at, None, minutes
-        start = self.midnight(day)
-        if plan.number:
-            if not texts[plan.number].isdecimal() or len(texts[plan.number]) > 4:
-                raise ValueError(f"{texts[plan.number][:40]!r} is not an interval's number")
-            return start, int(texts[plan.number]) - ("0" not in plan.number.counts), 0
-        index, minutes = place or (0, 0)
-        if plan.slots_are_minutes:
-            return start + timedelta(minutes=index), None, minutes
-        return start, index, 0
+        if times.number:
+            number = _whole(texts[times.number]) - (0 not in self._numbers(times.number))
+            if times.part:
+                parts = self._numbers(times.part)
+                number = number * len(parts) + parts.index(_whole(texts[times.part]))
+            return self.midnight(day), number, 0
+        if lane.minutes:
+            return self.midnight(day) + timedelta(minutes=lane.slot or 0), None, lane.minutes
+        return self.midnight(day), lane.slot, 0
 
     def midnight(self, text: str) -> datetime:
         day = self.when(text).at if text else None
@@ -186,14 +183,13 @@ class Reader:
             raise ValueError("flow_date: has no date")
         return midnight(day.date() if isinstance(day, datetime) else day, None)
 
-    def _moment(self, stamp: Stamp, day: str, text: str) -> tuple[datetime, int]:
-        assert stamp.time
+    def _moment(self, time: Column, day: str, text: str) -> tuple[datetime, int]:
         found: When = self.when(_with_colon(text))
         if isinstance(found.at, timedelta):
             at = self.midnight(day) + found.at
         else:
             at = found.at if isinstance(found.at, datetime) else midnight(found.at, None)
-        if self._has_zone and at.tzinfo is None and "utc" in key(stamp.time.label).split():
+        if self._has_zone and at.tzinfo is None and is_utc(time):
             at = at.replace(tzinfo=UTC)
         return at, found.minutes
 
@@ -210,6 +206,16 @@ def name_of(plan: Plan, block: Block, cells: Sequence[str]) -> Name:
 def stated_date(block: Block) -> str:
     only = block.above.dates[0] if len(set(block.above.dates)) == 1 else ""
     return block.above.fields.get("flow_date", only)
+
+
+def _numbers_in(column: Column) -> list[int]:
+    return sorted({int(text) for text in column.counts if text.isdecimal() and len(text) <= 4})
+
+
+def _whole(text: str) -> int:
+    if not text.isdecimal() or len(text) > 4:
+        raise ValueError(f"{text[:40]!r} is not an interval's number")
+    return int(text)
 
 
 def _with_colon(text: str) -> str:
@@ -232,17 +238,6 @@ def _filled_down(rows: list[Row], columns: Sequence[Column | None]) -> list[Row]
         above = filled[-1][1]
         filled.append((number, [cell or (above[index] if index in sparse else "") for index, cell in enumerate(cells)]))
     return filled if sparse else rows
-
-
-def _slots(plan: Plan) -> dict[int | None, tuple[int, int]]:
-    """For a row that is a day: each slot's start in minutes and its length, or else its place counted from 0."""
-    slots = [lane.slot for lane in plan.lanes if lane.slot is not None]
-    if not slots or not plan.slots_are_minutes:
-        return {slot: (slot - min(slots), 0) for slot in slots}
-    ordered = sorted(set(slots))
-    length = min(after - before for before, after in pairwise(ordered))
-    are_ends = slots[0] == length and slots[-1] % 1440 == 0
-    return {slot: ((slot - length) % 1440 if are_ends else slot, length) for slot in slots}
 
 
 def _lettered(text: str, at: datetime, row: Row, block: Block) -> list[Read]:

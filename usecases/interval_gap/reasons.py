@@ -7,7 +7,7 @@ from kitcore.layout import Count, Fields, unquote
 
 from . import parser
 from .cells import TIMES
-from .columns import Plan
+from .plan import Plan
 from .schema import Reason
 
 _CLOCK = re.compile(r"\d\d?:\d\d")
@@ -18,7 +18,9 @@ Entry = tuple[Mapping[str, str], int | None]
 
 def entries_in(plan: Plan, cells: Sequence[str], index: int | None) -> Iterator[Entry]:
     # In a table of reasons alone, the times are theirs.
-    times = [] if plan.lanes else [each for each in plan.columns if each.kind in TIMES and each.role not in plan.own]
+    times = (
+        [] if plan.lanes else [each for each in plan.columns.all if each.kind in TIMES and each.role not in plan.own]
+    )
     for columns in plan.reasons.values():
         entry = {name: cells[column.index] for name, column in columns.items() if cells[column.index]}
         if "text" in entry or "code" in entry:

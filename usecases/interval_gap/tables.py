@@ -158,7 +158,7 @@ class _Records:
         meaning = export.reader.meaning
         for meter in dict.fromkeys((name.meter.casefold(), "")):
             for other, block, row in self._asides.get(meter, ()):
-                stamp = export.plan_of[block].stamp
+                stamp = export.plan_of[block].times
                 dated = stamp.date or (stamp.time if stamp.time and stamp.time.kind is Kind.MOMENT else None)
                 day = row[1][dated.index] if dated else ""
                 is_its_own = key(other.channel) in ("", key(name.channel)) and meaning(other.run) in (
@@ -201,7 +201,7 @@ class _Records:
     def _entries(self, reads: list[Read], count: Count, asides: list[tuple[Block, Row]]) -> list[Entry]:
         plans = self._export.plan_of
         plan, entries = plans[reads[0].block], list[Entry]()
-        if plan.reasons and (plan.stamp.time or plan.number):
+        if plan.reasons and (plan.times.time or plan.times.number):
             for read, index in zip(reads, count.indexes, strict=True):
                 entries += entries_in(plans[read.block], read.row[1], index)
         elif plan.reasons:

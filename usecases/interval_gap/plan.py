@@ -1,0 +1,112 @@
+"""Step 2: gives each column under a header its role, by what its cells hold. Names and the rulebook break ties."""
+
+from collections.abc import Sequence
+
+from kitcore.privacy import personal_heading
+
+from .blocks import FEWEST_SLOTS, Block
+from .cells import UNIT, Kind
+from .columns import CODE, STATUSES, WITHHELD, Column, Columns, assign
+from .lanes import Lane, holds_flags, is_explained, lanes_across, lanes_down, may_be_statuses, share_flags
+from .names import LAYOUT
+from .schema import Rules
+from .times import find_times
+
+NAMING = ("service_point", "channel", "run_at")
+
+
+class Plan:
+    def __init__(self, blocks: Sequence[Block], rules: Rules) -> None:
+        self.blocks, self.columns = blocks, Columns(blocks, rules)
+        # The columns of a meter-day's own fields, and of each of a row's reasons.
+        self.own: dict[str, Column] = {}
+        self.reasons: dict[int, dict[str, Column]] = {}
+        # Columns of unknown names that tell channels apart.
+        self.registers: list[Column] = []
+
+        self._take_named()
+        self.lanes = [Lane(None, slot=0)] if "flags" in self.own else lanes_across(self.columns)
+        self.rows_are_days = any(lane.slot is not None for lane in self.lanes)
+        self.times = find_times(self.columns, rows_are_days=self.rows_are_days)
+        personal = (each for each in self.columns.free() if personal_heading(each.label) and not each.is_mapped)
+        self.personal = assign(personal, WITHHELD)
+        if "flags" not in self.own:
+            flags = assign((each for each in self.columns.free() if holds_flags(self.columns, each)), "interval_flag")
+            self._take_naming()
+            self._take_values(flags)
+
+    def naming(self) -> list[Column]:
+        """The columns that name a row's series."""
+        return [*(self.own[name] for name in NAMING if name in self.own), *self.registers]
+
+    def _take_named(self) -> None:
+        """The fields that no cell can show, such as which of two times is the close."""
+        for column in sorted(self.columns.free(), key=lambda each: each.rank(each.name)):
+            if column.name == "flags" and max(map(len, column.counts), default=FEWEST_SLOTS) < FEWEST_SLOTS:
+                column.name = "interval_flag"
+            if column.name in LAYOUT.names and column.name != "flow_date" and column.name not in self.own:
+                self._take(column, column.name)
+            elif column.name.startswith("reason_"):
+                self._take_reason(column, column.name.removeprefix("reason_"))
+        for column in self.columns.free() if 0 in self.reasons else ():
+            # Beside a reason, "Description" or "Code" is enough of a name.
+            names = {claim.name for claim in LAYOUT.columns.claims(column.label) if claim.owner == "reason"}
+            for name in names & ({"text", "code", "first", "last"} - self.reasons[0].keys()):
+                self._take_reason(column, name)
+
+    def _take(self, column: Column, name: str) -> None:
+        self.own[name], column.role = column, name
+
+    def _take_reason(self, column: Column, name: str) -> None:
+        is_another = name in self.reasons.get(column.number, ())
+        self.reasons.setdefault(1000 + column.index if is_another else column.number, {})[name] = column
+        column.role = f"reason_{name}"
+
+    def _take_naming(self) -> None:
+        """A meter is a column of codes, and a channel is whatever else tells two rows of one time apart."""
+        labels = [each for each in self.columns.free(Kind.TEXT, Kind.NUMBER) if self._may_be_labels(each)]
+        codes = [each for each in labels if all(map(CODE.fullmatch, each.counts))]
+        if codes and self._lacks_a_meter():
+            self._take(max(codes, key=lambda column: len(column.counts)), "service_point")
+        while best := self._best_divider([each for each in labels if not each.role and len(each.counts) > 1]):
+            if self._lacks_a_meter() and all(text[-1].isdigit() for text in best.counts):
+                self._take(best, "service_point")
+            else:
+                self.registers += assign([best], "channel")
+
+    def _lacks_a_meter(self) -> bool:
+        is_stated = any("service_point" in block.above.fields for block in self.blocks)
+        return not is_stated and "service_point" not in self.own and self.columns.may_guess("service_point")
+
+    def _may_be_labels(self, column: Column) -> bool:
+        """Each of its values has many rows, and it is not the only column that could hold the readings."""
+        most = self.columns.size if self.rows_are_days else max(self.columns.size // 4, 1)
+        if column.name or UNIT.search(column.label) or len(column.counts) > most:
+            return False
+        has_other_numbers = bool(self.lanes) or len(self.columns.free(Kind.NUMBER)) > 1
+        return column.kind is Kind.TEXT or (has_other_numbers and bool(column.whole_numbers()))
+
+    def _best_divider(self, candidates: Sequence[Column]) -> Column | None:
+        if not candidates:
+            return None
+        known = [*self.naming(), *self.times]
+        before = self.columns.different(*known)
+        repeats = len(self.columns.rows) - before
+        if repeats < (1 if self.rows_are_days else FEWEST_SLOTS):
+            return None
+        gains = {each: self.columns.different(*known, each) - before for each in candidates}
+        best = max(candidates, key=lambda each: (gains[each], -len(each.counts)))
+        return best if gains[best] >= min(repeats / 2, before / 5) else None
+
+    def _take_values(self, flags: list[Column]) -> None:
+        columns = self.columns
+        self.lanes = self.lanes or lanes_down(columns, names_its_meter="service_point" in self.own)
+        if flags and not self.lanes:
+            self.lanes = [Lane(None)]
+        flags += assign((each for each in columns.free() if each.name == "interval_substitute"), "interval_substitute")
+        reads = max((lane.value.filled for lane in self.lanes if lane.value), default=columns.size)
+        suspects = [each for each in columns.free() if may_be_statuses(columns, each, reads)]
+        flags += assign(
+            (each for each in suspects if not is_explained(columns, each, self.naming(), self.times)), STATUSES
+        )
+        share_flags(columns, flags, self.lanes)
