@@ -14,6 +14,7 @@ from .names import LAYOUT
 from .times import Times
 
 _MOST_STATUSES, _MOST_CODES = 12, 6
+_STATUS = re.compile(r"status|quality|flag")
 _DIRECTION = re.compile(r"\b(import|export|delivered|received|generation|feed in)(?:ed)?\b")
 
 
@@ -146,6 +147,8 @@ def may_be_statuses(columns: Columns, column: Column, reads: int) -> bool:
 
 def is_explained(columns: Columns, column: Column, naming: Sequence[Column], times: Times) -> bool:
     """As a site's name is by its meter, a unit by its channel, or a tariff by the time of day."""
+    if _STATUS.search(key(column.label)):
+        return False
     dated, timed = times.date or times.time, times.number or times.time
     days = len({text.partition(" ")[0][:10] for text in dated.counts}) if dated else 0
     series = columns.different(*naming)

@@ -86,19 +86,19 @@ def file_meter(source: str) -> str:
 class _Records:
     def __init__(self, export: Export, build: Build) -> None:
         self._export, self._build, self._doc = export, build, export.doc
-        self._rivals = [(guess, _counted(export.rival(guess))) for guess in export.channels and export.guesses]
         # The last day of each snapshot.
         self._last: dict[str, date] = {}
         for channel in export.channels:
             run = channel.series.name.run
             self._last[run] = max(self._last.get(run, date.min), *channel.days)
+        self._rivals = [(guess, _counted(export.rival(guess))) for guess in export.guesses]
         self._asides: dict[str, list[_Aside]] = {}
         self._warnings: list[Notice] = []
         self._gather_asides()
 
     def _gather_asides(self) -> None:
         """Tables of reasons, or of what is on file for each meter."""
-        export, read = self._export, set()
+        export, read = self._export, set[str]()
         for plan in export.plans:
             is_aside = plan not in export.readable and (plan.reasons or "service_point" in plan.own)
             for block in plan.blocks if is_aside else ():
