@@ -5,6 +5,7 @@ from ._align import Aligner
 from ._columns import Part
 from ._fields import ITEM, Fields, Value, read_value
 from ._figures import Figures, Match
+from ._holds import Holds
 from ._kinds import Amount, Count, Date, Flag, Label, Moment, Months
 from ._layout import Layout
 from ._page import Page, entries, pipe_rows, unquote
@@ -12,22 +13,30 @@ from ._parser import UseCaseParser, check_whole, found, located
 from ._picture import render
 from ._quotes import Cursor
 from ._records import has_fields, layout_of, records
+from ._respell import respelled
 from ._rows import Row
+from ._survey import COLUMN_CODES, Built, Choice, Column, Finding, Survey, Way, ignoring, rivalry, unread_column
 from ._tables import Group, Tables
 from ._values import Ambiguous, Spelling, comparable, find_dates, parse_moment, split_moment
 
 __all__ = [
+    "COLUMN_CODES",
     "ITEM",
     "Aligner",
     "Ambiguous",
     "Amount",
+    "Built",
+    "Choice",
+    "Column",
     "Count",
     "Cursor",
     "Date",
     "Fields",
     "Figures",
+    "Finding",
     "Flag",
     "Group",
+    "Holds",
     "Label",
     "Layout",
     "Match",
@@ -37,15 +46,18 @@ __all__ = [
     "Part",
     "Row",
     "Spelling",
+    "Survey",
     "Tables",
     "UseCaseParser",
     "Value",
+    "Way",
     "check_whole",
     "comparable",
     "entries",
     "find_dates",
     "found",
     "has_fields",
+    "ignoring",
     "key",
     "layout_of",
     "located",
@@ -54,6 +66,9 @@ __all__ = [
     "read_value",
     "records",
     "render",
+    "respelled",
+    "rivalry",
     "split_moment",
     "unquote",
+    "unread_column",
 ]

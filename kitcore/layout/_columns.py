@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from ..privacy import is_contact_label, personal_heading
@@ -41,10 +42,25 @@ class Claim(NamedTuple):
     number: int
     weak: bool
     on_page: bool
+    vague: bool = False
 
     @property
     def path(self) -> str:
         return f"{self.owner}_{self.name}" if self.owner else self.name
+
+
+class Told(NamedTuple):
+    """What the rulebook and the caller say of a file's columns."""
+
+    mapped: tuple[tuple[str, str], ...] = ()
+    # The keys of headings that stand for no field.
+    ignored: frozenset[str] = frozenset()
+    # Fields that take no column at all, and those that take none by a vague name.
+    constant: frozenset[str] = frozenset()
+    unguessed: frozenset[str] = frozenset()
+
+    def allows(self, claim: Claim) -> bool:
+        return claim.path not in self.constant and not (claim.vague and claim.path in self.unguessed)
 
 
 @dataclass(slots=True)
@@ -57,26 +73,28 @@ class Plan:
     parts: dict[str, dict[int, dict[str, int]]] = field(default_factory=dict)
     contacts: list[tuple[int, str]] = field(default_factory=list)
     others: list[int] = field(default_factory=list)
+    # By its index, the claim that got each column.
+    claims: dict[int, Claim] = field(default_factory=dict)
 
 
-def _words(label: str) -> list[str]:
+def words_of(label: str) -> list[str]:
     words = (_SAME.get(word, word) for word in map(str.casefold, _WORD.findall(label)))
     return [word for word in words if word]
 
 
 def squash(label: str) -> str:
     """A name without case, spaces or filler, and with one spelling of "number", "reference" and "on"."""
-    return "".join(_words(label))
+    return "".join(words_of(label))
 
 
 def pattern_of(name: str) -> str:
     """Plain words are squashed as a label would be. Anything else is a pattern in that spelling already."""
-    name = name.strip("~ ")
+    name = name.lstrip("~? ").rstrip()
     return squash(name) if name.replace(" ", "").isalpha() else name.replace(" ", "")
 
 
 def _numbered(label: str) -> tuple[str, int]:
-    words = _words(label)
+    words = words_of(label)
     for index, word in enumerate(words):
         number = int(word.rstrip("stndrh")) if word[0].isdecimal() else _ORDINALS.get(word)
         if number:
@@ -89,6 +107,7 @@ class Columns:
     """`names` gives each field its patterns, best first and split by commas, in the spelling of `squash`.
 
     A pattern after `~` is too general to count alone: it needs its part's prefix, or other columns of its owner.
+    One after `?` counts alone, but a column found by either is only a guess.
     Those after a semicolon name only a column, and never a line or heading of a page.
     """
 
@@ -105,12 +124,14 @@ class Columns:
                 self._add(owner, name, [*prefixed, *listed, *([] if index else [part.prefix])])
         self._any = re.compile("|".join(f"(?:{pattern.pattern})" for pattern, _ in self._patterns) or "(?!)")
         self.claims = lru_cache(maxsize=4096)(self._claims)
+        self.mentions = lru_cache(maxsize=4096)(self._mentions)
         self.plan = lru_cache(maxsize=256)(self._plan)
 
     def _add(self, owner: str, name: str, anywhere: Sequence[str], in_tables: Sequence[str] = ()) -> None:
         for rank, text in enumerate((*anywhere, *in_tables)):
             if text.strip():
-                claim = Claim(rank, owner, name, 0, weak=text.lstrip()[0] == "~", on_page=rank < len(anywhere))
+                sign = text.lstrip()[0]
+                claim = Claim(rank, owner, name, 0, weak=sign == "~", on_page=rank < len(anywhere), vague=sign in "~?")
                 self._patterns.append((re.compile(pattern_of(text)), claim))
 
     def _claims(self, label: str) -> Sequence[Claim]:
@@ -124,6 +145,18 @@ class Columns:
                     return found
         return ()
 
+    def _mentions(self, label: str) -> frozenset[str]:
+        """The fields that one word of the label names, or two words in a row."""
+        words = words_of(label[:_LONGEST_NAME])
+        phrases = (*words, *map(" ".join, pairwise(words)))
+        return frozenset(claim.path for phrase in phrases for claim in self.claims(phrase) if not claim.weak)
+
+    def named(self, name: str) -> Sequence[Claim]:
+        """What a field's name in a rulebook stands for."""
+        claims = self.claims(name)
+        exact = [claim for claim in claims if squash(claim.path) in (squash(name), _numbered(name)[0])]
+        return exact[:1] or [claim for claim in claims if not claim.weak] or claims
+
     def on_page(self, label: str, owner: str = OWN, mapped: tuple[tuple[str, str], ...] = ()) -> Claim | None:
         """The field of the record, or of one of its parts, that a page's label best stands for."""
         claims = [claim for claim in self._claimed(label, mapped) if claim.owner == owner and claim.on_page]
@@ -134,20 +167,20 @@ class Columns:
         name = squash(title[:_LONGEST_NAME].rpartition("/")[2].removesuffix(".csv"))
         return next((owner for owner, part in self.parts.items() if re.fullmatch(part.prefix, name)), None)
 
-    def _plan(
-        self, labels: tuple[str, ...], mapped: tuple[tuple[str, str], ...], hint: str | None, named: bool
-    ) -> Plan:
+    def _plan(self, labels: tuple[str, ...], told: Told, hint: str | None, named: bool) -> Plan:
         """`hint` is the part that the table is said to hold. `named` is whether a line above it names its record."""
-        claims = [(claim, index) for index, label in enumerate(labels) for claim in self._claimed(label, mapped)]
+        claims = self._all_claims(labels, told)
         strong = sorted(pair for pair in claims if not pair[0].weak)
         weak = sorted(pair for pair in claims if pair[0].weak and not (named and pair[0][1:3] == (OWN, self._key)))
-        main = not self._anchors or any(not c.owner and c.name in self._anchors for c, _ in strong)
+        anchors = self._anchors - told.constant
+        main = not anchors or any(not c.owner and c.name in anchors for c, _ in strong)
         plan, taken = Plan(labels, main), set[int]()
 
         def give(pairs: Iterable[tuple[Claim, int]]) -> None:
             for claim, index in pairs:
-                if index not in taken and self._place(plan, claim, index, mapped):
+                if index not in taken and self._place(plan, claim, index, told.mapped):
                     taken.add(index)
+                    plan.claims[index] = claim
 
         give(pair for pair in strong if not pair[0].owner and (main or pair[0].name == self._key or pair[0].rank < 0))
         give(pair for pair in strong if pair[0].owner)
@@ -164,13 +197,28 @@ class Columns:
         plan.contacts = _contacts(labels, taken, plan)
         return plan
 
+    def _all_claims(self, labels: Sequence[str], told: Told) -> list[tuple[Claim, int]]:
+        claims = [
+            (claim, index)
+            for index, label in enumerate(labels)
+            if key(label) not in told.ignored
+            for claim in self._claimed(label, told.mapped)
+            if told.allows(claim)
+        ]
+        # A mapped "1st Extension" belongs with the "1st Ext Paid" beside it.
+        numbered = {(claim.owner, claim.number) for claim, _ in claims if claim.number}
+        for place, (claim, index) in enumerate(claims):
+            number = _numbered(labels[index])[1] if claim.rank < 0 and not claim.number else 0
+            if (claim.owner, number) in numbered:
+                claims[place] = claim._replace(number=number), index
+        return claims
+
     def _claimed(self, label: str, mapped: tuple[tuple[str, str], ...]) -> Sequence[Claim]:
         """A column that the rulebook names is read as if it were headed by its field, before all others."""
         for name, column in mapped:
-            claims = self.claims(name) if column and key(column) == key(label) else ()
+            claims = self.named(name) if column and key(column) == key(label) else ()
             if claims:
-                strong = [claim for claim in claims if not claim.weak]
-                return [claim._replace(rank=-1, weak=False, on_page=True) for claim in strong or claims]
+                return [claim._replace(rank=-1, weak=False, on_page=True, vague=False) for claim in claims]
         return self.claims(label)
 
     def _place(self, plan: Plan, claim: Claim, index: int, mapped: tuple[tuple[str, str], ...]) -> bool:
@@ -214,4 +262,6 @@ def _contacts(labels: Sequence[str], taken: set[int], plan: Plan) -> list[tuple[
             found.append((index, "contact"))
         elif kind:
             found.append((index, label))
+        elif index in taken and personal_heading(plan.claims[index].name):
+            found.append((index, plan.claims[index].name))
     return found

@@ -54,7 +54,8 @@ class UseCaseParser:
                 return
             if usecase is None:
                 names = ", ".join(each.name for each in self._usecases)
-                raise DocumentError(f"unrecognised: it has the headings or columns of none of {names}")
+                hint = ". `kitcore inspect FILE` shows what to map" if doc.tables else ""
+                raise DocumentError(f"unrecognised: it has the headings or columns of none of {names}{hint}")
             items = list(usecase.parse(doc, self._rulebooks[usecase.name]))
             if not items:
                 raise DocumentError("holds no records")

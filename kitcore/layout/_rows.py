@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..privacy import personal_heading
 from ..types import Broken, Document, Header, Marked, Quote, Table, key
-from ._columns import Claim, Columns, Plan, squash
+from ._columns import Claim, Columns, Plan, Told, squash
 from ._fields import Value
 from ._values import Spelling, find_dates
 
@@ -34,6 +34,8 @@ class Row:
     mark: str = ""
     # Whether it belongs to more than one run of its record.
     shared: bool = False
+    # The cells as the file has them, if some were translated or respelled.
+    written: Sequence[str] | None = None
 
     @property
     def place(self) -> str:
@@ -46,7 +48,12 @@ class Row:
 
     def value(self, index: int) -> Value:
         text, label = self.cells[index], self.plan.labels[index]
-        return Value(text, Quote(str(text), place=f"{self.place}, {label}") if text else None, label)
+        written = self.written[index] if self.written else text
+        return Value(text, Quote(str(written), place=f"{self.place}, {label}") if written else None, label)
+
+    def rewrite(self, index: int, text: str) -> None:
+        self.written = self.written or self.cells
+        self.cells = (*self.cells[:index], text, *self.cells[index + 1 :])
 
     def entries(self, part: str) -> Iterator[dict[str, str]]:
         """The fields of each of the part's entries that has a value. One from numbered columns has `number`."""
@@ -68,11 +75,15 @@ class Row:
 
 
 class Sheets:
-    """A document's data rows, the contact details above its tables, and the sheets in which no header was found."""
+    """A document's data rows, the contact details above its tables, and the sheets in which no header was found.
 
-    def __init__(self, doc: Document, columns: Columns, mapped: Mapping[str, str], by: str, fewest: int) -> None:
-        self._columns, self._mapped, self._key, self._fewest = columns, tuple(mapped.items()), by, fewest
-        self._renamed = {key(column): name for name, column in mapped.items() if column}
+    A header has at least `fewest` known names. With none asked for, it is the first full row of words.
+    """
+
+    def __init__(self, doc: Document, columns: Columns, told: Told, by: str, fewest: int) -> None:
+        self._columns, self._told, self._key, self._fewest = columns, told, by, fewest
+        self._renamed = {key(column): name for name, column in told.mapped if column}
+        self._widest = 0
         self.rows: list[Row] = []
         self.unread: list[str] = []
         self.cover: dict[str, str] = {}
@@ -89,13 +100,14 @@ class Sheets:
     def _cut(self, table: Table, sheet: str, stated: dict[str, str]) -> Iterator[Row]:
         plan, above, hint, typed = None, dict(stated), self._columns.part_named(table.name), None
         self.headed, is_json, last = False, False, 0
+        self._widest = max((len(cells) - cells.count("") for _, cells in table.rows[:30]), default=0)
         for position, (number, cells) in enumerate(table.rows):
             gap, last = number > last + 1, number
             filled = len(cells) - cells.count("")
             # A JSON line is never a title or a total, and a broken row is reported whatever it is.
             open_to_doubt = not isinstance(cells, Broken) and not is_json
             if isinstance(cells, Header) or (open_to_doubt and self._heads(cells, plan)):
-                plan, above = self._columns.plan(tuple(cells), self._mapped, hint, self._key in stated), {**stated}
+                plan, above = self._columns.plan(tuple(cells), self._told, hint, self._key in stated), {**stated}
                 typed = next((i for i in plan.others if _TYPE.fullmatch(squash(cells[i][:40]))), None)
                 self.headed, is_json = True, isinstance(cells, Header)
                 hint = hint if is_json else None
@@ -121,7 +133,7 @@ class Sheets:
             fault = fault or "has more cells than its header; put quotes round a value that holds the delimiter"
         part = None if typed is None else self._columns.part_named(cells[typed])
         if part:
-            plan = self._columns.plan(tuple(plan.labels), self._mapped, part, self._key in above)
+            plan = self._columns.plan(tuple(plan.labels), self._told, part, self._key in above)
         return Row(sheet, number, cells, plan, above, fault, mark)
 
     def _heads(self, cells: Sequence[str], current: Plan | None) -> bool:
@@ -134,6 +146,8 @@ class Sheets:
         keyed = any(not c.owner and c.name == self._key and not c.weak for claims in known for c in claims)
         if keyed and len(names) > 1 and (len(known) > 1 or not _DIGIT.search("".join(names))):
             return True
+        if current is None and not self._fewest:
+            return 3 * len(names) > 2 * self._widest
         if current is None:
             return len(known) >= self._fewest and (len(names) > 1 or len(cells) == 1)
         # Values can read like column names: "payment", "exercised".

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import datetime
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from ..privacy import Secrets, collect, personal_heading
-from ..types import Document, DocumentError, Origin, Quote, Record, Rulebook, explain
-from ._columns import OWN, Columns, Part, Plan, pattern_of, squash
+from ..types import Document, DocumentError, Number, Origin, Quote, Record, Rulebook, explain, unread_content
+from ._columns import Columns, Part, pattern_of, squash
 from ._fields import Fields, Value
-from ._kinds import wanted
+from ._file import File
+from ._kinds import Amount, wanted
 from ._parser import located
-from ._rows import CONTACT, Row, Sheets
-from ._unread import Unread
+from ._rows import CONTACT, Row
+from ._survey import INSPECT, Built, Finding, Survey
 from ._values import Spelling, quoted
 
 T = TypeVar("T")
@@ -34,7 +35,10 @@ class Tables:
     Rows with the same `by` and `when` fields are one record. A row of a second table that lacks `when` belongs to
     each record with its `by`. A file must have a column for each of `needs`, and is recognised by two of `marks`.
     `prose` names the part that holds notes, so that notes under an unknown name are not passed over in silence.
-    `signs` does the same for optional fields: each has a pattern to look for in an unknown column's `name: value`.
+    `signs` does the same for optional fields, and an unknown column of yes and no may be the first of them.
+
+    With `statuses`, an unread status, flag or event is a doubt, unless it is among the words that this gives for the
+    record. `guess` may choose columns for what they hold, and `check` adds the use case's own findings to a survey.
     """
 
     model: type[BaseModel]
@@ -46,7 +50,10 @@ class Tables:
     needs: Sequence[str] = ()
     marks: Sequence[str] = ()
     prose: str | None = None
-    signs: Mapping[str, str] = field(default_factory=dict)
+    signs: Collection[str] = ()
+    statuses: Callable[[Any], Collection[str]] | None = None
+    guess: Callable[[Survey], Mapping[str, str]] | None = None
+    check: Callable[[Survey], Iterable[Finding]] | None = None
 
     @cached_property
     def columns(self) -> Columns:
@@ -59,7 +66,7 @@ class Tables:
                 labels = (label for label in map(squash, want.keys) if label not in listed)
                 names[name] = ",".join([*labels, more])
         names |= {name: f"{squash(name)},{more}" for name, more in self.names.items() if name not in names}
-        needed = set(self.needs) - {self.by}
+        needed = set(self.needs).intersection(names) - {self.by}
         return Columns(names, self.parts, self.by, needed - set(self.when) or needed)
 
     def found_in(self, doc: Document) -> set[str]:
@@ -77,65 +84,39 @@ class Tables:
         return (group.build(build) for group in self.groups(doc, rulebook))
 
     def groups(self, doc: Document, rulebook: Rulebook) -> Iterator[Group]:
-        return _File(self, doc, rulebook).groups()
-
-
-class _File:
-    def __init__(self, tables: Tables, doc: Document, rulebook: Rulebook) -> None:
-        self.tables, self.doc, self.rulebook, self.spelling = tables, doc, rulebook, Spelling.of(doc, rulebook)
-        fewest = 1 if len(tables.needs) == 1 and not tables.when else 2
-        sheets = Sheets(doc, tables.columns, rulebook.columns, tables.by, fewest)
-        self.rows = sheets.rows or ([Row("", 1, (), Plan((), main=True), sheets.cover)] if sheets.cover else [])
-        self.plans = list({id(row.plan): row.plan for row in self.rows}.values())
-        self.present = {name for plan in self.plans for name in plan.own}
-        self.present.update(*{id(row.above): row.above for row in self.rows}.values())
-        if not self.rows and len(sheets.unread) < len(doc.tables):
+        file = File.open(self, doc, rulebook)
+        if not file.rows and file.survey.skipped:
+            raise DocumentError("holds no records: the rulebook's skip_rows leaves out every row")
+        if not file.rows and len(file.sheets.unread) < len(doc.tables):
             raise DocumentError("holds no records: there is no row under its header")
-        for name in tables.needs:
-            if name not in self.present and not (doc.as_of and name in tables.when):
-                other = ", or give as_of" if name in tables.when else ""
-                raise DocumentError(f'has no column for {name}; set columns.{name} = "..." in the rulebook{other}')
-        columns = {(OWN, name) for name in self.present}
-        for plan in self.plans:
-            columns.update(
-                (part, name) for part, each in plan.parts.items() for found in each.values() for name in found
-            )
-        self.parts = {name for name, part in tables.parts.items() if (name, next(iter(part.names))) in columns}
-        self.meaning = lru_cache(maxsize=4096)(self._meaning)
-        self.unread = Unread(
-            columns=tables.columns,
-            fields=wanted(tables.model),
-            when=tables.when,
-            prose=tables.prose,
-            signs=tables.signs,
-            mapped=rulebook.columns,
-            plans=self.plans,
-            present=columns,
-            sheets=sheets.unread,
-            meaning=self.meaning,
-        )
+        if file.survey.missing:
+            raise file.survey.error()
+        return _Grouping(file).groups()
 
-    def _meaning(self, name: str, text: str) -> Any:
-        """What two spellings of one value have in common."""
-        want = wanted(self.tables.model).get(name)
-        try:
-            value = want.adapter.validate_python(text, context=self.spelling) if want and not want.text else None
-        except ValueError:
-            value = None
-        return value if value is not None and isinstance(value, Hashable) else text.casefold()
+    def survey(self, doc: Document, rulebook: Rulebook) -> Survey:
+        file = File.open(self, doc, rulebook)
+        file.survey.findings += [Finding(warning.code, warning.message) for warning in file.warnings]
+        return file.survey
+
+
+class _Grouping:
+    def __init__(self, file: File) -> None:
+        self.file, self.tables, self.meaning = file, file.tables, file.meaning
 
     def groups(self) -> Iterator[Group]:
         by, when = self.tables.by, self.tables.when
-        main = [plan for plan in self.plans if plan.main]
+        main = [plan for plan in self.file.plans if plan.main]
+        has_names = self.file.survey.has(by)
         dating = {name for plan in main for name in when if name in plan.own}
-        leads = {id(plan) for plan in main if dating <= plan.own.keys()} or set(map(id, main or self.plans))
+        leads = {id(plan) for plan in main if dating <= plan.own.keys()} or set(map(id, main or self.file.plans))
         records: dict[str, dict[Hashable, Group]] = {}
         ordered, rest = [], []
-        for name, row in self._named():
+        for row in self.file.rows:
+            name = row.get(by).casefold()
             if id(row.plan) not in leads or (name and self._is_adrift(row)):
                 rest.append((name, row))
                 continue
-            if by in self.present and not name:
+            if has_names and not name:
                 row.fault = row.fault or f"{by}: has no value"
                 moment: Hashable = id(row)
             elif when:
@@ -146,7 +127,7 @@ class _File:
                 moment = tuple(map(row.get, row.plan.own)) if row.plan.parts and name else id(row)
             runs = records.setdefault(name, {})
             if moment not in runs:
-                runs[moment] = Group(self, [])
+                runs[moment] = Group(self.file, [])
                 ordered.append(runs[moment])
             runs[moment].rows.append(row)
         work = 0
@@ -166,10 +147,12 @@ class _File:
                 group.rows.append(row)
             row.shared = len(found) > 1
             if not found and id(row.plan) in leads:
-                ordered.append(Group(self, [row]))
+                ordered.append(Group(self.file, [row]))
+            elif not found and name in self.file.skipped:
+                continue
             elif not found and (row.plan.parts or row.fault or row.plan.own.keys() != {by}):
                 lack = f"{quoted(row.get(by))} matches no row of the main table" if name else "has no value"
-                ordered.append(Group(self, [replace(row, fault=row.fault or f"{by}: {lack}")]))
+                ordered.append(Group(self.file, [replace(row, fault=row.fault or f"{by}: {lack}")]))
         return iter(ordered)
 
     def _is_adrift(self, row: Row) -> bool:
@@ -183,18 +166,6 @@ class _File:
             isinstance(self.meaning(*pair), str) for pair in zip(self.tables.when, when, strict=False)
         )
         return bool(unclear and row.plan.parts.keys() - {self.tables.prose})
-
-    def _named(self) -> Iterator[tuple[str, Row]]:
-        """Each row with its record's name. Under merged cells, or in a grouped report, it is that of the row above."""
-        by, last = self.tables.by, None
-        for row in self.rows:
-            own = row.plan.own
-            nameless = by in own and not row.get(by) and len(own) > 1 and row.plan.parts and not row.fault
-            if nameless and last and last.plan.labels == row.plan.labels and not any(map(row.get, own)):
-                kept = {index: last.cells[index] for index in own.values()}
-                row.cells = [kept.get(index, cell) for index, cell in enumerate(row.cells)]
-            last = row
-            yield row.get(by).casefold(), row
 
     def _narrowed(self, row: Row, owners: Mapping[Any, Group]) -> list[Group]:
         found = list(owners.items())
@@ -220,7 +191,7 @@ def _day(value: object) -> object:
 class Group:
     """One record's rows."""
 
-    _file: _File
+    _file: File
     rows: list[Row]
     # The row being read, which an error is put down to.
     at: Row | None = None
@@ -236,6 +207,10 @@ class Group:
     @property
     def rulebook(self) -> Rulebook:
         return self._file.rulebook
+
+    @property
+    def survey(self) -> Survey:
+        return self._file.survey
 
     @cached_property
     def secrets(self) -> Secrets:
@@ -253,20 +228,32 @@ class Group:
         """The record's own fields. Its rows must agree on them."""
         first = self.rows[0]
         values = {name: Value(text, Quote(text, place="above the table")) for name, text in first.above.items()}
+        values |= {claim.name: Value(text) for claim, text in self._file.constants if not claim.owner}
         for name, index in first.plan.own.items():
             values[name] = first.value(index)
         meaning, when = self._file.meaning, self._file.tables.when
+        summed = [name for name, how in self.rulebook.combine.items() if how == "sum"]
         for row in self.rows[1:]:
             for name, index in row.plan.own.items():
                 text, known = row.cells[index], values[name].text if name in values else None
-                if text == known:
+                if text == known or name in summed:
                     continue
                 if not known:
                     values[name] = row.value(index)
                 elif text and name not in when and meaning(name, text) != meaning(name, known):
                     self.at = row
-                    raise DocumentError(f"{name}: is {quoted(text)} here but {quoted(known)} in an earlier row")
-        return values
+                    raise DocumentError(
+                        f"{name}: is {quoted(text)} here but {quoted(known)} in an earlier row of the same record. "
+                        f"A rulebook can name another column for its id, or combine the rows; {INSPECT}"
+                    )
+        return values | {name: self._sum(name, values[name]) for name in summed if name in values}
+
+    def _sum(self, name: str, first: Value) -> Value:
+        texts = [row.get(name) for row in self.rows if name in row.plan.own and row.get(name)]
+        if len(texts) < 2:
+            return first._replace(text=texts[0]) if texts else first
+        reader = Fields((), self.spelling)
+        return first._replace(text=Number(sum(reader.value(Amount, text, name) for text in texts)))
 
     def values(self) -> dict[str, str]:
         return {name: value.text for name, value in self._own.items()}
@@ -286,7 +273,13 @@ class Group:
         return [fields for row in self.rows for fields in self.parts_in(row, part)]
 
     def parts_in(self, row: Row, part: str) -> list[Fields]:
-        return [Fields(entry.items(), self.spelling, doc=self.doc, place=row.place) for entry in row.quoted(part)]
+        found = []
+        for entry in row.quoted(part):
+            for claim, text in self._file.constants:
+                if claim.owner == part and str(claim.number) in ("0", entry.get("number", Value()).text):
+                    entry[claim.name] = Value(text)
+            found.append(Fields(entry.items(), self.spelling, doc=self.doc, place=row.place))
+        return found
 
     def fields(self, values: Mapping[str, str]) -> Fields:
         """Values of the caller's choosing. Those that are still as `values` gave them keep their quotes."""
@@ -303,7 +296,7 @@ class Group:
 
     def has(self, part: str) -> bool:
         """Whether the file has a column for the part's first field."""
-        return part in self._file.parts
+        return self.survey.has(f"{part}_{next(iter(self._file.tables.parts[part].names))}")
 
     def only(self, rows: list[Row]) -> Group:
         return Group(self._file, rows)
@@ -325,6 +318,8 @@ class Group:
             return located(failure, self.doc, place or (self.at or self.rows[0]).place)
         if not isinstance(item, Record):
             return item
-        own, unread = Origin.of(item), self._file.unread
-        doubts, warnings = [*own.doubts, *unread.doubts(self.rows)], [*own.warnings, *unread.warnings]
+        own, built = Origin.of(item), Built(self.rows, item, lambda rows: make(self.only(rows)))
+        doubts = [*own.doubts, *unread_content([f"{row.mark} in {row.place}" for row in self.rows if row.mark])]
+        doubts += [doubt for finding in self.survey.findings for doubt in finding.doubts(built)]
+        warnings = [*own.warnings, *self._file.warnings]
         return Origin(self.rows[0].place, own.evidence, doubts, warnings, secrets=secrets.spans).attach(item)

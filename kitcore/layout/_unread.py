@@ -1,124 +1,148 @@
-"""What a table holds for a record that was not read, and could change its answer."""
+"""What any table may hold that was not read, and could change an answer: rivals, statuses, flags, events and remarks."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, NamedTuple
+from datetime import timedelta
+from typing import Any
 
-from ..privacy import personal_heading
-from ..types import Doubt, Notice, key, unread_content
-from ._columns import OWN, Columns, Plan
-from ._kinds import Wanted
-from ._rows import Row
+from ..types import key
+from ._holds import NO, YES, Holds
+from ._states import RUNNING, names_a_status, names_an_event, states_among
+from ._survey import Built, Choice, Column, Finding, Survey, Way, ignoring, listed, rivalry, unread_column
 from ._values import quoted
 
-_SENTENCE = re.compile(r"(?:\S++\s++){3}\S")
-_SAYS_NO = re.compile(r"-*|0|n/?a|no?|none|false|not set", re.IGNORECASE)
+_STEM = 5
+_MOST_STATES = 50
 
 
-class _Suspects(NamedTuple):
-    """A header's unknown columns that could hold notes, and those that are another name for a date or an amount."""
-
-    prose: list[int]
-    rivals: list[tuple[int, str]]
-
-
-@dataclass
+@dataclass(frozen=True)
 class Unread:
-    """One file's unknown columns and sheets. All that its headers settle is worked out once."""
+    """The arguments are those of `Tables`."""
 
-    columns: Columns
-    fields: Mapping[str, Wanted]
-    when: Sequence[str]
+    survey: Survey
     prose: str | None
-    signs: Mapping[str, str]
-    mapped: Mapping[str, str]
-    plans: Sequence[Plan]
-    # Each field that has a column, as (its part, its name).
-    present: Collection[tuple[str, str]]
-    sheets: Sequence[str]
-    meaning: Callable[[str, str], Any]
+    signs: Collection[str]
+    statuses: Callable[[Any], Collection[str]] | None
 
-    def __post_init__(self) -> None:
-        labels = {key(label) for plan in self.plans for label in plan.labels}
-        self._settled = {name for name, column in self.mapped.items() if not column or key(column) in labels}
-        self._misnamed = {
-            name: f"There is no column {quoted(column)}, which the rulebook gives for {name}."
-            for name, column in self.mapped.items()
-            if self._lacks(name)
-        }
-        self._signs = {name: re.compile(sign, re.I | re.M) for name, sign in self.signs.items() if self._lacks(name)}
-        self._suspects = {id(plan): self._suspects_of(plan) for plan in self.plans}
-        self._signed = lru_cache(maxsize=4096)(self._signs_in)
-        message = f"No known column names were found in {', '.join(map(quoted, self.sheets[:5]))}, so it was not read."
-        self.warnings = [Notice(code="unread_sheet", message=message)] if self.sheets else []
-        self._lost_notes = message if any(map(self.columns.part_named, self.sheets)) else ""
+    def findings(self) -> Iterator[Finding]:
+        for column in self.survey.unread:
+            finding = self._about(column)
+            if finding:
+                yield finding
 
-    def _lacks(self, name: str) -> bool:
-        """Whether this is one of the use case's fields, and neither a column nor the rulebook accounts for it."""
-        claims = self.columns.claims(name)
-        if name in self._settled or not claims:
-            return False
-        return not any((claim.owner, claim.name) in self.present for claim in claims)
+    def _about(self, column: Column) -> Finding | None:
+        absent = [name for name in self.signs if not self.survey.has(name)]
+        field = next((name for name in absent if _speaks_of(column, name)), "")
+        is_flag = column.holds is Holds.FLAGS
+        if is_flag and not field:
+            field = next((name for name in absent if name == next(iter(self.signs))), "")
+        if self.survey.is_set(field):
+            return None
+        if column.holds is Holds.SENTENCES:
+            return self._remarks(column)
+        if self.statuses is None:
+            return unread_column(column, field) if field else None
+        if is_flag or (column.values == ["1"] and names_an_event(column.words)):
+            return _flags(column, field)
+        states = _states_in(column, field)
+        if states:
+            return _statuses(column, states, self.statuses, field)
+        is_figure = column.holds in (Holds.DATES, Holds.AMOUNTS, Holds.NUMBERS)
+        is_event = is_figure and not column.names and names_an_event(column.words)
+        return unread_column(column, field) if is_event or (field and is_figure) else None
 
-    def _suspects_of(self, plan: Plan) -> _Suspects:
-        suspects = _Suspects([], [])
-        for index in plan.others:
-            claims = self.columns.claims(plan.labels[index])
-            if self._could_be_notes(plan.labels[index], {claim.owner for claim in claims}):
-                suspects.prose.append(index)
-            names = [claim.name for claim in claims if claim.owner == OWN and not claim.weak]
-            suspects.rivals.extend((index, name) for name in names if self._is_open_to_rivals(plan, name))
-        return suspects
+    def _remarks(self, column: Column) -> Finding | None:
+        if not self.prose or self.survey.rulebook.columns.get(self.prose) == "":
+            return None
+        taken = {each.field for each in self.survey.columns}
+        numbered = (f"{self.prose}_{number}" for number in range(2, len(taken) + 3))
+        field = next(name for name in (self.prose, *numbered) if name not in taken)
+        is_single = self.survey.column(self.prose) is not None  # a field of the record, and not a part
+        return unread_column(column, "" if is_single else field, "holds sentences")
 
-    def _could_be_notes(self, label: str, owners: Collection[str]) -> bool:
-        if not self.prose or self.prose in self._settled or personal_heading(label) in ("name", "detail"):
-            return False
-        text = next(iter(self.columns.parts[self.prose].names)) if self.prose in self.columns.parts else ""
-        return self.prose in owners or (self.prose, text) not in self.present
 
-    def _is_open_to_rivals(self, plan: Plan, name: str) -> bool:
-        """The field's own name settles which column is meant."""
-        want = self.fields.get(name)
-        if not want or want.text or name in self._settled or name in self.when or name not in plan.own:
-            return False
-        return key(plan.labels[plan.own[name]]) not in want.keys[:2]
+def _speaks_of(column: Column, field: str) -> bool:
+    """Whether its heading, or one of a few values, has the field's name in any inflection."""
+    if field in column.mentions:
+        return True
+    word = field.removesuffix("_flag")
+    few = column.values[:_MOST_STATES] if column.holds is Holds.WORDS else ()
+    return "_" not in word and any(f" {word[:_STEM]}" in f" {text}" for text in (column.words, *map(key, few)))
 
-    def doubts(self, rows: Sequence[Row]) -> list[Doubt]:
-        notes, columns = self._lost_notes, dict(self._misnamed)
-        for row in rows:
-            for index in self._suspects[id(row.plan)].prose:
-                if _SENTENCE.match(row.cells[index]):
-                    notes = (
-                        f"The column {quoted(row.plan.labels[index])} holds sentences but was not read. In the "
-                        f'rulebook, set columns.{self.prose} to the column of notes, or to "" if there is none.'
-                    )
-            for label, text in row.others() if self._signs else ():
-                # A second table's name says what its columns are about.
-                columns.update(self._signed("" if row.plan.main else row.sheet, label, text))
-        columns.update(self._rivals(rows[0]))
-        found = [Doubt(code="unread_notes", reason=notes)] if notes else []
-        found += unread_content([f"{row.mark} in {row.place}" for row in rows if row.mark])
-        return found + [Doubt(code="unread_column", reason=reason) for reason in columns.values()]
 
-    def _signs_in(self, sheet: str, label: str, text: str) -> dict[str, str]:
-        if _SAYS_NO.fullmatch(text):
-            return {}
-        said = f"{key(label)}: {text[:80]}"
-        return {
-            name: f"The column {quoted(label)} was not read. In the rulebook, set "
-            f'columns.{name} to it if it holds that field, or else to "".'
-            for name, sign in self._signs.items()
-            if sign.search(f"{said}\n{key(sheet)} {said}")
-        }
+def _states_in(column: Column, field: str) -> list[str]:
+    if (field or names_a_status(column.words)) and column.holds not in (Holds.DATES, Holds.AMOUNTS):
+        states = column.values
+    elif column.holds is Holds.WORDS and len(column.values) <= _MOST_STATES:
+        states = states_among(column.values)
+    else:
+        states = []
+    return [state for state in states if key(state) not in RUNNING]
 
-    def _rivals(self, row: Row) -> Iterator[tuple[str, str]]:
-        labels = row.plan.labels
-        for index, name in self._suspects[id(row.plan)].rivals:
-            text = row.cells[index]
-            if text and self.meaning(name, text) != self.meaning(name, row.get(name)):
-                both = f"{quoted(labels[row.plan.own[name]])} was read and {quoted(labels[index])} was not"
-                yield name, f"Two columns could be {name}: {both}. In the rulebook, set columns.{name} to one."
+
+def _statuses(column: Column, states: list[str], agreeing: Callable[[Any], Collection[str]], field: str) -> Finding:
+    suspect = set(states)
+
+    def test(built: Built) -> Iterator[Way]:
+        for row in built.rows:
+            if column.text(row) in suspect and key(column.text(row)) not in agreeing(built.record):
+                yield Way(quote=column.quote(row))
+                return
+
+    shown = states[:_MOST_STATES]
+    choices = [
+        Choice("Leave out the rows with these values", {"skip_rows": {column.heading: shown}}),
+        Choice(
+            "Read the rows with these values as usual", {"translate": {column.heading: dict.fromkeys(shown, "open")}}
+        ),
+        ignoring(column),
+    ]
+    remedy = f", set columns.{field} to it" if field else ""
+    reason = (
+        f"The column {quoted(column.heading)} holds statuses that were not read: {listed(states)}. In a rulebook, "
+        f'leave such rows out with skip_rows, translate a harmless status to "open"{remedy}, or use ignore_columns.'
+    )
+    return Finding("unread_column", reason, test, choices)
+
+
+def _flags(column: Column, field: str) -> Finding | None:
+    """A yes says that something is so of the record. Under a heading such as "Active", it is a no that does."""
+    telling = NO if column.words.removeprefix("is ").removesuffix(" flag") in RUNNING else YES
+
+    def test(built: Built) -> Iterator[Way]:
+        if any(column.text(row).casefold() in telling for row in built.rows):
+            yield Way()
+
+    plain = unread_column(column, field, "holds a yes or no")
+    values = [value for value in column.values if value.casefold() in telling]
+    skip = Choice("Leave out the rows with these values", {"skip_rows": {column.heading: values}})
+    return Finding(plain.code, plain.reason, test, [*plain.choices, skip]) if values else None
+
+
+def named_rivals(survey: Survey, figures: Collection[str]) -> Iterator[Finding]:
+    """Two columns that each go by a name of one date or amount. `figures` are those not found by their own name."""
+    for column in survey.columns:
+        if column.field in figures:
+            yield from rivalry(column, [other for other in survey.unread if column.path in other.names])
+
+
+def vague_run_date(column: Column, by: str) -> Iterator[Finding]:
+    """A run's date is shared by its records. One that is not may be an invoice's, and the run any time after it."""
+    records: dict[str, set[str]] = {}
+    for row in column.rows:
+        records.setdefault(column.text(row), set()).add(row.get(by))
+    if all(len(names) > 1 for names in records.values()):
+        return
+
+    def test(built: Built) -> Iterator[Way]:
+        later = getattr(built.record, column.field) + timedelta(days=365)
+        yield Way({column.field: later.isoformat()})
+
+    reason = (
+        f"{quoted(column.heading)} was taken for {column.field}, but may be some other date. "
+        f"Give as_of, or set columns.{column.field} in a rulebook."
+    )
+    choice = Choice("It is the date of the run", {"columns": {column.field: column.heading}})
+    yield Finding("guessed_column", reason, test, [choice])

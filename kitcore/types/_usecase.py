@@ -6,13 +6,13 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from enum import IntEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, field_validator
 
 from ._document import Document
 from ._errors import DocumentError
@@ -21,17 +21,38 @@ from ._question import Labels, Passage, Question
 from ._record import Record
 
 if TYPE_CHECKING:
-    from ..layout import Fields, Layout
+    from ..layout import Fields, Layout, Survey
+
+
+def _as_text(value: object) -> object:
+    """TOML has its own numbers, dates and booleans, and a cell has only text."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, date):
+        return value.isoformat()
+    return str(value) if isinstance(value, int | float) else value
+
+
+_Text = Annotated[str, BeforeValidator(_as_text)]
 
 
 class Rulebook(BaseModel):
-    """A use case's thresholds. These four keys say how files are spelled, and every rulebook has them."""
+    """A use case's thresholds. These keys say how files are spelled, and every rulebook has them."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
     date_order: Literal["dmy", "mdy"] | None = None
     decimal_mark: Literal[".", ","] | None = None
     timezone: str | None = None
+    # By field: its column, the value that it has in every row, and the sign with which its amounts are written.
     columns: dict[str, str] = {}
+    constants: dict[str, _Text] = {}
+    sign: dict[str, Literal["positive", "negative"]] = {}
+    # By field: whether the rows of one record each hold a share of it, or repeat it.
+    combine: dict[str, Literal["sum", "same"]] = {}
+    # By a column's heading or field: what its words mean, and the values whose rows are left out.
+    translate: dict[str, dict[str, _Text]] = {}
+    skip_rows: dict[str, list[_Text]] = {}
+    ignore_columns: list[str] = []
 
     @field_validator("timezone")
     @classmethod
@@ -123,6 +144,12 @@ class UseCase(ABC, Generic[RecordT, AnswerT]):
         from ..layout import layout_of
 
         return layout_of(self).records(doc, rulebook, self.build)
+
+    def survey(self, doc: Document, rulebook: Any) -> Survey:
+        """What `parse` makes of a table's columns, for `kitcore inspect`. A file that lacks fields has one too."""
+        from ..layout import layout_of
+
+        return layout_of(self).survey(doc, rulebook)
 
     def build(self, fields: Fields, rulebook: Any) -> RecordT:
         """The record, from what a page, a table's rows or a model's copy say. By default they fill its class."""

@@ -2,7 +2,7 @@
 
 from kitcore.layout import Layout, Part
 
-from . import parser, tables
+from . import columns, parser, tables
 from .schema import Account
 
 LAYOUT = Layout(
@@ -39,13 +39,12 @@ LAYOUT = Layout(
         "charge": Part("(posted)? charges?", item="item, ~description", amount="~amount"),
     },
     when=("run_at",),
-    needs=("run_at",),
+    needs=("run_at", "credit_ref", "credit_amount"),
     marks=("id", "threshold", "credit_ref", "note_id"),
     prose="note",
-    signs={
-        "credit_status": r"^(?:is |date )?(?:closed|settled|refunded)\b|: (?:closed|settled|refunded)$",
-        "note_recorded": r"\b(?:modified|updated|added|written|when|stamp)\b.*: \d",
-    },
+    signs=("credit_status",),
+    statuses=columns.statuses,
+    check=columns.check,
     sections={
         "charges": r"(?:posted )?charges(?: posted)?",
         "credits": r"(?:posted )?credits(?: posted)?",

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from kitcore.layout import Amount, Fields, Group, Row
-from kitcore.types import DocumentError
 
+from .columns import sign_of
 from .mentions import canonical, mentions
 
 _OPEN = dict.fromkeys(("true", "yes", "y", "1", "o", "active"), "open")
@@ -15,8 +15,6 @@ _OPEN |= dict.fromkeys(("false", "no", "n", "0", "c", "inactive"), "closed")
 
 def read(group: Group) -> Fields:
     fields = group.own()
-    if not group.has("credit"):
-        raise DocumentError('has no column for credit_ref; set columns.credit_ref = "..." in the rulebook')
     if not fields.all("id"):
         fields.put("id", group.doc.source)
     charges = _charges(group)
@@ -30,6 +28,7 @@ def read(group: Group) -> Fields:
 def _credits(group: Group) -> list[Fields]:
     """A join repeats each credit, so each is kept once, with the row where it first stood."""
     found: dict[tuple[str, ...], Fields] = {}
+    sign = sign_of(group.survey)
     for row in group.rows:
         for credit in group.parts_in(row, "credit"):
             ref, amount, status = credit.text("ref"), credit.text("amount"), credit.text("status")
@@ -37,6 +36,10 @@ def _credits(group: Group) -> list[Fields]:
             is_subject = not amount and not status and (not ref or _beside(row, "note", "text"))
             if is_subject or (not ref and _beside(row, "charge", "item")):
                 continue
+            if sign:
+                credit.settled["amount"] = sign * credit.value(Amount, amount or "0", "credit amount")
+                if credit.settled["amount"] <= 0:
+                    continue
             if status.casefold() in _OPEN:
                 credit.put("status", _OPEN[status.casefold()])
             found.setdefault((ref, amount, *(credit.all("status") or ["open"])), credit)

@@ -2,7 +2,7 @@
 
 from kitcore.layout import Layout, Part
 
-from . import parser, tables
+from . import columns, parser, tables
 from .schema import Register
 
 _NUMBER = "|".join(" ".join(parser.ORDINALS).split()) + r"|\d\d?(?:st|nd|rd|th)?"
@@ -27,7 +27,7 @@ LAYOUT = Layout(
         "register_status": r"(register|recorded|stated|option|current) status (as \w+)?, "
         "status (date|per)? (register|option|file), ~status",
         "clerk_note": "clerks? (notes?|remarks?), ~note, ~notes; ~comments?",
-        "suspension": "suspensions, force majeure",
+        "suspension": "suspensions, force majeure; tolling, tolled, fm",
     },
     parts={
         "grant": Part(
@@ -44,7 +44,7 @@ LAYOUT = Layout(
             recorded="recorded (as)?, exercised (date)?, exercise date, ~status, ~taken",
             payment="payment (line|details?|record|evidence|notes?|text)?",
             payment_ref="(payment|pay|fee) (ref|id|no)",
-            payment_date="(payment|paid) date, date paid",
+            payment_date="(payment|paid) date, date paid, ~(fee)? paid",
             notice="notice (line|details?|record|evidence|notes?|text)?",
             notice_to="(notice)? served (date|upon|to), notice (to|party|recipient)",
             notice_date="notice date, date served",
@@ -62,6 +62,10 @@ LAYOUT = Layout(
     when=("register_as_of",),
     needs=("id", "rights_holder", "register_as_of", "initial_term_months"),
     marks=("rights_holder", "grant_date", "clock_basis", "initial_term_months", "grantee", "extension_perfected_by"),
+    prose="clerk_note",
+    statuses=columns.statuses,
+    guess=columns.guess,
+    check=columns.check,
     sections={
         "grant": r"option granted(?: date| on)?|(?:option )?grant date|date (?:of grant|granted)",
         "extension": rf"(?:(?:{_NUMBER}) )?(?:option )?(?:extension|renewal)(?: period| term)?(?: no)?"

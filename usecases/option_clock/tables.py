@@ -4,13 +4,13 @@ import re
 
 from kitcore.layout import Fields, Group, Value
 
-from .builder import unread
+from .columns import TRIGGER
 
-_BEARS_ON_COUNT = re.compile(r"\bext|renew|suspen|majeure|\bfm\b|toll(?:ing|ed)|payment|notice|trigger", re.IGNORECASE)
 _HAPPENED = re.compile(r"occurred|\n(?:\d|y(?:es)?$|true$)", re.IGNORECASE)
 _OTHER_UNIT = re.compile(r"(?<![a-z])(?:year|yr|week|day)s?(?![a-z])", re.IGNORECASE)
-_COUNTED = re.compile(r"extensions[\W_]*(?:recorded|perfected|taken|count|available|allowed)", re.IGNORECASE)
 _ONGOING = re.compile(r"|ongoing|continuing|to date|present|open|onwards?", re.IGNORECASE)
+_NO_EVENT = re.compile(r"-*|n/?a|none|not[ _]applicable", re.IGNORECASE)
+_NAMES_AN_ACT = re.compile(r"pa[yi]|fee|notice", re.IGNORECASE)
 _OF_AN_EXTENSION = ("months", "perfected_by", "exercised", "payment", "notice", "remark")
 _EMPTY = re.compile(r"-*|0|n/?a|no|none(?: recorded)?|false|not \w+", re.IGNORECASE)
 
@@ -22,11 +22,6 @@ def read(group: Group) -> Fields:
     fields.parts = {"grant_dates": list(grants.values()), "extensions": _extensions(group, fields)}
     _add_suspensions(group, fields)
     _complete_clock(fields)
-    # A count of extensions is no evidence of them, but without any it shows that something is left out.
-    for label, text in dict.fromkeys(pair for row in group.rows for pair in row.others()):
-        bears = (_BEARS_ON_COUNT.search(label) or _OTHER_UNIT.fullmatch(text)) and not _EMPTY.fullmatch(text)
-        if bears and not (fields.parts["extensions"] and _COUNTED.match(label)):
-            fields.doubts.append(unread(label))
     return fields
 
 
@@ -40,9 +35,10 @@ def _add_units(fields: Fields, *names: str) -> None:
 
 
 def _complete_clock(fields: Fields) -> None:
-    """With no column for a trigger, the clock runs from the grant. An event with a blank date has not occurred."""
-    if not any(map(fields.all, ("clock_basis", "triggering_event", "trigger_status", "trigger_date"))):
-        fields.put("clock_basis", "grant_date")
+    """With no basis and no event, the clock runs from the grant. An event with a blank date has not occurred."""
+    if not fields.all("clock_basis"):
+        has_event = any(not _NO_EVENT.fullmatch(fields.text(name)) for name in TRIGGER)
+        fields.put("clock_basis", "triggering_event" if has_event else "grant_date")
     is_blank = (fields.all("trigger_date") or fields.all("trigger_status")) == [""]
     happened = _HAPPENED.search(f"{fields.text('triggering_event')}\n{fields.text('trigger_status')}")
     if is_blank and not happened and "trigger" in fields.text("clock_basis").casefold():
@@ -99,6 +95,10 @@ def _complete_terms(entry: Fields, months_each: Value) -> None:
         raise entry.error("months: has no value")
     if entry.text("perfected_by").casefold() in ("both", "either"):
         entry.settled["perfected_by"] = entry.text("perfected_by").casefold()
+    # Where the terms are silent, an extension with columns for only one kind of act is perfected by that act.
+    acts = {name.partition(" ")[0] for name in entry.labels}.intersection(("payment", "notice"))
+    if len(acts) == 1 and not entry.all("perfected_by") and not _NAMES_AN_ACT.search(entry.text("months")):
+        entry.put("perfected_by", acts.pop())
     entry.put("exercised", entry.first("recorded"))
     if re.match(r"\d|[xy]$", _said(entry, "recorded"), re.IGNORECASE):  # a date or a tick
         entry.put("exercised", "yes")

@@ -2,7 +2,7 @@
 
 from kitcore.layout import Layout, Part
 
-from . import parser, tables
+from . import columns, parser, tables
 from .schema import Snapshot
 
 LAYOUT = Layout(
@@ -20,10 +20,10 @@ LAYOUT = Layout(
         "(ptp|promise to pay|arrangement) amount, ~amount, ~amount due",
         "promised_by": "promise due date, promise due, promised for, "
         "(promised? (by|to pay|payment)|ptp due|pay by) date, "
-        "pay by, ptp date, promised date, promise date, date promised, due date; ~due",
-        "credited": "credited amount, amount credited, credited to date, paid to date; "
-        "(amount|total|cash) (credited|paid|received), (credited|paid|received)(amount|to date|so far)?, "
-        "payments received",
+        "pay by, ptp date, promised date, promise date, date promised, ?due date; ~due",
+        "credited": "credited amount, amount credited, credited to date, ?paid to date; "
+        "(amount|total|cash) credited, credited (amount|to date|so far)?, "
+        "?(amount|total|cash) (paid|received), ?(paid|received)(amount|to date|so far)?, ?payments received",
         "outstanding": "; outstanding amount",
         "dispute_flag": "ledger dispute flag, billing ledger dispute flag, dispute, disputed; "
         "(in|open|is|has|ledger|billing|invoice|under)* disputed? (flag|open|status|yn)?",
@@ -48,10 +48,9 @@ LAYOUT = Layout(
     needs=("id", "run_at", "promised_amount", "promised_by", "credited"),
     marks=("id", "promised_amount", "promised_by", "credited", "generation"),
     prose="note",
-    signs={
-        "dispute_flag": r"disput|\bquer(?:y|ied)|contested",
-        "renegotiated": r"re[- ]?negotiat|reschedul|restructur",
-    },
+    signs=("dispute_flag", "renegotiated"),
+    statuses=columns.statuses,
+    check=columns.check,
     sections={
         "figures": r"arrangement(?: details)?|cash position",
         "policy": r"(?:collections? )?policy|synthetic record",

@@ -3,23 +3,27 @@
 import re
 from collections.abc import Iterator
 from datetime import date, datetime
+from decimal import Decimal
 
-from kitcore.layout import Fields, Group, Row, Spelling, Value, key, split_moment, unquote
+from kitcore.layout import Fields, Group, Row, Spelling, Value, split_moment, unquote
 from kitcore.types import DocumentError
 
+from .columns import counts_down, may_date_the_promise
 from .log import logged_entry, records_new_terms
+from .schema import Snapshot
 
 _NEXT_ENTRY = re.compile(r" ?[|;] ?(?=\[?\d{1,4}[-/.]\d\d?[-/.]\d)")
 _NOTHING = re.compile(r"\W*(?:none|nil|n/a|no (?:notes?|entries))?\W*", re.IGNORECASE)
-_GENERAL_DATE = re.compile(r"date|(?:date )?(?:recorded|created|logged|entered)(?: date| on| at)?")
-_PAYMENT = re.compile(r"(?:payment|paid|receipt|received|instal+ment)\W?(?:date|on|ref|id|no|number)", re.IGNORECASE)
 When = date | datetime | None
 
 
 def read(group: Group) -> Fields:
     fields = group.own()
-    if len(group.rows) > 1 and not group.has("activity"):
-        _check_payments(group)
+    if counts_down(group.survey):
+        owed = fields.read(Snapshot, "outstanding")
+        if owed is None:
+            raise DocumentError("outstanding: has no value")
+        fields.settled["credited"] = max(fields.read(Snapshot, "promised_amount") - owed, Decimal(0))
     if not fields.text("dispute_flag"):
         fields.put("dispute_flag", "no")  # a ledger leaves the flag blank unless it is set
     notes: dict[tuple[When, str], Fields] = {}
@@ -40,14 +44,9 @@ def read(group: Group) -> Fields:
             entry.settled["new_terms"] = False
     fields.parts = {"notes": list(notes.values()), "activity": log}
     fields.settled["shares_rows"] = any(row.shared for row in group.rows)
-    fields.settled["vague_note_date"] = _may_date_the_promise(group)
+    dates = group.survey.column("note_date")
+    fields.settled["vague_note_date"] = len(group.rows) == 1 and dates is not None and may_date_the_promise(dates)
     return fields
-
-
-def _check_payments(group: Group) -> None:
-    payments = {tuple(text for label, text in row.others() if _PAYMENT.search(label)) for row in group.rows}
-    if len(payments - {()}) > 1:
-        raise DocumentError("credited: has a row for each payment. Give the total credited so far, in one row.")
 
 
 def _log(row: Row, entry: Fields) -> Iterator[Fields]:
@@ -57,15 +56,6 @@ def _log(row: Row, entry: Fields) -> Iterator[Fields]:
         return
     for when, text in _dated(row, entry, entry.first("type"), entry.first("date"), "activity date"):
         yield logged_entry(entry, text, when, records_new_terms(text.text))
-
-
-def _may_date_the_promise(group: Group) -> bool:
-    """In a promise's only row, a column such as "Created" need not be the date of its note."""
-    plan = group.rows[0].plan
-    index = plan.parts.get("note", {}).get(0, {}).get("date")
-    if index is None or len(group.rows) > 1 or "note_date" in group.rulebook.columns:
-        return False
-    return bool(_GENERAL_DATE.fullmatch(key(plan.labels[index])))
 
 
 def _dated(row: Row, entry: Fields, cell: Value, stated: Value, title: str) -> Iterator[tuple[When, Value]]:

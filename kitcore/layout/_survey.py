@@ -1,0 +1,278 @@
+"""What was made of a file's columns: which are known, guessed or unread, and what is open to doubt."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from datetime import date
+from decimal import Decimal
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+from ..privacy import personal_heading
+from ..types import DocumentError, Doubt, Quote, Rulebook, key
+from ._columns import words_of
+from ._holds import BLANK, NO, Holds, holds_of
+from ._rows import Row
+from ._states import is_bookkeeping
+from ._values import Spelling, parse_amount, parse_date, quoted
+
+# A doubt with one of these codes has the same reason in every record of its file.
+COLUMN_CODES = frozenset(("guessed_column", "unread_column", "unread_notes", "several_rows", "mixed_signs"))
+INSPECT = "`kitcore inspect FILE --save RULEBOOK` drafts one"
+_NOT_MONEY = frozenset("id no ref code day days count age year term score".split())
+
+
+@dataclass(eq=False)
+class Column:
+    """`field` is the rulebook's name for what it was read as. Without `pin`, a rulebook cannot safely say so."""
+
+    heading: str
+    cells: list[str]
+    field: str = ""
+    guessed: bool = False
+    pin: bool = True
+    _: KW_ONLY
+    # The field without its number: `extension_months` for `extension_2_months`.
+    path: str = ""
+    ignored: bool = False
+    # The row of each cell, and the column's index under each header.
+    rows: list[Row] = dataclasses.field(default_factory=list)
+    at: dict[int, int] = dataclasses.field(default_factory=dict)
+    # The fields that its heading names, and those that a word or two of it name.
+    names: frozenset[str] = frozenset()
+    mentions: frozenset[str] = frozenset()
+    spelling: Spelling = Spelling()
+
+    @cached_property
+    def values(self) -> list[str]:
+        """Each distinct value that says something, in the file's order."""
+        return [text for text in dict.fromkeys(self.cells) if not BLANK.fullmatch(text)]
+
+    @cached_property
+    def holds(self) -> Holds:
+        return holds_of(self.values)
+
+    @cached_property
+    def words(self) -> str:
+        """The heading in lower case, with its words apart."""
+        return " ".join(words_of(self.heading))
+
+    @property
+    def personal(self) -> bool:
+        return bool(personal_heading(self.heading) or (self.field and personal_heading(self.field)))
+
+    @cached_property
+    def bounds(self) -> tuple[Any, Any]:
+        """Its least and greatest amount or date, or zeros if it has none."""
+        figures = [_figure(text, self.holds, self.spelling) for text in self.values]
+        known = [figure for figure in figures if figure is not None]
+        return min(known, default=0), max(known, default=0)
+
+    @property
+    def is_bookkeeping(self) -> bool:
+        return is_bookkeeping(self.words)
+
+    def is_named(self, name: str) -> bool:
+        """A rulebook may name a column by its heading or by its field."""
+        return key(name) == key(self.heading) or (bool(name) and name in (self.field, self.path))
+
+    def text(self, row: Row) -> str:
+        index = self.at.get(id(row.plan))
+        return "" if index is None else row.cells[index]
+
+    def says(self, row: Row) -> bool:
+        return not BLANK.fullmatch(self.text(row))
+
+    def quote(self, row: Row) -> Quote | None:
+        return row.value(self.at[id(row.plan)]).quote
+
+    def figure(self, row: Row) -> Any:
+        """The row's date or amount, if it has one that can be read."""
+        return _figure(self.text(row), self.holds, self.spelling)
+
+    def pairs(self, other: Column) -> Iterator[tuple[Any, Any]]:
+        """Its figure and the other column's, in each row that has both."""
+        for row in self.rows:
+            own, others = self.figure(row), other.figure(row)
+            if own is not None and others is not None:
+                yield own, others
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _figure(text: str, holds: Holds, spelling: Spelling) -> date | Decimal | None:
+    try:
+        return parse_date(text, spelling) if holds is Holds.DATES else parse_amount(text, spelling)
+    except ValueError:
+        return None
+
+
+class Choice(NamedTuple):
+    """One way to settle a finding, as keys of the rulebook. It is for a person to make."""
+
+    meaning: str
+    settings: Mapping[str, Any]
+
+
+class Way(NamedTuple):
+    """How a record could be otherwise, as in a `Doubt`. With no `otherwise` it is in doubt whatever its answer."""
+
+    otherwise: dict[str, Any] | None = None
+    quote: Quote | None = None
+
+
+class Built(NamedTuple):
+    """A record with its rows, and the means to make it again from others."""
+
+    rows: Sequence[Row]
+    record: Any
+    make: Callable[[list[Row]], Any]
+
+    def reading(self, column: Column, rival: Column) -> dict[str, Any]:
+        """The record's values that change if the rival is read in the column's place."""
+        rows = []
+        for row in self.rows:
+            cells = list(row.cells)
+            if id(row.plan) in column.at and rival.says(row):
+                cells[column.at[id(row.plan)]] = rival.text(row)
+            rows.append(replace(row, cells=cells))
+        try:
+            other = self.make(rows)
+        except (DocumentError, ValueError, ArithmeticError):
+            return {}  # so the rival cannot be this field
+        moved = {name for name, value in other if value != getattr(self.record, name)}
+        return dict(other.model_dump(mode="json", include=moved, round_trip=True))
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something about a file's columns that a person should know. `test` gives the ways that it bears on a record.
+
+    One with no `choices` is settled by writing down the guess that it is about.
+    """
+
+    code: str
+    reason: str
+    test: Callable[[Built], Iterable[Way]] | None = None
+    choices: Sequence[Choice] = ()
+
+    def doubts(self, built: Built) -> Iterator[Doubt]:
+        for otherwise, quote in self.test(built) if self.test else ():
+            yield Doubt(code=self.code, reason=f"{self.reason} {INSPECT}.", quote=quote, otherwise=otherwise)
+
+
+@dataclass
+class Survey:
+    """`stated` says where each field comes from that has no column, and `settings` are what the values show."""
+
+    columns: list[Column] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    stated: dict[str, str] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    settings: dict[str, Any] = field(default_factory=dict)
+    rulebook: Rulebook = field(default_factory=Rulebook)
+    # The fields for which `as_of` can stand in, and the number of rows that the rulebook leaves out.
+    timed: Sequence[str] = ()
+    skipped: int = 0
+
+    @cached_property
+    def unread(self) -> list[Column]:
+        """The columns that hold something, and that neither a field nor the rulebook accounts for."""
+        return [each for each in self.columns if not (each.field or each.ignored or each.personal) and each.values]
+
+    def column(self, path: str) -> Column | None:
+        return next((column for column in self.columns if column.path == path), None)
+
+    def has(self, *paths: str) -> bool:
+        """Whether a column, a line above the table or the rulebook gives one of these fields."""
+        return any(path in self.stated or self.column(path) for path in paths)
+
+    def is_set(self, name: str) -> bool:
+        """Whether the rulebook says where the field is, or that it is nowhere."""
+        return name in self.rulebook.columns or name in self.rulebook.constants
+
+    def filters(self, column: Column) -> bool:
+        return any(map(column.is_named, self.rulebook.skip_rows))
+
+    def beside(self, column: Column, holds: Holds) -> list[Column]:
+        """The unread columns of this kind in the same table."""
+        return [each for each in self.unread if each.holds is holds and not each.at.keys().isdisjoint(column.at)]
+
+    def alike(self, column: Column) -> list[Column]:
+        """The unread columns that hold what this one does. Counts and a system's own timestamps are no rivals."""
+        if column.holds is Holds.DATES:
+            return [each for each in self.beside(column, Holds.DATES) if not each.is_bookkeeping]
+        if column.holds not in (Holds.AMOUNTS, Holds.NUMBERS):
+            return []
+        size = max(map(abs, column.bounds))
+        whole = [each for each in self.beside(column, Holds.NUMBERS) if _NOT_MONEY.isdisjoint(each.words.split())]
+        return self.beside(column, Holds.AMOUNTS) + [each for each in whole if 10 * max(map(abs, each.bounds)) >= size]
+
+    def error(self) -> DocumentError:
+        """The one error of a file that lacks fields."""
+        keys = ", ".join(f"columns.{name}" for name in self.missing)
+        times = [name for name in self.missing if name in self.timed]
+        other = f", or give as_of for {times[0]}" if times else ""
+        return DocumentError(f"has no column for {', '.join(self.missing)}; set {keys} in a rulebook{other}. {INSPECT}")
+
+
+def listed(texts: Iterable[str], most: int = 5) -> str:
+    shown = list(dict.fromkeys(texts))
+    more = f" and {len(shown) - most} more" if len(shown) > most else ""
+    return ", ".join(map(quoted, shown[:most])) + more
+
+
+def ignoring(*columns: Column) -> Choice:
+    return Choice("It has no bearing on the answer", {"ignore_columns": [column.heading for column in columns]})
+
+
+def rivalry(column: Column, rivals: Sequence[Column]) -> Iterator[Finding]:
+    """A guess, which is doubted in each record whose answer a rival column would change."""
+
+    def test(built: Built) -> Iterator[Way]:
+        differing = []
+        for rival in rivals:
+            row = next((row for row in built.rows if rival.says(row) and rival.text(row) != column.text(row)), None)
+            if row and rival.figure(row) is not None:
+                differing.append((rival.figure(row), rival, row))
+            elif row:
+                yield from ways(built, rival, row)
+        # The rules go by thresholds, so the least and the greatest speak for those between.
+        differing.sort(key=lambda each: (isinstance(each[0], date), each[0]))
+        for _, rival, row in differing[:1] + differing[1:][-1:]:
+            yield from ways(built, rival, row)
+
+    def ways(built: Built, rival: Column, row: Row) -> list[Way]:
+        otherwise = built.reading(column, rival)
+        return [Way(otherwise, rival.quote(row))] if otherwise else []
+
+    if rivals:
+        reason = (
+            f"{quoted(column.heading)} was taken for {column.field}, but so could {listed(r.heading for r in rivals)} "
+            f"be. Set columns.{column.field} in a rulebook."
+        )
+        yield Finding("guessed_column", reason, test, () if column.pin else [ignoring(*rivals)])
+
+
+def unread_column(column: Column, field: str = "", what: str = "") -> Finding:
+    """A column that may bear on the answer of each record that has something in it."""
+
+    def test(built: Built) -> Iterator[Way]:
+        if any(column.says(row) and _is_something(column, row) for row in built.rows):
+            yield Way()
+
+    choices = [ignoring(column)]
+    remedy = "name its field under columns"
+    if field:
+        choices.insert(0, Choice(f"It holds {field}", {"columns": {field: column.heading}}))
+        remedy = f"set columns.{field} to it if it holds that field"
+    reason = (
+        f"The column {quoted(column.heading)} {what or 'may bear on the answer'}, but was not read. "
+        f"In a rulebook, {remedy}, or add it to ignore_columns."
+    )
+    return Finding("unread_notes" if column.holds is Holds.SENTENCES else "unread_column", reason, test, choices)
+
+
+def _is_something(column: Column, row: Row) -> bool:
+    return column.text(row).casefold() not in NO and column.figure(row) != 0
