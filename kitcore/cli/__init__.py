@@ -17,6 +17,7 @@ from ._board import board
 from ._desk import correct, forget, history, prune
 from ._eval import eval_
 from ._flags import grouped
+from ._inspect import inspect
 from ._new import new
 from ._probe import probe
 from ._read import demo, read

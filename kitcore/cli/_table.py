@@ -13,6 +13,7 @@ from ..engine import doubt_of
 from ..monitor import instant
 from ..types import Change, Reading, Result, Urgency
 from ..worklist import leaves, priority
+from ._notes import with_notes
 from ._terminal import console, one_line
 
 _COLUMN, _WIDEST = 8, 120
@@ -25,6 +26,7 @@ Line = tuple[str, str]
 
 def print_worklist(results: Iterable[Result]) -> None:
     """A row for each entity's latest run, most urgent first. Its earlier runs follow in brief, as their day is past."""
+    results, notes = with_notes(results)
     rows: list[list[Result]] = []
     latest: dict[tuple[str | None, str | None], list[Result]] = {}
     for result in sorted(results, key=lambda r: instant(r.run_at).timestamp() if r.run_at else 0, reverse=True):
@@ -40,6 +42,8 @@ def print_worklist(results: Iterable[Result]) -> None:
             rows.append(latest.setdefault((result.usecase, result.id), [result]))
     rows.sort(key=lambda row: priority(row[0]))
     _print((first, [*_verdict(first), *(line for run in rest for line in _earlier(run))]) for first, *rest in rows)
+    for note in notes:
+        console().print(one_line(note), style="yellow")
 
 
 def print_runs(results: Sequence[Result]) -> None:

@@ -5,6 +5,7 @@ from ._align import Aligner
 from ._columns import Part
 from ._fields import ITEM, Fields, Value, read_value
 from ._figures import Figures, Match
+from ._hints import candidates, fields_of, likeness
 from ._holds import Holds
 from ._kinds import Amount, Count, Date, Flag, Label, Moment, Months
 from ._layout import Layout
@@ -51,15 +52,18 @@ __all__ = [
     "UseCaseParser",
     "Value",
     "Way",
+    "candidates",
     "check_whole",
     "comparable",
     "entries",
+    "fields_of",
     "find_dates",
     "found",
     "has_fields",
     "ignoring",
     "key",
     "layout_of",
+    "likeness",
     "located",
     "parse_moment",
     "pipe_rows",

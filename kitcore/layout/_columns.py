@@ -23,6 +23,8 @@ _ORDINALS = {
     for word in words.split()
 }
 _LONGEST_NAME = 80
+# A part that repeats without a number is numbered by its column, from here.
+REPEATED = 1000
 
 
 class Part:
@@ -123,6 +125,7 @@ class Columns:
                 prefixed = [f"(?:{part.prefix}|{owner})(?:{pattern_of(each)})" for each in (squash(name), *listed)]
                 self._add(owner, name, [*prefixed, *listed, *([] if index else [part.prefix])])
         self._any = re.compile("|".join(f"(?:{pattern.pattern})" for pattern, _ in self._patterns) or "(?!)")
+        self.fields = list(dict.fromkeys(claim.path for _, claim in self._patterns))
         self.claims = lru_cache(maxsize=4096)(self._claims)
         self.mentions = lru_cache(maxsize=4096)(self._mentions)
         self.plan = lru_cache(maxsize=256)(self._plan)
@@ -229,7 +232,7 @@ class Columns:
         if claim.name in found and part.repeats and not claim.weak and claim.name == next(iter(part.names)):
             if any(key(column) == key(plan.labels[found[claim.name]]) for _, column in mapped):
                 return False
-            found = numbers.setdefault(1000 + index, {})
+            found = numbers.setdefault(REPEATED + index, {})
         return found.setdefault(claim.name, index) == index
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from ..types import Document, Notice, Rulebook, key
-from ._columns import Claim, Plan, Told
+from ._columns import REPEATED, Claim, Plan, Told
 from ._holds import Holds
 from ._kinds import wanted
 from ._respell import orders_shown, respelled
@@ -50,6 +50,7 @@ class File:
         self._rewrite()
         self._give_constants()
         self.survey.missing = [name for name in tables.needs if not self.survey.has(name)]
+        self.survey.optional = [name for name in (tables.by, tables.prose) if name and self._lacks(name)]
         self.warnings = list(self._warnings())
 
     @classmethod
@@ -64,6 +65,10 @@ class File:
             file = cls(tables, doc, rulebook, guessed, fewest)
         file.survey.findings = list(file._findings())
         return file
+
+    def _lacks(self, name: str) -> bool:
+        paths = [claim.path for claim in self.tables.columns.named(name)]
+        return not (self.survey.has(*paths) or self.survey.is_set(name) or name in self.survey.missing)
 
     def _told(self) -> Told:
         columns, rulebook = self.tables.columns, self.rulebook
@@ -127,7 +132,8 @@ class File:
         """The name by which a rulebook would map it."""
         part = self.tables.parts.get(claim.owner)
         is_prose = part and claim.owner == self.tables.prose and claim.name == next(iter(part.names))
-        pieces = (claim.owner, str(claim.number or ""), "" if is_prose else claim.name)
+        number = claim.number - REPEATED + 1 if claim.number >= REPEATED else claim.number
+        pieces = (claim.owner, str(number or ""), "" if is_prose else claim.name)
         return "_".join(filter(None, pieces))
 
     def _stated(self) -> dict[str, str]:

@@ -172,6 +172,8 @@ class Survey:
     findings: list[Finding] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     rulebook: Rulebook = field(default_factory=Rulebook)
+    # Fields that it can do without, but that a person who maps the missing ones will want to map too.
+    optional: Sequence[str] = ()
     # The fields for which `as_of` can stand in, and the number of rows that the rulebook leaves out.
     timed: Sequence[str] = ()
     skipped: int = 0
@@ -214,7 +216,9 @@ class Survey:
         keys = ", ".join(f"columns.{name}" for name in self.missing)
         times = [name for name in self.missing if name in self.timed]
         other = f", or give as_of for {times[0]}" if times else ""
-        return DocumentError(f"has no column for {', '.join(self.missing)}; set {keys} in a rulebook{other}. {INSPECT}")
+        more = f" Map {' and '.join(self.optional)} too, if it has such a column." if self.optional else ""
+        lack = f"has no column for {', '.join(self.missing)}"
+        return DocumentError(f"{lack}; set {keys} in a rulebook{other}.{more} {INSPECT}")
 
 
 def listed(texts: Iterable[str], most: int = 5) -> str:

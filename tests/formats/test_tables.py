@@ -318,7 +318,7 @@ async def test_a_name_that_starts_with_total_is_a_record():
         ([HEAD[:5], BROKEN[:5]], "Under query", "yes", "dispute_flag"),
         ([HEAD[:5], BROKEN[:5]], "Stage", "Renegotiated", "renegotiated"),
         ([row[:4] for row in CREDITS], "Closed", "yes", "credit_status"),
-        ([[*CREDITS[0], "Note"], [*CREDITS[1], ""]], "Last modified", "2026-03-20", "note_recorded"),
+        ([[*CREDITS[0], "Note"], [*CREDITS[1], "CR-01 is on hold."]], "Last modified", "2026-03-20", "note_recorded"),
     ],
 )
 async def test_an_unknown_column_that_looks_like_a_field_gives_review(table, label, value, name):
@@ -326,8 +326,8 @@ async def test_an_unknown_column_that_looks_like_a_field_gives_review(table, lab
     (result,) = await read_all(text)
     assert result.status == "review" and f"columns.{name}" in result.review[0].reason
     for column in (label, "") if value == "yes" and name == "dispute_flag" else ("",):
-        assert (await read_all(text, rulebook={"columns": {name: column}}))[0].status == "ok"
-    assert (await read_all(text.replace(value, "no")))[0].status == "ok"
+        assert not (await read_all(text, rulebook={"columns": {name: column}}))[0].warnings
+    assert not (await read_all(text.replace(value, "no")))[0].warnings
 
 
 @pytest.mark.parametrize(("width", "status"), [(5, "review"), (6, "ok")])
