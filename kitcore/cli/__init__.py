@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     # typer's own tracebacks may print locals, and so a key.
     app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_kitcore)
-    for command in (read, eval_, demo, history, correct, prune, forget, trace, probe, board, new):
+    for command in (read, inspect, eval_, demo, history, correct, prune, forget, trace, probe, board, new):
         app.command(command.__name__.rstrip("_"))(_guarded(grouped(command)))
     app(argv, prog_name="kitcore")
 

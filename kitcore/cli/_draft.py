@@ -56,6 +56,8 @@ def _columns(survey: Survey, mapped: Mapping[str, str]) -> Iterator[str]:
         [line] = _lines({"columns": {column.field: column.heading}})
         if not column.pin:
             yield f"# {line}"
+        elif column.guessed and survey.missing:  # it has not been weighed against the fields still to come
+            yield f"# {line}  # A guess: take the # off to confirm it."
         else:
             yield f"{line}  # A guess: confirm it." if column.guessed else line
 

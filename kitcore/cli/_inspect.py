@@ -1,6 +1,7 @@
 """`kitcore inspect`: what is made of an export's columns, before anything is acted on."""
 
 import asyncio
+import shlex
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -65,10 +66,10 @@ def inspect(
         text = draft(case, survey, books[case.name], read_toml(rulebook) if rulebook else {}, file.name)
         with save.open("x", encoding="utf-8") as out:
             out.write(text)
+        command = ["kitcore", "read", str(file), "--usecase", usecase or case.name, "--rulebook", str(save)]
+        command += ["--as-of", as_of] if as_of else []
         print()
-        say(
-            f"Written to {save}. Confirm or edit it, then: kitcore read {file} --rulebook {save} --usecase {usecase or case.name}"
-        )
+        say(f"Written to {save}. Confirm or edit it, then: {shlex.join(command)}")
     elif survey.missing or survey.findings:
         print("\nTo settle these, add --save RULEBOOK.toml and edit that file.")
     # With --save, what is missing is the expected start and no failure.

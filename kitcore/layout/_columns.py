@@ -197,7 +197,7 @@ class Columns:
         give(sorted(beside, key=lambda pair: _order(pair, near[pair[0].owner, pair[0].number], weak)))
         give(pair for pair in strong if not pair[0].owner)
         plan.others = [index for index, label in enumerate(labels) if index not in taken]
-        plan.contacts = _contacts(labels, taken, plan)
+        plan.contacts = _contacts(labels, taken, plan, self._key)
         return plan
 
     def _all_claims(self, labels: Sequence[str], told: Told) -> list[tuple[Claim, int]]:
@@ -250,7 +250,7 @@ def _order(pair: tuple[Claim, int], near: Sequence[int], weak: Sequence[tuple[Cl
     return min(other.rank for other, at in weak if at == index), min(abs(index - at) for at in near)
 
 
-def _contacts(labels: Sequence[str], taken: set[int], plan: Plan) -> list[tuple[int, str]]:
+def _contacts(labels: Sequence[str], taken: set[int], plan: Plan, by: str) -> list[tuple[int, str]]:
     """Each column of personal details, with its heading. A field's column may be what a reader is asked about."""
     prose = {index for each in plan.parts.values() for found in each.values() for index in found.values()}
     kinds = {index: personal_heading(label) for index, label in enumerate(labels) if index not in prose}
@@ -260,11 +260,14 @@ def _contacts(labels: Sequence[str], taken: set[int], plan: Plan) -> list[tuple[
         label = labels[index]
         if index in taken and (kind == "name" or "mail" in label.casefold()):
             continue
+        claim = plan.claims.get(index)
+        if claim and kind == "party" and claim.name != by and not personal_heading(claim.name):
+            continue
         # Any other "name" beside a phone is a person's.
         if detailed and index not in taken and kind != "detail" and is_contact_label(label):
             found.append((index, "contact"))
         elif kind:
             found.append((index, label))
-        elif index in taken and personal_heading(plan.claims[index].name):
-            found.append((index, plan.claims[index].name))
+        elif claim and personal_heading(claim.name):
+            found.append((index, claim.name))
     return found

@@ -38,10 +38,10 @@ def is_bookkeeping(heading: str) -> bool:
     return bool(_BOOKKEEPING.search(heading))
 
 
-def names_an_event(heading: str) -> bool:
-    """Whether a date or an amount under this heading says that something has happened to the record."""
+def names_an_event(heading: str, *, occasional: bool) -> bool:
+    """Whether a date or an amount under it says that something befell a record. What befalls them all is routine."""
     words = heading.replace("paid", "")
-    return not is_bookkeeping(words) and bool(_IRREGULAR.search(words) or _PARTICIPLE.search(words))
+    return not is_bookkeeping(words) and bool(_IRREGULAR.search(words) or (occasional and _PARTICIPLE.search(words)))
 
 
 def states_among(values: Sequence[str]) -> list[str]:

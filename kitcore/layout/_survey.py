@@ -43,7 +43,7 @@ class Column:
     # The fields that its heading names, and those that a word or two of it name.
     names: frozenset[str] = frozenset()
     mentions: frozenset[str] = frozenset()
-    spelling: Spelling = Spelling()
+    spelling: Spelling = dataclasses.field(default_factory=Spelling)
 
     @cached_property
     def values(self) -> list[str]:
@@ -61,7 +61,11 @@ class Column:
 
     @property
     def personal(self) -> bool:
-        return bool(personal_heading(self.heading) or (self.field and personal_heading(self.field)))
+        """A party that a field names, such as a rights holder, is what the rules are about and no secret."""
+        kind = personal_heading(self.heading)
+        if not self.field:
+            return kind is not None
+        return kind in ("name", "detail") or personal_heading(self.field) is not None or self.path == "note_by"
 
     @cached_property
     def bounds(self) -> tuple[Any, Any]:
@@ -84,6 +88,10 @@ class Column:
 
     def says(self, row: Row) -> bool:
         return not BLANK.fullmatch(self.text(row))
+
+    def is_something(self, row: Row) -> bool:
+        """Whether the cell is neither blank, nor a no, nor zero."""
+        return self.says(row) and self.text(row).casefold() not in NO and self.figure(row) != 0
 
     def quote(self, row: Row) -> Quote | None:
         return row.value(self.at[id(row.plan)]).quote
@@ -263,7 +271,7 @@ def unread_column(column: Column, field: str = "", what: str = "") -> Finding:
     """A column that may bear on the answer of each record that has something in it."""
 
     def test(built: Built) -> Iterator[Way]:
-        if any(column.says(row) and _is_something(column, row) for row in built.rows):
+        if any(map(column.is_something, built.rows)):
             yield Way()
 
     choices = [ignoring(column)]
@@ -276,7 +284,3 @@ def unread_column(column: Column, field: str = "", what: str = "") -> Finding:
         f"In a rulebook, {remedy}, or add it to ignore_columns."
     )
     return Finding("unread_notes" if column.holds is Holds.SENTENCES else "unread_column", reason, test, choices)
-
-
-def _is_something(column: Column, row: Row) -> bool:
-    return column.text(row).casefold() not in NO and column.figure(row) != 0

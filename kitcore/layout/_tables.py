@@ -221,7 +221,11 @@ class Group:
                 values.add((label.removeprefix(CONTACT), value))
         if sum(personal_heading(label) != "party" for label, _ in values) > MOST_CONTACT_VALUES:
             raise DocumentError(f"has more than the limit of {MOST_CONTACT_VALUES} contact values for one record")
-        return collect(sorted(values))
+        # An "Author" who is also the rights holder must stay in a notice, for a reader to find.
+        first = self.rows[0]
+        shown = set(first.plan.own.values()).difference(index for index, _ in first.plan.contacts)
+        named = "\n".join(first.cells[index] for index in shown)
+        return collect(sorted(pair for pair in values if personal_heading(pair[0]) != "party" or pair[1] not in named))
 
     @cached_property
     def _own(self) -> dict[str, Value]:

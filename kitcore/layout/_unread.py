@@ -1,4 +1,4 @@
-"""What any table may hold that was not read, and could change an answer: rivals, statuses, flags, events and remarks."""
+"""What a table holds that was not read, and could change an answer: rivals, statuses, flags, events and remarks."""
 
 from __future__ import annotations
 
@@ -44,13 +44,14 @@ class Unread:
             return self._remarks(column)
         if self.statuses is None:
             return unread_column(column, field) if field else None
-        if is_flag or (column.values == ["1"] and names_an_event(column.words)):
+        if is_flag:
             return _flags(column, field)
         states = _states_in(column, field)
         if states:
             return _statuses(column, states, self.statuses, field)
         is_figure = column.holds in (Holds.DATES, Holds.AMOUNTS, Holds.NUMBERS)
-        is_event = is_figure and not column.names and names_an_event(column.words)
+        is_occasional = is_figure and (len(column.cells) == 1 or not all(map(column.is_something, column.rows)))
+        is_event = is_figure and not column.names and names_an_event(column.words, occasional=is_occasional)
         return unread_column(column, field) if is_event or (field and is_figure) else None
 
     def _remarks(self, column: Column) -> Finding | None:

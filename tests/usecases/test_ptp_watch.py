@@ -248,7 +248,7 @@ async def test_of_two_columns_for_the_promised_date_the_plainer_is_read(columns,
 async def test_the_date_that_a_promise_was_created_may_not_be_its_notes():
     head = "PTP id,Run date,Promised amount,Promised by,Credited,Created date,Notes"
     text = f"{head}\nP-1,2026-06-01,100,2026-05-28,0,2026-04-01,contests it\n"
-    assert (await read(text, NOTES)).review[0].code == "unread_note"
+    assert (await read(text, NOTES)).review[0].code == "guessed_column"
     for column, driver in (("", "DISPUTE_OPEN"), ("Created date", "NO_REASON_RECORDED")):
         result = await read(text, NOTES, rulebook={"columns": {"note_date": column}})
         assert (result.status, result.answer.top_driver) == ("ok", driver)
@@ -270,4 +270,4 @@ async def test_equal_instalments_in_rows_are_not_taken_for_the_total(tmp_path):
     (path := tmp_path / "p.csv").write_text(
         head + "".join(f"P-1,2026-06-01,100,2026-05-28,50,2026-05-0{n}\n" for n in "12")
     )
-    assert "a row for each payment" in (await read(path)).error
+    assert (await read(path)).review[0].code == "several_rows"

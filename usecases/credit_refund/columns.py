@@ -81,11 +81,12 @@ def _kinds(survey: Survey, amount: Column) -> Iterator[Finding]:
 
 def _owners(survey: Survey) -> Iterator[Finding]:
     """With no column for the account, the file is one account's. Several names or numbers say otherwise."""
-    for column in survey.columns:
-        is_candidate = column.personal or column.holds in (Holds.IDENTIFIERS, Holds.NUMBERS)
-        if is_candidate and not column.field and not column.ignored and len(column.values) > 1:
-            yield unread_column(column, "id", "may tell one account from another")
-            return
+    spare = [each for each in survey.columns if each.values and not each.ignored and each.field in ("", "student")]
+    names = [each for each in spare if each.personal]
+    numbers = [each for each in spare if each.holds in (Holds.IDENTIFIERS, Holds.NUMBERS)]
+    several = [each for each in names or numbers if len(each.values) > 1]
+    if several:
+        yield unread_column(several[0], "id", "may tell one account from another")
 
 
 def _times(survey: Survey, note: Column) -> Iterator[Finding]:

@@ -87,7 +87,3 @@ class Rules(Rulebook):
     settlement_days: float = Field(ge=0, le=100_000)
     recovery_lag_hours: float = Field(ge=0, le=10_000)
     gone_for_good: tuple[int, ...]
-    constants: dict[str, str] = Field({}, exclude=True)
-    translate: dict[str, dict[str, str]] = Field({}, exclude=True)
-    skip_rows: dict[str, tuple[str, ...]] = Field({}, exclude=True)
-    ignore_columns: tuple[str, ...] = Field((), exclude=True)

@@ -67,7 +67,7 @@ def _grant(survey: Survey, grant: Column) -> Iterator[Finding]:
     if expiries:
         yield from rivalry(grant, [each for each in others if each not in expiries])
         return
-    reason = f"{grant.heading!r} was taken for grant_date, as it holds the earliest dates. Set columns.grant_date in a rulebook."
+    reason = f"{grant.heading!r} was taken for grant_date, for its early dates. Set columns.grant_date in a rulebook."
     yield Finding("guessed_column", reason, lambda _: [Way()])
 
 

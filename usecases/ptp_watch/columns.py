@@ -29,7 +29,7 @@ def statuses(record: Snapshot) -> frozenset[str]:
 
 def check(survey: Survey) -> Iterator[Finding]:
     promised, due, credited = map(survey.column, ("promised_amount", "promised_by", "credited"))
-    if credited is None and counts_down(survey):
+    if counts_down(survey):
         survey.missing = [name for name in survey.missing if name != "credited"]
         survey.stated["credited"] = "the promised amount less what is outstanding"
     if due and not survey.is_set("promised_by"):
@@ -43,14 +43,15 @@ def check(survey: Survey) -> Iterator[Finding]:
             yield from _paid(promised, credited, amounts)
     elif promised and promised.guessed:
         yield from rivalry(promised, survey.alike(promised))
-    if credited and "credited" not in survey.rulebook.combine:
+    if credited and survey.has("id") and "credited" not in survey.rulebook.combine:
         yield from _row_for_each_payment(credited)
     yield from _note_date(survey)
 
 
 def counts_down(survey: Survey) -> bool:
     """Whether the rulebook has the cash worked out from what is still owed."""
-    return survey.has("outstanding") and survey.is_set("outstanding") and not survey.has("credited")
+    is_stated = survey.column("credited") or "credited" in survey.rulebook.constants
+    return survey.has("outstanding") and survey.is_set("outstanding") and not is_stated
 
 
 def _is_difference(column: Column, whole: Column, part: Column) -> bool:
@@ -135,15 +136,24 @@ def _row_for_each_payment(credited: Column) -> Iterator[Finding]:
 
 
 def _note_date(survey: Survey) -> Iterator[Finding]:
-    """The builder raises this doubt, since only it knows whether a note was left out for its date."""
+    """Such a date is not trusted to leave a note out, so the note is read, and doubted if it changes the answer."""
     column = survey.column("note_date")
+
+    def test(built: Built) -> Iterator[Way]:
+        notes, row = built.record.notes, built.rows[0]
+        if column and column.says(row) and notes and len(built.rows) == 1 and notes[0].on != column.figure(row):
+            yield Way({"notes": []}, column.quote(row))
+
     if column and may_date_the_promise(column):
         choices = [
             Choice("It is the date of the note", {"columns": {"note_date": column.heading}}),
             Choice("It is not, and each note is its row's run's", {"columns": {"note_date": ""}}),
         ]
-        reason = f"{column.heading!r} was taken for the date of the note, but may be the promise's or the invoice's."
-        yield Finding("guessed_column", reason, choices=choices)
+        reason = (
+            f"{column.heading!r} may date the note, or else the promise or the invoice, so a note was read whatever "
+            'its date. In a rulebook, set columns.note_date to it, or to "".'
+        )
+        yield Finding("guessed_column", reason, test, choices)
 
 
 def may_date_the_promise(column: Column) -> bool:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from datetime import date, datetime
 from decimal import Decimal
+from typing import cast
 
 from kitcore.layout import Fields, Group, Row, Spelling, Value, split_moment, unquote
 from kitcore.types import DocumentError
 
 from .columns import counts_down, may_date_the_promise
 from .log import logged_entry, records_new_terms
-from .schema import Snapshot
+from .schema import Rules, Snapshot
 
 _NEXT_ENTRY = re.compile(r" ?[|;] ?(?=\[?\d{1,4}[-/.]\d\d?[-/.]\d)")
 _NOTHING = re.compile(r"\W*(?:none|nil|n/a|no (?:notes?|entries))?\W*", re.IGNORECASE)
@@ -30,7 +31,7 @@ def read(group: Group) -> Fields:
     log: list[Fields] = []
     for row in group.rows:
         for entry in group.parts_in(row, "note"):
-            stated = Value() if group.rulebook.columns.get("note_date") == "" else entry.first("date")
+            stated = entry.first("date") if _trusts_note_dates(group, fields) else Value()
             for when, text in _dated(row, entry, entry.first("text"), stated, "note date"):
                 note = notes.setdefault((when, text.text), entry.part(text=text, on=stated))
                 note.settled["on"] = when
@@ -44,9 +45,18 @@ def read(group: Group) -> Fields:
             entry.settled["new_terms"] = False
     fields.parts = {"notes": list(notes.values()), "activity": log}
     fields.settled["shares_rows"] = any(row.shared for row in group.rows)
-    dates = group.survey.column("note_date")
-    fields.settled["vague_note_date"] = len(group.rows) == 1 and dates is not None and may_date_the_promise(dates)
     return fields
+
+
+def _trusts_note_dates(group: Group, fields: Fields) -> bool:
+    """A date that may be the promise's own counts only if it falls in this run, when nothing hangs on it."""
+    dates = group.survey.column("note_date")
+    if group.rulebook.columns.get("note_date") == "":
+        return False
+    if dates is None or len(group.rows) > 1 or not may_date_the_promise(dates):
+        return True
+    day, rules = dates.figure(group.rows[0]), cast(Rules, group.rulebook)
+    return isinstance(day, date) and 0 <= (fields.read(Snapshot, "run_at").date() - day).days < rules.cadence_days
 
 
 def _log(row: Row, entry: Fields) -> Iterator[Fields]:
