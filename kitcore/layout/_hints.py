@@ -6,6 +6,8 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, get_args
 
+from pydantic import BaseModel
+
 from ..types import AnyUseCase, Document
 from ._columns import words_of
 from ._holds import Holds
@@ -56,7 +58,8 @@ def candidates(usecase: AnyUseCase, survey: Survey, field: str) -> list[Column]:
 
 
 def _kind(usecase: AnyUseCase, field: str) -> Any:
-    fields = wanted(usecase.record)
+    model: type[BaseModel] = usecase.record
+    fields = wanted(model)
     if field in fields:
         return bare(fields[field].kind)
     part, _, name = field.partition("_")

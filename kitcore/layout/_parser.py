@@ -70,7 +70,9 @@ class UseCaseParser:
     def usecase_of(self, doc: Document) -> AnyUseCase | None:
         if self._forced:
             return self._usecases[0]
-        matches = [each for each in self._usecases if each.recognises(_mapped(doc, each, self._rulebooks[each.name]))]
+        matches = [
+            each for each in self._usecases if each.recognises(_mapped(doc, each.record, self._rulebooks[each.name]))
+        ]
         if len(matches) > 1:
             raise DocumentError(f"could be {' or '.join(usecase.name for usecase in matches)}; name the use case")
         return matches[0] if matches else None
@@ -157,7 +159,7 @@ def check_whole(text: str) -> None:
         raise DocumentError("holds half of a character (a lone surrogate); decode or export it again") from None
 
 
-def _mapped(doc: Document, usecase: AnyUseCase, rulebook: Rulebook) -> Document:
+def _mapped(doc: Document, model: type[Record], rulebook: Rulebook) -> Document:
     """The document as recognition should see it: a mapped column also goes by its field's name."""
     names = [name for name, column in rulebook.columns.items() if key(column) in doc.labels]
     if not names:
@@ -166,7 +168,7 @@ def _mapped(doc: Document, usecase: AnyUseCase, rulebook: Rulebook) -> Document:
         # A bare "id" is too vague to count, so it goes by its title.
         names += [
             *rulebook.constants,
-            *(want.title_key for name, want in wanted(usecase.record).items() if name in names),
+            *(want.title_key for name, want in wanted(model).items() if name in names),
         ]
         return replace(doc, tables=[*doc.tables, Table("", [(1, names)])])
     return replace(doc, text="\n".join([doc.text, "", *(f"{name}:" for name in names)]))

@@ -39,7 +39,7 @@ def respelled(cells: Sequence[str], rulebook: Rulebook, order: str | None = None
     text = _joined(cells)
     changes: dict[str, str] = {}
     if not rulebook.date_order and _DATE.search(text):
-        shown = orders_shown(cells) or {order}
+        shown = orders_shown(cells) or {order or ""}
         if shown in ({"dmy"}, {"mdy"}):
             changes = {cell: _with_plain_dates(cell, "dmy" in shown) for cell in set(cells) if _DATE.search(cell)}
     elif not rulebook.decimal_mark and _OPEN_AMOUNT.search(text):
