@@ -17,7 +17,7 @@ from .._sources import as_copies, jobs_of
 from ..engine import Cascade, Job, Span, Tracer, fan_out
 from ..formats import Source, walk
 from ..providers import Trust, remembering, taught_texts, trusted
-from ..store import Ledger
+from ..store import Ledger, Terms
 from ..types import Model, Result
 
 
@@ -60,7 +60,7 @@ class Rehearsal(Kit[Any]):
         pipeline = copy.copy(self._pipeline)
         readers = trusted(self._entries, self._remembering, trust, self._options.get("examples"))
         pipeline.cascade = Cascade(readers, anyio.Semaphore(self._concurrency, fast_acquire=True))
-        pipeline.ledger = await Ledger.open(None)
+        pipeline.ledger = await Ledger.open(None, Terms())
         tracer = pipeline.tracer if traced else Tracer([])
 
         async def prepared(files: AsyncIterator[Source]) -> AsyncIterator[tuple[Source, list[Job]]]:
