@@ -89,7 +89,7 @@ class Cascade:
 
 @dataclass(slots=True)
 class _Filler:
-    """A seat as a plain `PageReader` for one page, which may take several calls."""
+    """A seat as the `Copier` of one page, which may take several calls."""
 
     seat: Seat
     bill: Bill

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
+from pydantic import BaseModel
+
 from ..types import (
     AnyUseCase,
     Document,
     DocumentError,
     Doubt,
+    Filling,
     Notice,
-    PageReader,
     Passage,
     Reading,
     Record,
@@ -46,6 +48,16 @@ class Found(NamedTuple):
     guard: Callable[[Sequence[Passage]], Sequence[Passage]] = tuple
 
 
+class Copier(Protocol):
+    """A page reader as the cascade lends it, with its bill and doubts kept by the cascade."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def weak(self) -> bool: ...
+    async def fill(self, schema: type[BaseModel], text: str) -> Filling: ...
+
+
 class Attempt(NamedTuple):
     """One reader's go at a page. If it is `in_doubt`, the next reader has a go too."""
 
@@ -63,7 +75,7 @@ class Unparsed(Protocol):
     def place(self) -> str:
         """Where it is in its document, if it is not the whole of it."""
 
-    async def fill(self, reader: PageReader) -> Attempt:
+    async def fill(self, reader: Copier) -> Attempt:
         """The record that this reader's copy gives. Raises `DocumentError` if it gives none."""
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 
+from ..engine import Copier
 from ..layout import check_whole
 from ..privacy import Span, masked
-from ..types import Document, DocumentError, PageReader, Rulebook, TooLong
+from ..types import Document, DocumentError, Rulebook, TooLong
 from ._copy import Tree
 from ._form import Form
 from ._merge import merged
@@ -17,7 +18,7 @@ SHORTEST_PART = 400
 _BREAKS = [re.compile(pattern) for pattern in (r"\f|\n[ \t\r]*\n", r"\n", r"[.!?]\s|。", r"\s")]
 
 
-async def copy_page(reader: PageReader, form: Form, doc: Document, hidden: list[Span], rulebook: Rulebook) -> Tree:
+async def copy_page(reader: Copier, form: Form, doc: Document, hidden: list[Span], rulebook: Rulebook) -> Tree:
     """The reader's copy of the page, without its `hidden` spans, with each value placed."""
     check_whole(doc.text)
     placer, whole = Placer(doc, rulebook), (0, len(doc.text))

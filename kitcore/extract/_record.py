@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, create_model
 
-from ..engine import Attempt
+from ..engine import Attempt, Copier
 from ..layout import ITEM, Fields, Spelling, Value, check_whole, found, layout_of, read_value
 from ..layout._kinds import ABSENT, bare, is_model, wanted
 from ..privacy import MASK, masked, secrets_of, withheld
@@ -24,12 +24,10 @@ from ..types import (
     Doubt,
     Notice,
     Origin,
-    PageReader,
     Record,
     Rulebook,
     TooLong,
     plain,
-    reader_name,
 )
 from ._copy import Leaf, Tree, leaves, mapped
 from ._findings import WITHHELD, doubt_of
@@ -63,13 +61,14 @@ class _RecordPage:
     doc: Document
     place: str = ""
 
-    async def fill(self, reader: PageReader) -> Attempt:
+    async def fill(self, reader: Copier) -> Attempt:
         doc = self.doc
         check_whole(doc.text)
         hidden = [] if self.pages.send_contacts else withheld(doc)
         usecase = self.usecase or await _choose(reader, self.pages.usecases, masked(doc.text, hidden))
         rulebook, model = self.pages.rulebooks[usecase.name], usecase.record
-        copy = await copy_page(reader, form_of(_as_written(model), model.__name__), doc, hidden, rulebook)
+        written: Any = _as_written(model)
+        copy = await copy_page(reader, form_of(written, model.__name__), doc, hidden, rulebook)
         copy = mapped(copy, _without_absences)
         fields = _fields(copy, Fields((), Spelling.of(doc, rulebook), doc=doc), "")
         _complete(fields, usecase)
@@ -77,12 +76,12 @@ class _RecordPage:
 
         found_doubts = filter(None, (doubt_of(path, leaf) for path, leaf in leaves(copy)))
         doubts = [doubt.model_copy(update={"field": f"record.{doubt.field}"}) for doubt in found_doubts]
-        if getattr(reader, "weak", False):
+        if reader.weak:
             doubts.append(_WEAK)
         warnings = [_EXTRACTED, WITHHELD] if hidden else [_EXTRACTED]
         built = Origin.of(record)
         origin = replace(
-            built, doubts=[*doubts, *built.doubts], warnings=[*warnings, *built.warnings], reader=reader_name(reader)
+            built, doubts=[*doubts, *built.doubts], warnings=[*warnings, *built.warnings], reader=reader.name
         )
         return Attempt(found(usecase, origin.attach(record), doc), in_doubt=bool(doubts))
 
@@ -141,7 +140,7 @@ def _complete(fields: Fields, usecase: AnyUseCase) -> None:
         raise DocumentError(f"{want.title}: is missing; give it with as_of")
 
 
-async def _choose(reader: PageReader, usecases: Sequence[AnyUseCase], text: str) -> AnyUseCase:
+async def _choose(reader: Copier, usecases: Sequence[AnyUseCase], text: str) -> AnyUseCase:
     form = _choice(tuple(usecases))
     try:
         filling = await reader.fill(form, text)

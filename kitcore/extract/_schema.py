@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel
 
-from ..engine import Attempt, Found
+from ..engine import Attempt, Copier, Found
 from ..formats import as_page
 from ..privacy import withheld
 from ..types import (
@@ -20,12 +20,10 @@ from ..types import (
     Doubt,
     Labels,
     Origin,
-    PageReader,
     Passage,
     Record,
     Rulebook,
     UseCase,
-    reader_name,
 )
 from ._checks import checks_of, run_checks
 from ._copy import Tree, leaves, mapped
@@ -104,7 +102,7 @@ class _Page:
     doc: Document
     place: str = ""
 
-    async def fill(self, reader: PageReader) -> Attempt:
+    async def fill(self, reader: Copier) -> Attempt:
         case, doc = self.parser.case, self.doc
         hidden = [] if self.parser.send_contacts else withheld(doc)
         copy = await copy_page(reader, case.form, doc, hidden, self.parser.rulebook)
@@ -114,7 +112,7 @@ class _Page:
         doubts = list(_doubts(copy))
         if copy == {} and case.form.shape.root.get("properties"):
             doubts.append(_EMPTY)
-        if getattr(reader, "weak", False) and not checks.passed and not checks.failed:
+        if reader.weak and not checks.passed and not checks.failed:
             doubts.append(_WEAK)
         evidence = evidence_of(copy)
         origin = Origin(
@@ -122,7 +120,7 @@ class _Page:
             evidence=evidence,
             doubts=[*doubts, *narrowed(doc.doubts, evidence)],
             warnings=[*doc.warnings, WITHHELD] if hidden else doc.warnings,
-            reader=reader_name(reader),
+            reader=reader.name,
         )
         record = Filled(id=self._id(), values=mapped(copy, lambda leaf: leaf.value))
         return Attempt(Found(case, origin.attach(record)), in_doubt=bool(doubts or checks.failed))
