@@ -11,6 +11,8 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic_core import to_jsonable_python
+
 from . import registry
 from ._options import as_moment
 from .engine import Ruling, Trail
@@ -248,15 +250,17 @@ class History:
             verdict = timeline.verdict(row, None)
             record = verdict.record
             assert isinstance(record, Filled)
-            if path not in dict(leaves(case.form.dump(verdict.decision.answer))):
-                raise ConfigError(f"The answer has no single value at {path!r}. `kitcore history ID` shows its paths.")
+            given = to_jsonable_python(verdict.decision.answer, by_alias=False, round_trip=True)  # nothing computed
+            if path not in dict(leaves(given)):
+                raise ConfigError(f"There is no single value to set at {path!r}. `kitcore history ID` shows the paths.")
             old = value_at(record, f"values.{path}")
             if text is not None:
                 edits = case.change(record, path, text)
             else:
                 edits = {} if old is None else {f"values.{path}": old}  # a default is no part of the record
             value = edits.get(f"values.{path}")
-            _add(timeline, author, path=path, value=value, old_value=old, page=row.page, edits=edits)
+            where = {"path": path, "page": row.page, "copied": value_at(row.parsed(case), f"values.{path}")}
+            _add(timeline, author, value=value, old_value=old, edits=edits, **where)
             return _latest(timeline, timeline.replay_all())
 
     def undo(self, id: str, number: int | None = None, *, author: str, usecase: str | None = None) -> Result:

@@ -87,7 +87,7 @@ def _verdict(result: Result, *, full: bool = False) -> Iterator[Line]:
 
 
 def _answer(result: Result) -> Iterator[Line]:
-    answer = result.model_dump(mode="json", include={"answer"})["answer"]
+    answer = result.model_dump(mode="json", include={"answer"}, by_alias=False)["answer"]
     if result.steps or not result.reader:
         yield (
             "Answer: " + ", ".join(f"{path} {shown_value(leaf)}" for path, leaf in leaves(answer)),

@@ -73,10 +73,10 @@ class Arrival:
             figures=digest(copy.record),
             readings=dump(seen.readings),
             doubts=dump(seen.doubts),
-            origin=known.model_dump_json(exclude_defaults=True),
+            origin=known.model_dump_json(),
             page=seen.trail.page,
-            rivals=dump(rivals_of(seen.usecase, copy, self._mates)),
-            usage=seen.usage.model_dump_json(exclude_defaults=True),
+            rivals=dump(rivals_of(seen.usecase, copy, self._mates)) if self._mates else "[]",
+            usage=seen.usage.model_dump_json(exclude_defaults=True) if seen.usage.calls else "{}",
         )
 
     def store(self) -> dict[str, Any]:
@@ -192,7 +192,9 @@ class Arrival:
         """The snapshot's own record, if the row holds that."""
         if (row.record, row.origin) != (self._row.record, self._row.origin):
             return None
-        return replace(Origin.of(self._seen.record), doubts=self._seen.doubts).attach(self._seen.record)
+        record, doubts = self._seen.record, self._seen.doubts
+        origin = Origin.of(record)
+        return record if list(origin.doubts) == list(doubts) else replace(origin, doubts=doubts).attach(record)
 
     def _repeat(self, old: Row, row: Row) -> dict[str, Any]:
         """Nothing that the verdict rests on has changed."""

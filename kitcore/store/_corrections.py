@@ -53,8 +53,9 @@ class Correction(BaseModel):
     path: str | None = None
     value: Any = None
     old_value: Any = None
-    # The digest of the page, and the change to its record.
+    # The digest of the page, what the model had copied from it, and the change to its record.
     page: str | None = None
+    copied: Any = None
     edits: dict[str, Any] = {}
 
     def covers(self, reading: Reading, run: Sequence[Reading]) -> bool:
@@ -100,6 +101,7 @@ class Corrections:
 
     def edited(self, row: Row, record: Record) -> Record:
         """The record with people's values, and without the doubts and quotes of the values that they replace."""
+        copy = record
         for correction in self._values(row):
             origin = Origin.of(record)
             doubts = [doubt for doubt in origin.doubts if doubt.field != correction.path]
@@ -107,7 +109,8 @@ class Corrections:
             if correction.value != correction.old_value:
                 evidence.pop(correction.path or "", None)
             try:
-                edited = _edited(record, correction)
+                _check_place(copy, correction)
+                edited = changed(record, correction.edits)
             except (LookupError, TypeError, ValidationError):
                 reason = f"{correction.author} set {correction.path} to {correction.value}, but it has since moved."
                 origin = replace(origin, doubts=[*origin.doubts, Doubt(code="value_moved", reason=reason)])
@@ -149,13 +152,12 @@ def _labelled(reading: Reading, corrections: Sequence[Correction]) -> Reading:
     return reading.model_copy(update={name: getattr(old, name) for name in ("label", *_BY_A_PERSON)})
 
 
-def _edited(record: Record, correction: Correction) -> Record:
+def _check_place(copy: Record, correction: Correction) -> None:
     """Raises `LookupError` if the page has been filled again, and the value's place in a list may be another's."""
     for path in correction.edits:
         is_in_a_list = any(step.isdigit() for step in path.split("."))
-        if is_in_a_list and value_at(record, path) not in (correction.old_value, correction.value):
+        if is_in_a_list and value_at(copy, path) not in (correction.copied, correction.value):
             raise LookupError(path)
-    return changed(record, correction.edits)
 
 
 def value_at(record: Record, path: str) -> Any:

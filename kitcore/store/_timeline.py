@@ -130,7 +130,7 @@ class Timeline:
         if previous:
             moved = _moved(from_json(previous.verdict), from_json(dump(fields)), run_at)
             fields["changes"] = [change for change in moved if change.field not in usecase.drifting]
-        if verdict.record != record:
+        if verdict.record is not record:
             unquoted = Origin.of(record).evidence.keys() - Origin.of(verdict.record).evidence.keys()
             fields |= {"record": verdict.record, "unquoted": sorted(unquoted)}
         row = row._replace(

@@ -72,6 +72,17 @@ def test_a_persons_value_runs_the_checks_again_and_outlasts_reading_again(read, 
     assert (other["status"], other["answer"]["total"]) == ("review", "100.00")
 
 
+def test_a_value_in_a_list_outlasts_an_undo_but_not_other_rows(read, cli):
+    read(RIGHT, *STORE)
+    correct = ("correct", "inbox", *STORE, *SCHEMA)
+    for item in ("Ropes", "Cord"):
+        cli(*correct, item, "--field", "lines.0.item")
+    assert "lines.0: item Cord" in cli(*correct, "--undo", 1).words
+    [swapped] = read(RIGHT | {"lines": LINES[::-1]}, *STORE, "--send-contacts", "--format", "jsonl").rows
+    assert swapped["answer"]["lines"][0]["item"] == "Shackles"
+    assert "value_moved" in [doubt["code"] for doubt in swapped["review"]]
+
+
 def test_a_store_opened_without_the_class_shows_plain_data(read, cli):
     read(WRONG, *STORE)
     assert "lines.1: item Shackles, amount 80.50" in cli("history", "inbox", *STORE).words

@@ -87,4 +87,5 @@ document.addEventListener("keydown", (event) => {
 });
 
 one("#said").addEventListener("click", () => say(""));
-one(".doubted [data-stop], .reading.open")?.focus({ preventScroll: true });
+const first = one(".doubted [data-stop], .reading.open");
+first?.focus({ preventScroll: !first.matches("input") });
