@@ -14,16 +14,15 @@ from ..types import Document, Notice, Rulebook, key
 from ._columns import REPEATED, Claim, Plan, Told
 from ._holds import Holds
 from ._kinds import wanted
-from ._respell import orders_shown, respelled
+from ._respell import orders_shown, respelled, signed
 from ._rows import CONTACT, Row, Sheets
-from ._survey import Choice, Column, Finding, Survey, Way, listed
+from ._survey import Column, Finding, Survey, Way, listed
 from ._unread import Unread, named_rivals, vague_run_date
-from ._values import Ambiguous, Spelling, parse_amount, parse_date, quoted
+from ._values import Spelling, parse_amount, quoted
 
 if TYPE_CHECKING:
     from ._tables import Tables
 
-_ORDERS = (("day", "dmy"), ("month", "mdy"))
 _MINUS = re.compile(r"[()-]")
 
 
@@ -192,6 +191,8 @@ class File:
         orders.update(*(orders_shown(column.cells) for column in columns))
         order = orders.pop() if len(orders) == 1 and not self.rulebook.date_order else None
         for column in columns:
+            if column.field:
+                _replace_cells(column, signed(column.cells))
             _replace_cells(column, respelled(column.cells, self.rulebook, order))
         if order:
             self.survey.settings["date_order"] = order
@@ -225,7 +226,6 @@ class File:
     def _findings(self) -> Iterator[Finding]:
         tables, survey = self.tables, self.survey
         yield from self._misnamed()
-        yield from self._ambiguous()
         yield from named_rivals(survey, list(self._open_to_rivals()))
         for name in set(tables.when).intersection(tables.needs):
             column = survey.column(name)
@@ -257,15 +257,6 @@ class File:
                 )
                 yield Finding("unread_column", reason, lambda _: [Way()])
 
-    def _ambiguous(self) -> Iterator[Finding]:
-        """Each such row fails with its own error, so this is only for a person who inspects the file."""
-        for column in self.survey.columns if not self.rulebook.date_order else ():
-            if column.field and column.holds is Holds.DATES and _is_ambiguous(column.values[0], self.spelling):
-                day, month = (Choice(f"The {first} comes first", {"date_order": order}) for first, order in _ORDERS)
-                reason = f"No date in {quoted(column.heading)} shows whether the day or the month comes first."
-                yield Finding("ambiguous_date", reason, choices=[day, month])
-                return
-
     def _unread_sheets(self) -> str:
         return f"No known column names were found in {listed(self.sheets.unread)}, so it was not read."
 
@@ -287,14 +278,6 @@ def _replace_cells(column: Column, cells: Sequence[str]) -> None:
         if new is not old:
             row.rewrite(column.at[id(row.plan)], new)
     column.cells = list(cells)
-
-
-def _is_ambiguous(text: str, spelling: Spelling) -> bool:
-    try:
-        parse_date(text, spelling)
-    except ValueError as error:
-        return isinstance(error, Ambiguous)
-    return False
 
 
 def _is_saved_field(heading: str, model: type[BaseModel]) -> bool:

@@ -15,6 +15,7 @@ _SHOWN_MARK = re.compile(
     r"|\d{1,3}([.,])\d{3}(?:\3\d{3})*[.,]\d+)[^\d\n]{0,6}$",
     re.MULTILINE,
 )
+_SIDE = re.compile(r"^([^\d\n(-]{0,4}\d[\d.,' ]*?) ?(CR|DR)$", re.MULTILINE | re.IGNORECASE)
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -50,6 +51,13 @@ def respelled(cells: Sequence[str], rulebook: Rulebook, order: str | None = None
     if not changes:
         return cells
     return [cell if isinstance(cell, Number) else changes.get(cell, cell) for cell in cells]
+
+
+def signed(cells: Sequence[str]) -> Sequence[str]:
+    """A ledger's "50.00 CR" as -50.00, and its "50.00 DR" as 50.00."""
+    if not _SIDE.search(_joined(cells)):
+        return cells
+    return [_SIDE.sub(lambda match: f"-{match[1]}" if match[2].upper() == "CR" else match[1], cell) for cell in cells]
 
 
 def _joined(cells: Sequence[str]) -> str:

@@ -15,7 +15,20 @@ RUNNING = frozenset(
     ("open", "active", "live", "pending", "current", "new", "outstanding", "ongoing", "in progress", "ok", "posted")
 )
 _SHOWS_A_STATUS = frozenset(("open", "active", "pending"))
-_HEADING = re.compile(r"\b(?:status|stat|sts|statut|stato|estado|stage|outcome|disposition|resolution)\b")
+_HEADING = re.compile(
+    r"\b(?:status|stat|sts|statut|stato|estado|stage|outcome|disposition|resolution|result)\b"
+    r"|^(?!bill|ship|home|mail|address|customer|resid)\w+ state$"
+)
+# Headings that say who, where or of what sort. A few words under any other heading may be a status.
+_DESCRIBES = frozenset(
+    """region area territory country state province county city town district zone location site branch office store
+    warehouse campus college school faculty department dept division unit entity subsidiary company org team group
+    centre center portfolio owner manager rep representative salesperson executive exec producer studio publisher agency
+    attorney counsel buyer vendor supplier user by type kind class category segment sector industry market tier level
+    priority rating risk size channel source method currency ccy language terms term semester year period month aging
+    ageing product item service brand colour color program programme major career residency fund award aid sponsor
+    description desc code genre format medium rights exclusive title project logline synopsis vip key tax""".split()
+)
 # States that are not regular participles.
 _IRREGULAR = re.compile(
     r"\b(?:paid|void|kept|broken|held|hold|sold|lost|dead|frozen|withdrawn|inactive|complete|bankrupt\w*|insolven\w+"
@@ -34,6 +47,11 @@ def names_a_status(heading: str) -> bool:
     return bool(_HEADING.search(heading))
 
 
+def describes(heading: str) -> bool:
+    """By its last word, since a "Risk outcome" is an outcome."""
+    return heading.rpartition(" ")[2] in _DESCRIBES and not names_an_event(heading, occasional=False)
+
+
 def is_bookkeeping(heading: str) -> bool:
     return bool(_BOOKKEEPING.search(heading))
 
@@ -47,11 +65,11 @@ def names_an_event(heading: str, *, occasional: bool) -> bool:
 def states_among(values: Sequence[str]) -> list[str]:
     """Of a column whose heading does not say so, the values that are states. One such as "Open" gives away the rest."""
     words = {value: key(value) for value in values if not any(map(str.isdecimal, value))}
-    heads = {value: _PARTICLE.sub("", text) for value, text in words.items()}
+    heads = {value: text if _IRREGULAR.fullmatch(text) else _PARTICLE.sub("", text) for value, text in words.items()}
     stated = [value for value, head in heads.items() if _is_state(head.rpartition(" ")[2]) or _is_state(head)]
     if not _SHOWS_A_STATUS.isdisjoint(words.values()) or 2 * len(stated) > len(values):
         return list(words)
-    return [value for value, head in heads.items() if _IRREGULAR.fullmatch(head)]
+    return [value for value, head in heads.items() if _IRREGULAR.fullmatch(head.removeprefix("in "))]
 
 
 def _is_state(text: str) -> bool:

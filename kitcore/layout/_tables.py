@@ -20,6 +20,7 @@ from ._kinds import Amount, wanted
 from ._parser import located
 from ._rows import CONTACT, Row
 from ._survey import INSPECT, Built, Finding, Survey
+from ._unreadable import unreadable
 from ._values import Spelling, quoted
 
 T = TypeVar("T")
@@ -95,6 +96,7 @@ class Tables:
 
     def survey(self, doc: Document, rulebook: Rulebook) -> Survey:
         file = File.open(self, doc, rulebook)
+        file.survey.findings += unreadable(file.survey, self.model)
         file.survey.findings += [Finding(warning.code, warning.message) for warning in file.warnings]
         return file.survey
 

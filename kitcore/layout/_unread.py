@@ -9,12 +9,12 @@ from typing import Any
 
 from ..types import key
 from ._holds import NO, YES, Holds
-from ._states import RUNNING, names_a_status, names_an_event, states_among
+from ._states import RUNNING, describes, is_bookkeeping, names_a_status, names_an_event, states_among
 from ._survey import Built, Choice, Column, Finding, Survey, Way, ignoring, listed, rivalry, unread_column
 from ._values import quoted
 
 _STEM = 5
-_MOST_STATES = 50
+_FEW, _MOST_STATES = 8, 50
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ class Unread:
         field = next((name for name in absent if _speaks_of(column, name)), "")
         is_flag = column.holds is Holds.FLAGS
         if is_flag and not field:
+            if describes(column.words):
+                return None
             field = next((name for name in absent if name == next(iter(self.signs))), "")
         if self.survey.is_set(field):
             return None
@@ -58,6 +60,8 @@ class Unread:
         if not self.prose or self.survey.rulebook.columns.get(self.prose) == "":
             return None
         taken = {each.field for each in self.survey.columns}
+        if self.prose in taken and describes(column.words):
+            return None
         numbered = (f"{self.prose}_{number}" for number in range(2, len(taken) + 3))
         field = next(name for name in (self.prose, *numbered) if name not in taken)
         is_single = self.survey.column(self.prose) is not None  # a field of the record, and not a part
@@ -77,10 +81,18 @@ def _states_in(column: Column, field: str) -> list[str]:
     if (field or names_a_status(column.words)) and column.holds not in (Holds.DATES, Holds.AMOUNTS):
         states = column.values
     elif column.holds is Holds.WORDS and len(column.values) <= _MOST_STATES:
-        states = states_among(column.values)
+        states = column.values if _sorts_the_rows(column) else states_among(column.values)
     else:
         states = []
     return [state for state in states if key(state) not in RUNNING]
+
+
+def _sorts_the_rows(column: Column) -> bool:
+    """A few words that recur, or that mark only some rows, under a heading that does not explain them."""
+    if describes(column.words) or is_bookkeeping(column.words) or column.names or len(column.values) > _FEW:
+        return False
+    filled = sum(map(column.says, column.rows))
+    return filled < len(column.rows) or 1 < len(column.values) < filled
 
 
 def _statuses(column: Column, states: list[str], agreeing: Callable[[Any], Collection[str]], field: str) -> Finding:
@@ -102,7 +114,7 @@ def _statuses(column: Column, states: list[str], agreeing: Callable[[Any], Colle
     ]
     remedy = f", set columns.{field} to it" if field else ""
     reason = (
-        f"The column {quoted(column.heading)} holds statuses that were not read: {listed(states)}. In a rulebook, "
+        f"The column {quoted(column.heading)} was not read, and may hold statuses: {listed(states)}. In a rulebook, "
         f'leave such rows out with skip_rows, translate a harmless status to "open"{remedy}, or use ignore_columns.'
     )
     return Finding("unread_column", reason, test, choices)

@@ -67,6 +67,14 @@ def test_an_unrecognised_file_is_mapped_from_the_draft(cli):
     assert (result["status"], result["answer"]["lines"]["PLUS"]["amount"]) == ("ok", "2497.00")
 
 
+def test_the_draft_offers_what_mends_failing_rows(cli):
+    Path("a.csv").write_text(f"{HEAD},Disputed\nP-1,03/08/2026,5.00,01/08/2026,,Ja\n")
+    cli("inspect", "a.csv", "--save", "r.toml")
+    take_in('date_order = "dmy"', 'translate.Credited."" = "0"', 'translate.Disputed.Ja = "yes"')
+    (result,) = results(cli, "--rulebook", "r.toml")
+    assert (result["status"], result["answer"]["top_driver"]) == ("ok", "DISPUTE_OPEN")
+
+
 def test_saving_loses_nothing(cli):
     Path("a.csv").write_text(STATUSES.replace("Status", '"Status ""x""\n= 1"'))
     Path("old.toml").write_text(

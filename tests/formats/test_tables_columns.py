@@ -91,6 +91,8 @@ async def test_a_guess_is_doubted_only_where_its_rival_changes_the_answer():
         ("Lifecycle", "Active", "With solicitors"),
         ("Bucket", "Retail", "Bankrupt"),
         ("Where", "", "Transferred to agency"),
+        ("Category", "Standard", "Write-off"),
+        ("Merker", "", "W/O"),
         ("Insolvenz", "N", "Y"),
         ("Active", "yes", "no"),
         ("Write-off amount", "0.00", "500.00"),
@@ -103,6 +105,14 @@ async def test_an_unread_column_that_says_what_became_of_a_row(heading, quiet, t
     assert causes(await read_all(text)) == {"P-1": {"unread_column"}, "P-3": set()}
     assert causes(await read_all(text, rulebook={"skip_rows": {heading: [telling.upper()]}})) == {"P-3": set()}
     assert not any(causes(await read_all(text, rulebook={"ignore_columns": [heading]})).values())
+
+
+async def test_a_few_recurring_words_under_an_unknown_heading_may_be_statuses():
+    rows = [f"{LATE.replace('P-1', f'P-{n}')},{word}" for n, word in enumerate(("Offen", "Offen", "Storniert"))]
+    text = lines(f"{PROMISE},Zustand", *rows)
+    assert all(causes(await read_all(text)).values())
+    results = await read_all(text, rulebook={"translate": {"Zustand": {"Offen": "open"}}})
+    assert causes(results) == {"P-0": set(), "P-1": set(), "P-2": {"unread_column"}}
 
 
 async def test_a_status_that_agrees_with_the_figures_or_is_translated_is_no_doubt():
@@ -138,8 +148,9 @@ async def test_several_rows_for_one_promise():
     assert result.record.credited == Decimal("350.50")
 
 
-async def test_a_ledger_with_charges_among_its_credits():
-    signed, unsigned = LEDGER.format("4800.00", "(5500.00)"), LEDGER.format("4800.00", "5500.00")
+@pytest.mark.parametrize("credit", ["(5500.00)", "5500.00-", "5500.00 CR"])
+async def test_a_ledger_with_charges_among_its_credits(credit):
+    signed, unsigned = LEDGER.format("4800.00", credit), LEDGER.format("4800.00", "5500.00")
     assert "mixed_signs" in causes(await read_all(signed, rulebook=MAPPED))["S1"]
     assert causes(await read_all(unsigned, rulebook=MAPPED)) == {"S1": {"unread_column"}}
     for text, rulebook in (
