@@ -15,14 +15,14 @@ from pydantic_core import to_jsonable_python
 
 from . import registry
 from ._options import as_moment
-from .engine import Ruling, Trail
+from .engine import Trail
 from .extract import Filled, SchemaCase
 from .rulebooks import rulebooks
 from .store import (
-    READINGS,
     Book,
     Catalogue,
     Correction,
+    Editor,
     Filter,
     OpenDoubt,
     Row,
@@ -33,15 +33,14 @@ from .store import (
     holding_up,
     is_url,
     now,
-    open_doubts,
     revisions,
+    rows_at,
     time_key,
     unreported,
     value_at,
 )
 from .types import (
     AnyUseCase,
-    Change,
     ConfigError,
     Doubt,
     Notice,
@@ -157,7 +156,7 @@ class History:
     def mark_reported(self, results: Iterable[Result]) -> None:
         """Say that somebody now has these results. It goes with `defer_reporting=True`."""
         news = (result for result in results if result.status != "failed" and (result.changed or result.once))
-        while batch := list(itertools.islice(news, _BATCH)):
+        for batch in iter(lambda: list(itertools.islice(news, _BATCH)), []):
             with self._db.transaction(*(result.id or "" for result in batch)):
                 for result in batch:
                     self._catalogue.deliver(result)
@@ -166,7 +165,7 @@ class History:
         """What `settle` can rule on to bring a run, by default the latest, out of review."""
         timeline = self._timeline(id, usecase)
         rows = timeline.rows()
-        meant = _at(rows, run_at)
+        meant = rows_at(rows, as_moment(run_at, "run_at"))
         if not meant:
             raise ConfigError(f"{timeline.entity} has no run at {run_at}.")
         return holding_up(timeline, self._renewed(timeline, rows[: rows.index(meant[-1]) + 1]))
@@ -192,59 +191,28 @@ class History:
             wanted = ((ref, reading.ref), (question, reading.question), (subject, reading.subject))
             return all(given in (None, actual) for given, actual in wanted)
 
-        with self._changing(id, usecase) as timeline:
-            rows = timeline.rows()
-            runs = [list(filter(is_meant, READINGS.validate_json(row.readings))) for row in _at(rows, run_at)]
-            readings, label = _one_passage(timeline.usecase, runs, label)
-            last, refs = readings[-1], {reading.ref for reading in readings}
-            stored = (reading for row in rows for reading in READINGS.validate_json(row.readings))
-            twins = {reading.ref for reading in stored if _words(reading) == _words(last)} - refs
-            where = {"question": last.question, "subject": last.subject, "text": last.text}
-            was = {"old_label": last.label, "old_reader": last.reader, "old_reading": last}
-            _add(timeline, author, label=label, refs=sorted(refs), twins=sorted(twins), **where, **was)
-            return _latest(timeline, timeline.replay_all())
+        with self._editor(id, usecase, author, run_at) as editor:
+            return editor.label(label, is_meant)
 
     def settle(
         self, id: str, doubt: str, *, author: str, way: int = 0, run_at: When = None, usecase: str | None = None
     ) -> Result:
         """Rule on one doubt, by its id. With `way` 0 the answer stands, and 1 is the first of the doubt's `ways`."""
-        with self._changing(id, usecase) as timeline:
-            revised = timeline.replay_all()
-            rows = timeline.rows()
-            found = [(row, each) for row, each in _open(timeline, rows, run_at) if each.id == doubt]
-            if not found:
-                raise ConfigError(f"{timeline.entity} has no open doubt {doubt!r}. It may have been settled already.")
-            if len(found) > 1:
-                times = ", ".join(str(each.run_at) for _, each in found)
-                raise ConfigError(f"Several runs have that doubt. Name one with run_at or --run-at: {times}.")
-            [(row, meant)] = found
-            if not 0 <= way <= len(meant.ways):
-                raise ConfigError(f"That doubt has {len(meant.ways)} other way(s), and no way {way}.")
-            _rule(timeline, author, row, meant.id, meant.code, meant.reason, way)
-            return _latest(timeline, revised + timeline.replay_all())
+        with self._editor(id, usecase, author, run_at) as editor:
+            return editor.settle(doubt, way)
 
     def accept(self, id: str, code: str, *, author: str, run_at: When = None, usecase: str | None = None) -> Result:
         """Record that the answer stands despite each doubt or warning that has this code now, such as `missed_run`."""
-        with self._changing(id, usecase) as timeline:
-            revised = timeline.replay_all()
-            rows = timeline.rows()
-            found = {(row, each.id): each.reason for row, each in _open(timeline, rows, run_at) if each.code == code}
-            for row in _at(rows, run_at):
-                found |= {(row, each.id): each.reason for each in _warned(timeline, row) if each.code == code}
-            if not found:
-                raise ConfigError(f"No stored run of {timeline.entity} has the warning {code!r}.")
-            ruled = {(each.record_hash, each.doubt) for each in timeline.corrections.standing if each.overruled}
-            for (row, doubt), reason in found.items():
-                if (row.figures, doubt) not in ruled:
-                    _rule(timeline, author, row, doubt, code, reason, Ruling.STANDS)
-            return _latest(timeline, revised + timeline.replay_all())
+        with self._editor(id, usecase, author, run_at) as editor:
+            return editor.accept(code)
 
     def set_value(
         self, id: str, path: str, text: str | None = None, *, author: str, usecase: str | None = None
     ) -> Result:
         """Under `schema=`, set the value at a dotted path from what a person typed, or with no text confirm it."""
-        with self._changing(id, usecase) as timeline:
-            case, [*_, row] = timeline.usecase, timeline.rows()
+        with self._editor(id, usecase, author) as editor:
+            timeline = editor.timeline
+            case, row = timeline.usecase, timeline.rows()[-1]
             if not isinstance(case, SchemaCase):
                 raise ConfigError(f"{timeline.entity} was not read with a schema. Mend its file, and read it again.")
             verdict = timeline.verdict(row, None)
@@ -258,38 +226,33 @@ class History:
                 edits = case.change(record, path, text)
             else:
                 edits = {} if old is None else {f"values.{path}": old}  # a default is no part of the record
-            value = edits.get(f"values.{path}")
-            where = {"path": path, "page": row.page, "copied": value_at(row.parsed(case), f"values.{path}")}
-            _add(timeline, author, value=value, old_value=old, edits=edits, **where)
-            return _latest(timeline, timeline.replay_all())
+            return editor.set_value(row, path, old, edits)
 
     def undo(self, id: str, number: int | None = None, *, author: str, usecase: str | None = None) -> Result:
         """Take back the correction with this number, by default the last that stands. It stays on record."""
-        with self._changing(id, usecase) as timeline:
-            standing = [each for each in timeline.corrections.standing if number in (None, each.number)]
-            if not standing:
-                raise ConfigError(f"{timeline.entity} has no such correction to undo. It may have been undone already.")
-            timeline.corrections.undo(standing[-1], _signed(author), now())
-            return _latest(timeline, timeline.replay_all())
+        with self._editor(id, usecase, author) as editor:
+            return editor.undo(number)
 
     def renew(self, id: str, *, usecase: str | None = None) -> Result:
         """Judge one entity's runs again by today's code, each under the rulebook that it has."""
-        with self._changing(id, usecase) as timeline:
-            return _latest(timeline, timeline.replay_all())
+        timeline = self._timeline(id, usecase)
+        with self._db.transaction(timeline.entity):
+            return timeline.result(timeline.replay_all())
 
     def recompute(self, rulebook: PathLike | Mapping[str, Any] | None = None, *, id: str | None = None) -> list[Result]:
         """Judge stored runs again under this rulebook. Returns the latest result of each entity that moved."""
         books = rulebooks(self._usecases.values(), rulebook)
         entities = [self._find(id, None)] if id else self._catalogue.entities()
-        timelines = [Timeline(self._db, self._usecase(name), entity) for entity, name in entities if self._wants(name)]
         moved = []
-        while timelines:
-            timeline = timelines.pop()
-            with self._db.transaction(timeline.entity):
-                changes = timeline.replay_all(Book.keep(books[timeline.usecase.name], self._db))
+        for entity, name in entities:
+            if not self._wants(name):
+                continue
+            timeline = Timeline(self._db, self._usecase(name), entity)
+            with self._db.transaction(entity):
+                changes = timeline.replay_all(Book.keep(books[name], self._db))
                 if changes:
-                    moved.append(_latest(timeline, changes))
-        return moved[::-1]
+                    moved.append(timeline.result(changes))
+        return moved
 
     def corrections(self, id: str | None = None, *, usecase: str | None = None) -> list[Correction]:
         """Every correction, or one entity's, oldest first within each entity. Those undone have `undone_at`."""
@@ -298,7 +261,7 @@ class History:
     def export_examples(self, path: PathLike) -> int:
         """Write each corrected passage with its latest label, as a file for `examples=`. Returns how many."""
         labels = (each for each in self.corrections() if each.label and not each.undone_at)
-        latest = {_words(each): each for each in sorted(labels, key=lambda each: each.at)}
+        latest = {(each.question, each.subject, each.text): each for each in sorted(labels, key=lambda each: each.at)}
         keys = {"question", "subject", "text", "label"}
         lines = [json.dumps({"v": 1} | each.model_dump(include=keys), ensure_ascii=False) for each in latest.values()]
         if os.path.exists(path) and os.path.exists(self._db.where) and os.path.samefile(path, self._db.where):
@@ -383,10 +346,10 @@ class History:
         return Timeline(self._db, self._usecase(name), entity)
 
     @contextmanager
-    def _changing(self, id: str, usecase: str | None) -> Iterator[Timeline]:
-        timeline = self._timeline(id, usecase)
-        with self._db.transaction(timeline.entity):
-            yield timeline
+    def _editor(self, id: str, usecase: str | None, author: str, run_at: When = None) -> Iterator[Editor]:
+        editor = Editor(self._timeline(id, usecase), author, as_moment(run_at, "run_at"))
+        with self._db.transaction(editor.timeline.entity):
+            yield editor
 
 
 def _filter(overdue_at: When = None, **filters: Any) -> Filter:
@@ -397,82 +360,3 @@ def _in_doubt(result: Result) -> Result:
     warning = Notice(code=_RULES_CHANGED.code, message=_RULES_CHANGED.reason)
     doubted = {"status": "review", "review": [_RULES_CHANGED, *result.review], "warnings": [warning, *result.warnings]}
     return result.model_copy(update=doubted)
-
-
-def _at(rows: Sequence[Row], run_at: When) -> Sequence[Row]:
-    """The rows of one run, or of one day (in UTC) if no time is given."""
-    if run_at is None:
-        return rows
-    wanted = time_key(as_moment(run_at, "run_at"))
-    exact = [row for row in rows if row.run_key == wanted]
-    if exact or not wanted.endswith("T00:00:00.000000Z"):
-        return exact
-    return [row for row in rows if row.run_key[:10] == wanted[:10]]
-
-
-def _open(timeline: Timeline, rows: Sequence[Row], run_at: When) -> Iterator[tuple[Row, OpenDoubt]]:
-    meant = {row.run_key for row in _at(rows, run_at)}
-    for previous, row in zip([None, *rows], rows, strict=False):
-        if row.run_key in meant:
-            yield from ((row, doubt) for doubt in open_doubts(timeline, row, previous))
-
-
-def _warned(timeline: Timeline, row: Row) -> list[Doubt]:
-    """A run's warnings as doubts. One that is harmless now, or hidden behind another, may count later."""
-    stated = {(doubt.code, doubt.reason): doubt for doubt in row.record_doubts}
-    warnings = row.result(timeline.usecase).warnings
-    return [stated.get((each.code, each.message), Doubt(code=each.code, reason=each.message)) for each in warnings]
-
-
-def _words(item: Reading | Correction) -> tuple[str | None, ...]:
-    return item.question, item.subject, item.text
-
-
-def _one_passage(usecase: AnyUseCase, runs: list[list[Reading]], label: str | None) -> tuple[list[Reading], str]:
-    """The one passage that can take this label, as each run has it, and the label as its question spells it."""
-    labels = {q.name: {str(name).casefold(): str(name) for name in q.labels} for q in usecase.questions}
-    named = [reading for run in runs for reading in run if reading.question in labels]
-    if not named:
-        raise ConfigError("No stored reading matches.")
-    if label is not None:
-        runs = [[each for each in run if label.casefold() in labels.get(each.question, ())] for run in runs]
-    fitting = [reading for run in runs for reading in run]
-    if not fitting:
-        known = ", ".join(dict.fromkeys(name for reading in named for name in labels[reading.question].values()))
-        raise ConfigError(f"{label!r} is not a label here. The labels are: {known}.")
-    if len(set(map(_words, fitting))) > 1 or any(len(run) > 1 for run in runs):
-        raise ConfigError(f"Several readings match. Name one of: {'; '.join(dict.fromkeys(map(_named, fitting)))}.")
-    own, chosen = labels[fitting[-1].question], label or fitting[-1].label
-    if not chosen:
-        raise ConfigError(f"That passage has no label to confirm. Give one of: {', '.join(own.values())}.")
-    return fitting, own[chosen.casefold()]
-
-
-def _named(reading: Reading) -> str:
-    where = f"ref {reading.ref}, question {reading.question}"
-    return f"{where}, subject {reading.subject}" if reading.subject else where
-
-
-def _signed(author: str) -> str:
-    if not author.strip():
-        raise ConfigError("A correction needs its author.")
-    return author
-
-
-def _add(timeline: Timeline, author: str, **what: Any) -> None:
-    own = {"usecase": timeline.usecase.name, "id": timeline.entity, "author": _signed(author), "at": now()}
-    timeline.corrections.add(Correction(**own, **what))
-
-
-def _rule(timeline: Timeline, author: str, row: Row, doubt: str, code: str, reason: str, way: int) -> None:
-    outcome = {"overruled": code} if way else {"accepted": code}
-    run_at = row.result(None).run_at
-    _add(timeline, author, doubt=doubt, reason=reason, way=way, run_at=run_at, record_hash=row.figures, **outcome)
-
-
-def _latest(timeline: Timeline, revised: list[Change]) -> Result:
-    row = timeline.newest()
-    assert row is not None
-    result = row.result(timeline.usecase)
-    due = timeline.unreported() if revised else []
-    return result.model_copy(update={"revised": revised, "warnings": [*result.warnings, *due]})

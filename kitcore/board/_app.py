@@ -150,6 +150,8 @@ class _Pages:
         return self._render("recorded", a=a, b=b, **view)
 
     def trace(self, request: Request) -> Response:
-        if (path := self._traces().get(name := request.query_params.get("name", ""))) is None:
+        name = request.query_params.get("name", "")
+        path = self._traces().get(name)
+        if path is None:
             raise HTTPException(404, "The board has no such trace.")
         return self._render("trace", name=name, **_trace.view(path))

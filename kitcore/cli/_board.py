@@ -20,7 +20,8 @@ def board(
     limits: LimitFlags,
 ) -> None:
     """Serve the worklist and its evidence as local web pages."""
-    if missing := [name for name in ("starlette", "uvicorn", "jinja2") if find_spec(name) is None]:
+    missing = [name for name in ("starlette", "uvicorn", "jinja2") if find_spec(name) is None]
+    if missing:
         raise ConfigError(
             f"The board needs {', '.join(missing)}. Install the extra: pip install '.[board]' in a checkout, or"
             " pip install 'kitcore[board] @ git+URL' with the repository's URL. The kitcore on PyPI is another project."

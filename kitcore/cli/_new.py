@@ -31,7 +31,8 @@ def new(name: Annotated[str, Argument(metavar="NAME", help="Its name, such as pa
         if path.exists() or path.is_symlink() or path.parent.is_file():
             raise ConfigError(f"{path} exists, so nothing was written. Choose another name, or move it.")
     # A file with the name of a module would hide that module from everything run in this folder.
-    if name in registry.installed() or ((module := find_spec(name)) and module.origin):
+    module = find_spec(name)
+    if name in registry.installed() or (module and module.origin):
         raise ConfigError(f"{name} is the name of an installed use case or module. Choose another.")
     names = {"name": name, "Name": name.title().replace("_", "") + "Case"}
     for path, template in files.items():

@@ -4,18 +4,19 @@ from ._arrival import Terms
 from ._catalogue import Catalogue, Filter
 from ._corrections import Correction, value_at
 from ._database import connect, is_url
-from ._doubts import OpenDoubt, Way, holding_up, open_doubts
+from ._doubts import OpenDoubt, Way, holding_up
+from ._editor import Editor, rows_at
 from ._ledger import Ledger, as_reported
 from ._lock import turn_to_report
-from ._rows import READINGS, Row, digest, now, time_key
+from ._rows import Row, digest, now, time_key
 from ._rules import Book, code_digest
 from ._timeline import Timeline, revisions, unreported
 
 __all__ = [
-    "READINGS",
     "Book",
     "Catalogue",
     "Correction",
+    "Editor",
     "Filter",
     "Ledger",
     "OpenDoubt",
@@ -30,8 +31,8 @@ __all__ = [
     "holding_up",
     "is_url",
     "now",
-    "open_doubts",
     "revisions",
+    "rows_at",
     "time_key",
     "turn_to_report",
     "unreported",

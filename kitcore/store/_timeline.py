@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from ..engine import OVERRULED, Carried, Ruling, Verdict, differences, judge
-from ..types import AnyUseCase, Change, DocumentError, Doubt, Notice, Origin, Reading, Record, explain
+from ..types import AnyUseCase, Change, DocumentError, Doubt, Notice, Origin, Reading, Record, Result, explain
 from ._corrections import Corrections
 from ._database import Database
 from ._rivals import rival_doubts
@@ -217,6 +217,14 @@ class Timeline:
             else:
                 readings.append(Reading(sure=False, reader="none").of(passage, text=known.text, quote=known.quote))
         return readings
+
+    def result(self, revised: list[Change]) -> Result:
+        """The latest run's, once these changes have been made."""
+        row = self.newest()
+        assert row is not None
+        result = row.result(self.usecase)
+        due = self.unreported() if revised else []
+        return result.model_copy(update={"revised": revised, "warnings": [*result.warnings, *due]})
 
     def unreported(self, after: str = "") -> list[Notice]:
         """Once-only actions that recomputing has put on runs whose results were handed over without them."""

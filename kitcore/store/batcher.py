@@ -41,7 +41,8 @@ class Batcher(Generic[In, Out]):
             # The first caller does the work. If it is cancelled, the others go round again.
             await (batch.over.wait() if place else self._lead(batch))
             if batch.outcomes:
-                if isinstance(outcome := batch.outcomes[place], Exception):
+                outcome = batch.outcomes[place]
+                if isinstance(outcome, Exception):
                     raise outcome
                 return outcome
 
@@ -49,7 +50,8 @@ class Batcher(Generic[In, Out]):
         try:
             async with self._turns:
                 quiet = 0
-                while quiet < QUIET_TURNS and (size := len(batch.items)) < self._most:
+                while quiet < QUIET_TURNS and len(batch.items) < self._most:
+                    size = len(batch.items)
                     await anyio.lowlevel.checkpoint()
                     quiet = quiet + 1 if len(batch.items) == size else 0
                 self._shut(batch)
