@@ -1,11 +1,14 @@
 """Meter tables whose columns are found by what they hold, and Green Button XML."""
 
+import asyncio
+import tomllib
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
 
+from kitcore.cli import main
 from tests.support.tables import Listener, as_csv, read_all, save
 
 START = datetime(2026, 5, 19)
@@ -111,7 +114,7 @@ async def test_registers_that_take_turns_are_one_channel():
         tariff = "päivä" if 7 <= time.hour < 22 else "yö"
         ways = ["Otto"] if n in GAP else ["Otto", "Anto"]
         rows += [[f"{time:%F %R}", f"{way} {tariff}", value(n)] for way in ways]
-    assert found(await read(rows)) == [("anto", 19, "ok", 3), ("otto", 19, "ok", 0)]
+    assert found(await read(rows)) == [("Anto", 19, "ok", 3), ("Otto", 19, "ok", 0)]
     beside = table(["Aika", "T1 kWh", "T2 kWh"], lambda t, n: [f"{t:%F %R}", *(["1", ""] if n < 14 else ["", "1"])])
     assert [result.answer.missing_intervals for result in await read(beside)] == [3]
 
@@ -229,6 +232,29 @@ async def test_a_channel_that_stops_gives_one_review():
     rows = table(["Meter", "Start", "kWh"], lambda t, n: ["M1", f"{t:%F %R}", "1"], days=4, gap=())
     results = await read([*rows, *(["M2", *row[1:]] for row in rows[1:97])])
     assert [(r.id, doubts(r)) for r in results if r.status != "ok"] == [("M2/1/2026-05-20", {"silent_channel"})]
+
+
+async def test_channels_that_differ_only_in_brackets_stay_apart():
+    rows = table(["Register", "Start", "Value"], lambda t, n: ["Import (kWh)", f"{t:%F %R}", "1"])
+    results = await read([*rows, *(["Import (kVArh)", *row[1:]] for row in rows[1:])])
+    assert {result.record.channel for result in results} == {"Import (kWh)", "Import (kVArh)"}
+
+
+def test_inspect_drafts_a_rulebook_whose_choices_settle_the_file(tmp_path):
+    def row(time, n):
+        return ["FI6430075", f"{time + HALF:%d.%m.%Y %H:%M}", value(n), "puuttuu" if n in GAP else "mitattu"]
+
+    rows = table(["Paikka", "Aika", "Määrä (kWh)", "Laatu"], row, gap=())
+    path, book = save(tmp_path / "m.csv", as_csv(rows, delimiter=";")), tmp_path / "book.toml"
+    assert main(["inspect", str(path), "--save", str(book)]) == 0
+    assert tomllib.loads(book.read_text())["interval_gap"]["columns"] == {
+        "service_point": "Paikka",
+        "interval_end": "Aika",
+        "interval_value": "Määrä (kWh)",
+    }
+    draft = book.read_text().replace("# translate.Laatu", "translate.Laatu")
+    book.write_text(draft.replace('mitattu = "?"', 'mitattu = "A"').replace('puuttuu = "?"', 'puuttuu = "M"'))
+    assert found(asyncio.run(read_all(path, rulebook=book))) == [("1", 19, "ok", 3)]
 
 
 def feed(start, count, qualities=(), doctype=""):

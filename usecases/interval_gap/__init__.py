@@ -5,10 +5,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from kitcore.layout import render
+from kitcore.layout import Survey, render
 from kitcore.types import Document, DocumentError, UseCase
 
-from . import builder, days, gaps, green_button, names, nem12, questions, rules, tables
+from . import builder, days, gaps, green_button, names, nem12, questions, rules, survey, tables
 from .schema import Answer, MeterDay, Rules, State
 
 
@@ -39,6 +39,9 @@ class IntervalGap(UseCase[MeterDay, Answer]):
         reader = nem12 if nem12.recognises(doc) else tables
         found: Iterable[MeterDay | DocumentError] = reader.parse(doc, rulebook, self.build)
         return found
+
+    def survey(self, doc: Document, rulebook: Rules) -> Survey:
+        return Survey() if nem12.recognises(doc) else survey.survey(doc, rulebook, self.build)
 
     def run_time(self, record: MeterDay) -> datetime:
         return record.run_at

@@ -18,9 +18,9 @@ def build(fields: Fields, rulebook: Rules) -> MeterDay:
     number = run_number(" ".join(fields.all("run_at")))
     if number:
         fields.settled["run_number"] = number
-    for name in ("service_point", "channel"):  # an explanation may follow the code
+    for name in ("service_point", "channel"):
         if fields.text(name) and name not in fields.settled:
-            fields.settled[name] = re.split(r"\s-\s|--|\(|,", fields.text(name))[0].strip()
+            fields.settled[name] = code_in(fields.text(name))
     interval_minutes(fields)
     lag = fields.text("lag_hours")
     lag_hours = _minutes(lag, "Re-poll recovery lag") / 60 if any(map(str.isdigit, lag)) else None
@@ -28,6 +28,11 @@ def build(fields: Fields, rulebook: Rules) -> MeterDay:
         reason.settled["text"] = fields.mask(reason.text("text"))
     _weigh_close(fields)
     return fields.fill(MeterDay, lag_hours=lag_hours, follows_a_run=fields.text("previous_run")[:1].isdigit())
+
+
+def code_in(text: str) -> str:
+    """An explanation may follow a meter's or a channel's code."""
+    return re.split(r"\s-\s|--|\(|,", text)[0].strip()
 
 
 def interval_minutes(fields: Fields) -> int | None:

@@ -58,9 +58,17 @@ class Column:
 class Guess(NamedTuple):
     """The rulebook's line `columns.name = "rival"` would read the file in the other way."""
 
+    chosen_as: str
+    chosen: str
     name: str
     rival: str
-    reason: str
+
+    @property
+    def reason(self) -> str:
+        read = f"{self.chosen!r} was read as {self.chosen_as}"
+        if self.rival == self.chosen:
+            return f"{read}, but could be {self.name}. In the rulebook, set one of them under columns."
+        return f"{read}, but {self.rival!r} could be. In the rulebook, set columns.{self.name} to one."
 
 
 class Columns:
@@ -96,7 +104,8 @@ class Columns:
         return [column for column in self.all if not column.role and (not kinds or column.kind in kinds)]
 
     def may_guess(self, name: str) -> bool:
-        return name not in self._rules.columns
+        """The rulebook may say that no column holds the field."""
+        return self._rules.columns.get(name) != ""
 
     def different(self, *columns: Column | None) -> int:
         """How many different rows these columns have."""
@@ -105,8 +114,7 @@ class Columns:
 
     def guess(self, name: str, chosen: Column, rivals: Iterable[Column]) -> None:
         for rival in list(rivals)[:_MOST_RIVALS]:
-            both = f"{chosen.label!r} was read as {name}, but {rival.label!r} could be"
-            self.guesses.append(Guess(name, rival.label, f"{both}. In the rulebook, set columns.{name} to one."))
+            self.guesses.append(Guess(name, chosen.label, name, rival.label))
 
 
 def assign(columns: Iterable[Column | None], role: str) -> list[Column]:

@@ -96,8 +96,7 @@ class Export:
             ends, is_sure = are_ends(series, self.spelling.zone)
             time.role, other = ("interval_end", "interval_start") if ends else ("interval_start", "interval_end")
             if not is_sure:
-                reason = f"{time.label!r} was read as {time.role}, but could be {other}. Set one under columns."
-                self.guesses.append(Guess(other, time.label, reason))
+                self.guesses.append(Guess(time.role, time.label, other, time.label))
         return time is not None and time.role == "interval_end"
 
     def _channel(self, series: Series, ends: bool) -> Channel:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from kitcore.layout import Ambiguous, Spelling
 from kitcore.privacy import Secrets
-from kitcore.types import DocumentError, Notice, key
+from kitcore.types import DocumentError, Notice
 
 from .blocks import Block, Row
 from .cells import When, flag_of, minutes_between, reading, when
@@ -198,7 +198,7 @@ def name_of(plan: Plan, block: Block, cells: Sequence[str]) -> Name:
     """From the cells of `plan.naming()`. A spreadsheet's guard against losing a long number's digits is taken off."""
     texts = dict(zip(plan.naming(), cells, strict=True))
     own = block.above.fields | {name: texts[column] for name, column in plan.own.items() if column in texts}
-    channel = [own.get("channel", ""), *(key(texts[column]) for column in plan.registers)]
+    channel = [own.get("channel", ""), *(texts[column] for column in plan.registers)]
     meter = own.get("service_point", "").lstrip("='").strip('"')
     return Name(meter, " ".join(filter(None, channel)), own.get("run_at", ""))
 

@@ -13,7 +13,7 @@ from kitcore.privacy import collect
 from kitcore.types import Document, DocumentError, Notice, explain, key, unread_content
 
 from .blocks import FEWEST_SLOTS, Block, Row, slots_of
-from .builder import Build
+from .builder import Build, code_in
 from .cells import TIMES, UNIT, Kind, in_either_order, kind_of, minute_of
 from .counts import Count
 from .days import ABSENT_DAY, Absences, close_of, fixed, has_stopped, midnight, silence
@@ -58,8 +58,13 @@ def parse(doc: Document, rules: Rules, build: Build) -> Iterator[MeterDay | Docu
     export = Export(doc, rules)
     if not export.readable:
         raise what_to_map(export)
-    yield from _Records(export, build).all()
+    yield from records(export, build)
     yield from export.failures.errors()
+
+
+def records(export: Export, build: Build) -> Iterator[MeterDay]:
+    """What cannot be read is left in the export's `failures`."""
+    return _Records(export, build).all()
 
 
 def missing_fields(export: Export) -> list[str]:
@@ -92,6 +97,8 @@ class _Records:
             run = channel.series.name.run
             self._last[run] = max(self._last.get(run, date.min), *channel.days)
         self._rivals = [(guess, _counted(export.rival(guess))) for guess in export.guesses]
+        names = {channel.series.name[:2] for channel in export.channels}
+        self._codes_clash = len({tuple(map(code_in, name)) for name in names}) < len(names)
         self._asides: dict[str, list[_Aside]] = {}
         self._warnings: list[Notice] = []
         self._gather_asides()
@@ -181,7 +188,7 @@ class _Records:
         """A name that is not simply a cell's is settled, so that no part of it is taken for a remark."""
         given = {"service_point": name.meter or file_meter(self._doc.source), "channel": name.channel or "1"}
         for label, text in given.items():
-            if fields.text(label) != text:
+            if fields.text(label) != text or self._codes_clash:
                 fields.settled[label] = text
 
     def _date(self, fields: Fields, count: Count, last: date) -> None:
