@@ -19,6 +19,7 @@ from ._rows import Row
 from ._survey import COLUMN_CODES, Built, Choice, Column, Finding, Survey, Way, ignoring, rivalry, unread_column
 from ._tables import Group, Tables
 from ._values import Ambiguous, Spelling, comparable, find_dates, parse_moment, split_moment
+from ._written_dates import written_dates
 
 __all__ = [
     "COLUMN_CODES",
@@ -75,4 +76,5 @@ __all__ = [
     "split_moment",
     "unquote",
     "unread_column",
+    "written_dates",
 ]

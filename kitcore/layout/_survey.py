@@ -19,7 +19,9 @@ from ._states import is_bookkeeping
 from ._values import Spelling, parse_amount, parse_date, quoted
 
 # A doubt with one of these codes has the same reason in every record of its file.
-COLUMN_CODES = frozenset(("guessed_column", "unread_column", "unread_notes", "several_rows", "mixed_signs"))
+COLUMN_CODES = frozenset(
+    ("guessed_column", "unread_column", "unread_notes", "several_rows", "mixed_signs", "unknown_flag")
+)
 INSPECT = "`kitcore inspect FILE --save RULEBOOK` drafts one"
 _NOT_MONEY = frozenset("id no ref code day days count age year term score".split())
 

@@ -60,6 +60,8 @@ TIMES = {
     "periods": lambda t: [f"{t:%Y%m%d}", t.hour * 2 + t.minute // 30 + 1],
     "hours and minutes": lambda t: [f"{t:%F}", t.hour, t.minute],
     "UTC and local": lambda t: [f"{t - timedelta(hours=1):%FT%TZ}", f"{t:%FT%T}+01:00"],
+    "a month in words": lambda t: [f"martes, {t.day} de mayo de 2026", f"{t:%R} h"],
+    "dotted": lambda t: [f"{t.day}.5.2026", f"{t:%H.%M}"],
     "no colon": lambda t: [f"{t:%F}", t.hour * 100 + t.minute],
     "compact": lambda t: [f"{t:%Y%m%d%H%M}"],
     "epoch": lambda t: [int(t.replace(tzinfo=UTC).timestamp())],
@@ -106,6 +108,30 @@ async def test_a_day_across_and_a_column_for_each_day_or_meter():
         "MT-1001": 3,
         "MT-1002": 0,
     }
+
+
+async def test_a_day_across_with_its_flags_beside_or_below_its_values():
+    times, flags = [f"{t + HALF:%R}" for t in halves()], ["M" if n in GAP else "A" for n in range(48)]
+    beside = [
+        ["Päivä", *(label for time in times for label in (time, "Laatu"))],
+        ["2026-05-19", *(cell for flag in flags for cell in ("0", flag))],
+    ]
+    below = [["Päivä", "Rivi", *times], ["2026-05-19", "arvo", *"0" * 48], ["2026-05-19", "laatu", *flags]]
+    for rows in (beside, below):
+        assert found(await read(rows)) == [("1", 19, "ok", 3)]
+
+
+async def test_a_row_that_describes_the_table_below_it():
+    about = [["Paikka", "Alku", "Suure"], ["64300750000042", "19.5.2026", "Pätöenergia"]]
+    (result,) = await read([*about, *table(["Aika", "Määrä"], lambda t, n: [f"{t:%F %R}", value(n)])])
+    assert (result.id, result.status, result.answer.missing_intervals) == ("64300750000042/1/2026-05-19", "ok", 3)
+
+
+async def test_a_meters_dial_beside_its_intervals_is_no_channel():
+    def row(time, n):
+        return [f"{time:%F %R}", f"{900 + n},5", "" if n in GAP else value(n)]
+
+    assert found(await read(table(["Time", "Register (kWh)", "Interval (kWh)"], row, gap=()))) == [("1", 19, "ok", 3)]
 
 
 async def test_registers_that_take_turns_are_one_channel():
@@ -246,7 +272,8 @@ def test_inspect_drafts_a_rulebook_whose_choices_settle_the_file(tmp_path):
 
     rows = table(["Paikka", "Aika", "Määrä (kWh)", "Laatu"], row, gap=())
     path, book = save(tmp_path / "m.csv", as_csv(rows, delimiter=";")), tmp_path / "book.toml"
-    assert main(["inspect", str(path), "--save", str(book)]) == 0
+    with pytest.raises(SystemExit, match="0"):
+        main(["inspect", str(path), "--save", str(book)])
     assert tomllib.loads(book.read_text())["interval_gap"]["columns"] == {
         "service_point": "Paikka",
         "interval_end": "Aika",

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from kitcore.privacy import personal_heading
 from kitcore.types import Broken, Document, Header, Marked, Table, key
 
-from .cells import TIMES, Kind, in_either_order, kind_of, minute_of
+from .cells import TIMES, Kind, flag_of, in_either_order, kind_of, minute_of
 from .names import LAYOUT
 from .schema import Rules
 
@@ -67,9 +67,33 @@ def blocks_of(doc: Document, rules: Rules) -> list[Block]:
         if not blocks:
             cover = cutter.above  # a cover sheet speaks for the sheets after it
         found += blocks
-    for block in found if rules.translate or rules.skip_rows else ():
+    for block in found:
         _respell(block, rules)
+        _join_rows_of_flags(block)
     return found
+
+
+def _join_rows_of_flags(block: Block) -> None:
+    """Where a day's values are one row and their flags the next, each flag is put beside its value."""
+    slots = slots_of(block.labels)[0] if len(block.labels) > FEWEST_SLOTS else {}
+    rows: list[Row] = []
+    for number, cells in block.rows if slots else ():
+        if rows and _flags_the_row(cells, rows[-1][1], slots):
+            pairs = enumerate(zip(rows[-1][1], cells, strict=True))
+            rows[-1] = rows[-1][0], [" ".join(pair).strip() if index in slots else pair[0] for index, pair in pairs]
+        else:
+            rows.append((number, cells))
+    block.rows = rows or block.rows
+
+
+def _flags_the_row(cells: Sequence[str], above: Sequence[str], slots: Mapping[int, int]) -> bool:
+    """It has only words, of which some are not gaps, and names no other meter or day."""
+    if not all(kind_of(cells[index]) in (Kind.TEXT, Kind.BLANK) for index in slots):
+        return False
+    has_reads = any(flag_of(cells[index]) != "M" for index in slots if kind_of(cells[index]) is Kind.TEXT)
+    differing = [cell for index, cell in enumerate(cells) if index not in slots and cell not in ("", above[index])]
+    is_below_values = any(kind_of(above[index]) is Kind.NUMBER for index in slots)
+    return has_reads and is_below_values and len(differing) <= 1 and not _DIGIT.search("".join(differing))
 
 
 def _respell(block: Block, rules: Rules) -> None:
@@ -168,6 +192,9 @@ class _Cutter:
                 block.rows.append(self._rows[position])
                 last_data, self._after_data = number, True
             elif isinstance(cells, Header) or self._is_header(position, runs_on):
+                if block and runs_on and self._only_describes(block) and not isinstance(cells, Header):
+                    for label, value in zip(block.labels, block.rows.pop()[1], strict=True):
+                        self._state(label, value)
                 yield self._open(cells, position + 1)
                 last_data = number
             elif not self._takes_statement(cells):
@@ -212,7 +239,14 @@ class _Cutter:
         data = (row for row in below if _time_column(row) is not None or len(set(_filled(row))) >= len(set(names)))
         first = next(data, ())
         lacks_only_values = len(names) > 2 and len(first) == len(cells) and _time_column(first) is not None
-        return not runs_on and (_is_data(first) or lacks_only_values) and len(_filled(first)) <= len(names) + 1
+        is_apart = not runs_on or (self._block is not None and self._only_describes(self._block))
+        return is_apart and (_is_data(first) or lacks_only_values) and len(_filled(first)) <= len(names) + 1
+
+    def _only_describes(self, block: Block) -> bool:
+        """Whether it is one row about the table below it, with no time of day."""
+        if len(block.rows) != 1 or len(block.labels) > FEWEST_SLOTS:
+            return False
+        return {Kind.CLOCK, Kind.MOMENT}.isdisjoint(map(kind_of, block.rows[0][1]))
 
     def _claims(self, label: str) -> list[str]:
         claims = LAYOUT.columns.claims(self._renamed.get(key(label), label))
@@ -238,7 +272,7 @@ class _Cutter:
         if self._after_data:
             self.above = replace(self.above, fields={**self.above.fields}, personal=[*self.above.personal], dates=[])
         above, names = self.above, [name for name in self._claims(label) if name in LAYOUT.names]
-        if names:
+        if names and value:
             above.fields[names[0]] = value
         elif personal_heading(label):
             above.personal.append((label, value))

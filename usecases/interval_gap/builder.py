@@ -37,7 +37,7 @@ def code_in(text: str) -> str:
 
 def interval_minutes(fields: Fields) -> int | None:
     text = fields.text("interval_minutes")
-    if "h" in text.casefold().partition("min")[0]:
+    if text.startswith("PT") or "h" in text.casefold().partition("min")[0]:
         minutes = _minutes(text, "Interval length")
         if minutes % 1 or not minutes:
             raise DocumentError(f"Interval length: {text[:60]!r} is not a whole number of minutes")

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from kitcore.layout import Spelling, split_moment
+from kitcore.layout import Spelling, split_moment, written_dates
 
 _VOCABULARY = {
     "A": "a actual ok valid validated measured good",
@@ -25,12 +25,15 @@ MONEY = re.compile(r"[$€£¥%]|/ ?[km]?wh|\b(?:usd|eur|gbp|aud|cad|nzd|chf)\b"
 _BLANK = re.compile(r"-*|#?n/?a|nan", re.IGNORECASE)
 _READING = re.compile(rf"([-+]?[\d.,' ]*\d(?:e[-+]?\d+)?|-+|n/?a)?(?: ?{UNIT.pattern})?[\s/|(]*(.*?)\)?", re.IGNORECASE)
 _WITH_METHOD = re.compile(r"([aefs])\d\d")
-_CLOCK = re.compile(r"(\d\d?)(?:[:h](\d\d)(?::\d\d(?:\.\d+)?)?|(?= ?[ap]))(?: ?([ap])\.?m\.?)?", re.IGNORECASE)
+_CLOCK = re.compile(
+    r"(\d\d?)(?:[:h](\d\d)(?::\d\d(?:\.\d+)?)?|(?= ?[ap]\.?m))(?: ?([ap])\.?m\.?| ?[^\W\d]{1,4})?", re.IGNORECASE
+)
 _COMPACT = re.compile(r"((?:19|20)\d{6})[T ]?(\d\d)(\d\d)(?:\d\d)?(Z|[+-]\d{4})?")
 _EPOCH = re.compile(r"(1[2-9]\d{6}00)(?:000)?")
-_BETWEEN = re.compile(r"\s+\D{1,6}\s+|\s*[-/~]\s*")
+_BETWEEN = re.compile(r"\s+\D{1,6}\s+|\s*[-/~\uff5e\u301c]\s*")
 _LIKE_AN_OFFSET = re.compile(r"\S+ \d\d?:\d\d-\d\d?:\d\d")
 _ORDERED = re.compile(r"(?<![\d./-])(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?!\d)")
+_WORD = re.compile(r"[A-Za-z]{3}")
 _EITHER_ORDER = (Spelling("dmy"), Spelling("mdy"))
 _LONGEST = 80
 _MINUTE = timedelta(minutes=1)
@@ -129,11 +132,22 @@ def _point(text: str, spelling: Spelling) -> Point | None:
     compact = _COMPACT.fullmatch(text)
     if compact:
         text = f"{compact[1]} {compact[2]}:{compact[3]}{compact[4] or ''}"
+    elif not text.isascii() or _WORD.search(text):
+        text = _with_month_in_figures(text)
     try:
         found = split_moment(text, Spelling(spelling.date_order))
     except ValueError:
         found = split_moment(text, spelling)  # the rulebook's zone may know an abbreviation
     return found[0] if found and not found[1].strip() else None
+
+
+def _with_month_in_figures(text: str) -> str:
+    """A date may name its month in another language, after the name of its day."""
+    written = next(written_dates(text), None)
+    if written is None or "" not in written.readings or any(map(str.isdigit, text[: written.span[0]])):
+        return text
+    is_after_a_word = len(text[: written.span[0]].split()) <= 1
+    return f"{written.readings['']}{text[written.span[1] :]}" if is_after_a_word else text
 
 
 def minute_of(point: Point) -> int:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from kitcore.types import key
 
 from .blocks import Block
-from .cells import Kind, in_either_order, kind_of, minute_of
+from .cells import UNIT, Kind, in_either_order, kind_of, minute_of
 from .names import LAYOUT
 from .schema import Rules
 
@@ -95,7 +95,9 @@ class Columns:
         column.is_mapped, column.is_translated = bool(mapped), index in self.blocks[0].translated
         claims = LAYOUT.columns.claims(mapped[0] if mapped else self.blocks[0].labels[index])
         for claim in sorted(claims, key=lambda claim: (claim.weak, bool(claim.owner), claim.rank)):
-            if mapped or (not claim.weak and claim.path not in self._rules.columns):
+            # "Register (kWh)" holds energy, and not the name of a register.
+            fits = claim.path == "interval_value" or column.kind is not Kind.NUMBER or not UNIT.search(label)
+            if mapped or (fits and not claim.weak and claim.path not in self._rules.columns):
                 column.name, column.number = claim.path, claim.number
                 break
         return column

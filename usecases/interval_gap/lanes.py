@@ -1,6 +1,7 @@
 """Finds the columns that hold the intervals' values, and those that flag them."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -55,6 +56,10 @@ def lanes_across(columns: Columns) -> list[Lane]:
         by_slot[slot] = Lane(column, slot=start if are_minutes else slot - ordered[0], minutes=length)
         lanes.append(by_slot[slot])
         column.role = "interval_value"
+    beside = [columns.all[index + 1] for index in slots if index + 1 < len(columns.all) and index + 1 not in slots]
+    if len(beside) == len(lanes):  # each is followed by its flag, under a label that does not say whose
+        for lane, column in zip(lanes, assign(beside, "interval_flag"), strict=True):
+            lane.flags.append(column)
     return lanes
 
 
@@ -139,7 +144,8 @@ def may_be_statuses(columns: Columns, column: Column, reads: int) -> bool:
         return False
     is_sparse = column.filled < reads
     if column.kind is Kind.NUMBER and 2 * column.filled > reads:
-        return bool(column.whole_numbers()) and 1 < len(column.counts) <= _MOST_CODES
+        has_a_usual_code = 2 * max(column.counts.values()) >= column.filled
+        return has_a_usual_code and bool(column.whole_numbers()) and 1 < len(column.counts) <= _MOST_CODES
     if len(column.counts) == 1 and not is_sparse:
         return next(iter(column.counts)).upper() in ("M", "Q", "S", "F")
     return is_sparse or len(column.counts) <= _MOST_STATUSES
@@ -167,7 +173,9 @@ def is_explained(columns: Columns, column: Column, naming: Sequence[Column], tim
     patterns = [day for day in by_day.values() if len(set(day.values())) > 1]
     usual = max(patterns, key=len, default={})
     follow_it = all(usual.get(hour, word) == word for day in patterns for hour, word in day.items())
-    return len(patterns) > 1 and follow_it and set(usual.values()) >= set(column.counts)
+    shares = Counter(usual.values())
+    lasts_hours = all(8 * shares[word] >= len(usual) for word in column.counts)
+    return len(patterns) > 1 and follow_it and lasts_hours and not any(map(flag_of, column.counts))
 
 
 def share_flags(columns: Columns, flags: Sequence[Column], lanes: Sequence[Lane]) -> None:

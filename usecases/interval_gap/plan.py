@@ -67,7 +67,7 @@ class Plan:
         labels = [each for each in self.columns.free(Kind.TEXT, Kind.NUMBER) if self._may_be_labels(each)]
         codes = [each for each in labels if all(map(CODE.fullmatch, each.counts))]
         if codes and self._lacks_a_meter():
-            self._take(max(codes, key=lambda column: len(column.counts)), "service_point")
+            self._take(max(codes, key=lambda each: (len(each.counts), max(map(len, each.counts)))), "service_point")
         while best := self._best_divider([each for each in labels if not each.role and len(each.counts) > 1]):
             if self._lacks_a_meter() and all(text[-1].isdigit() for text in best.counts):
                 self._take(best, "service_point")

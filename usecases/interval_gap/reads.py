@@ -219,7 +219,8 @@ def _whole(text: str) -> int:
 
 
 def _with_colon(text: str) -> str:
-    return f"{text.zfill(4)[:2]}:{text.zfill(4)[2:]}" if text.isdecimal() and len(text) <= 4 else text
+    figures = text.replace(".", "", 1).zfill(4)
+    return f"{figures[:2]}:{figures[2:]}" if text and figures.isdecimal() and len(figures) == 4 else text
 
 
 def _picker(columns: Sequence[Column | None]) -> Callable[[Sequence[str]], tuple[str, ...]]:

@@ -61,7 +61,8 @@ def _columns(plan: Plan, values_before: int) -> Iterator[Column]:
         elif field == "interval_end":
             pin = each in plan.times
         guessed = bool(field) and not each.is_mapped and each.name != each.role
-        yield Column(each.label, list(each.counts), field, guessed, pin, ignored=each.role == columns.IGNORED)
+        path, is_ignored = each.role if field else "", each.role == columns.IGNORED
+        yield Column(each.label, list(each.counts), field, guessed, pin, path=path, ignored=is_ignored)
 
 
 def _unknown_words(plan: Plan) -> Iterator[Finding]:

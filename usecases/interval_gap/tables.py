@@ -1,6 +1,7 @@
 """Makes a meter-day of each day of an export, with the doubts that the guesses about its columns leave."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
@@ -43,15 +44,20 @@ def recognises(doc: Document) -> bool:
 
 
 def _shows_intervals(rows: Sequence[Sequence[str]]) -> bool:
-    """A day of times across, or a unit of energy beside times down or numbers across."""
+    """A day of times across, or a unit of energy beside times or numbered periods."""
     across = [slots_of(cells) for cells in rows[:30] if len(cells) > 23]
     if any(are_times for _, are_times in across):
         return True
-    if not any(UNIT.search(cell[:120]) for cells in rows[:30] for cell in cells):
+    if not any(UNIT.search(cell[:120]) or "kw" in key(cell).split() for cells in rows[:30] for cell in cells):
         return False
-    times = (in_either_order(cell) for cell in {cell for cells in rows for cell in cells} if kind_of(cell) in TIMES)
+    counts = Counter(cell for cells in rows for cell in cells)
+    times = (in_either_order(cell) for cell in counts if kind_of(cell) in TIMES)
     minutes = {minute_of(found.at) for found in times if found}
-    return any(slots for slots, _ in across) or sum(minute % 5 == 0 for minute in minutes) >= FEWEST_SLOTS
+    has_a_long_day = any(count >= 20 and kind_of(cell) is Kind.DATE for cell, count in counts.items())
+    has_periods = has_a_long_day and sum(str(number) in counts for number in range(24)) >= 20
+    return (
+        has_periods or any(slots for slots, _ in across) or sum(minute % 5 == 0 for minute in minutes) >= FEWEST_SLOTS
+    )
 
 
 def parse(doc: Document, rules: Rules, build: Build) -> Iterator[MeterDay | DocumentError]:

@@ -1,5 +1,6 @@
 """Finds the columns that say when a row's interval is."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -11,6 +12,7 @@ from .blocks import are_clock_figures
 from .cells import UNIT, Kind, in_either_order, minute_of, minutes_between
 from .columns import FIRST_ROWS, SAMPLE, Column, Columns, assign
 
+_FIGURES = re.compile(r"\d{1,4}|\d\d?\.\d\d")
 _FIELDS = ("interval_start", "interval_end", "interval_time")
 
 
@@ -49,7 +51,7 @@ def find_times(columns: Columns, *, rows_are_days: bool) -> Times:
 
 def _of_intervals(columns: Columns, dates: Sequence[Column]) -> Times:
     for column in columns.free(Kind.NUMBER) if dates and not columns.free(Kind.CLOCK) else ():
-        if not UNIT.search(column.label) and are_clock_figures(column.whole_numbers()):
+        if not UNIT.search(column.label) and _holds_clock_figures(column):
             column.kind = Kind.CLOCK
     ranks = {column: _rank(column) for column in columns.free(Kind.CLOCK, Kind.MOMENT)}
     ranked = sorted(ranks, key=ranks.__getitem__)
@@ -68,6 +70,11 @@ def _of_intervals(columns: Columns, dates: Sequence[Column]) -> Times:
     if not time.is_mapped:
         columns.guess(time.role, time, [each for each in ranked if not each.role and ranks[each] == ranks[time]][:1])
     return Times(date, time, end)
+
+
+def _holds_clock_figures(column: Column) -> bool:
+    figures = [_FIGURES.fullmatch(text) for text in column.counts]
+    return all(figures) and are_clock_figures({int(match[0].replace(".", "")) for match in figures if match})
 
 
 def _date_of(time: Column, dates: Sequence[Column]) -> Column | None:
