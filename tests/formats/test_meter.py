@@ -300,6 +300,15 @@ async def test_a_channel_that_stops_between_runs_gives_one_review_and_its_absent
     assert found == [[], [("B1/2026-03-02", "review", 48)], [], [("B1/2026-03-03", "ok", 48)]]
 
 
+async def test_a_day_that_is_absent_between_daily_files_is_reported(tmp_path):
+    folder = tmp_path / "inbox"
+    folder.mkdir()
+    for number, suffixes in enumerate((["E1", "B1"], ["E1"], ["E1", "B1"]), 1):
+        save(folder / f"{number}.csv", daily(number, *suffixes))
+    (absent,) = [r for r in await read_all(folder, state=tmp_path / "desk.db") if r.answer.missing_intervals]
+    assert (absent.id[11:], absent.status, codes(absent)) == ("B1/2026-03-02", "ok", ["absent"])
+
+
 async def test_a_meter_in_a_file_of_its_own_has_not_stopped_when_another_file_comes_first(tmp_path):
     for text in (daily(1, "E1"), daily(1, "B1").replace("0600", "1400", 1), daily(2, "E1")):
         (result,) = await read_all(text, state=tmp_path / "desk.db")

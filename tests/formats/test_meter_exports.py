@@ -252,6 +252,8 @@ async def test_files_of_one_name_are_told_apart_by_their_folders_unless_those_ar
         (tmp_path / folder).mkdir(parents=True)
         save(tmp_path / folder / "use (1).csv", as_csv(table(["Start", "kWh"], lambda t, n: [f"{t:%F %R}", "1"])))
     assert {r.record.service_point for r in await read_all(tmp_path)} == {"north/use (1).csv", "south/use (1).csv"}
+    (result,) = await read_all(tmp_path / "south", rulebook={"constants": {"service_point": "use.csv"}})
+    assert result.id == "use.csv/1/2026-05-19"
 
 
 async def test_a_channel_that_stops_gives_one_review():

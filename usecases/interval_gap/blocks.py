@@ -62,7 +62,7 @@ def blocks_of(doc: Document, rules: Rules) -> list[Block]:
     found: list[Block] = []
     cover = Above(dict(rules.constants))
     for table in doc.tables:
-        cutter = _Cutter(table, table.name if len(doc.tables) > 1 else "", cover, rules.columns)
+        cutter = _Cutter(table, table.name if len(doc.tables) > 1 else "", cover, rules)
         blocks = [block for block in list(cutter.blocks()) if block.rows or block.faults]
         if not blocks:
             cover = cutter.above  # a cover sheet speaks for the sheets after it
@@ -174,9 +174,10 @@ def _is_data(cells: Sequence[str]) -> bool:
 
 
 class _Cutter:
-    def __init__(self, table: Table, sheet: str, cover: Above, mapped: Mapping[str, str]) -> None:
+    def __init__(self, table: Table, sheet: str, cover: Above, rules: Rules) -> None:
         self._rows, self._sheet, self.above = table.rows, sheet, cover
-        self._renamed = {key(column): name for name, column in mapped.items() if column}
+        self._renamed = {key(column): name for name, column in rules.columns.items() if column}
+        self._constants = rules.constants
         self._block: Block | None = None
         # A column of the block that holds times, if it has one.
         self._anchor: int | None = None
@@ -273,7 +274,7 @@ class _Cutter:
             self.above = replace(self.above, fields={**self.above.fields}, personal=[*self.above.personal], dates=[])
         above, names = self.above, [name for name in self._claims(label) if name in LAYOUT.names]
         if names and value:
-            above.fields[names[0]] = value
+            above.fields[names[0]] = self._constants.get(names[0], value)
         elif personal_heading(label):
             above.personal.append((label, value))
         elif kind_of(value) is Kind.DATE:
