@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -16,12 +16,10 @@ from ._holds import Holds
 from ._kinds import wanted
 from ._respell import orders_shown, respelled, signed
 from ._rows import CONTACT, Row, Sheets
+from ._shape import Shape
 from ._survey import Column, Finding, Survey, Way, listed
 from ._unread import Unread, named_rivals, vague_run_date
 from ._values import Spelling, parse_amount, quoted
-
-if TYPE_CHECKING:
-    from ._tables import Tables
 
 _MINUS = re.compile(r"[()-]")
 
@@ -29,7 +27,7 @@ _MINUS = re.compile(r"[()-]")
 class File:
     """`guessed` maps fields to the columns that the use case chose for what they hold."""
 
-    def __init__(self, tables: Tables, doc: Document, rulebook: Rulebook, guessed: Mapping[str, str], fewest: int):
+    def __init__(self, tables: Shape, doc: Document, rulebook: Rulebook, guessed: Mapping[str, str], fewest: int):
         self.tables, self.doc, self.rulebook, self.spelling = tables, doc, rulebook, Spelling.of(doc, rulebook)
         self._guessed = guessed
         self.meaning = lru_cache(maxsize=4096)(self._meaning)
@@ -53,7 +51,7 @@ class File:
         self.warnings = list(self._warnings())
 
     @classmethod
-    def open(cls, tables: Tables, doc: Document, rulebook: Rulebook) -> File:
+    def open(cls, tables: Shape, doc: Document, rulebook: Rulebook) -> File:
         fewest = 1 if len(tables.needs) == 1 and not tables.when else 2
         file = cls(tables, doc, rulebook, {}, fewest)
         if file.survey.missing and not file.sheets.rows and not file.sheets.headed:

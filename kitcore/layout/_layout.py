@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, kw_only=True)
 class Layout(Tables):
-    """How a record lies in tables (see `Tables`) and on a page.
+    """How a record lies in tables (see `Shape`) and on a page.
 
     `sections` has a pattern for the heading of each section that is not a field (see `Page`). With `inline`, a
     field's name heads a section too, except inside the sections of `remarks`. `from_page` and `from_rows` gather the

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from ..privacy import Secrets, collect, personal_heading
 from ..types import Document, DocumentError, Number, Origin, Quote, Record, Rulebook, explain, unread_content
-from ._columns import Columns, Part, pattern_of, squash
 from ._fields import Fields, Value
 from ._file import File
-from ._kinds import Amount, wanted
+from ._kinds import Amount
 from ._parser import located
 from ._rows import CONTACT, Row
+from ._shape import Shape
 from ._survey import INSPECT, Built, Finding, Survey
 from ._unreadable import unreadable
 from ._values import Spelling, quoted
@@ -30,45 +29,8 @@ MOST_SHARED_ROWS = 5_000_000
 
 
 @dataclass(frozen=True)
-class Tables:
-    """How a record lies in tables. Columns go by the model's labels, and by `names` (see `Columns`).
-
-    Rows with the same `by` and `when` fields are one record. A row of a second table that lacks `when` belongs to
-    each record with its `by`. A file must have a column for each of `needs`, and is recognised by two of `marks`.
-    `prose` names the part that holds notes, so that notes under an unknown name are not passed over in silence.
-    `signs` does the same for optional fields, and an unknown column of yes and no may be the first of them.
-
-    With `statuses`, an unread status, flag or event is a doubt, unless it is among the words that this gives for the
-    record. `guess` may choose columns for what they hold, and `check` adds the use case's own findings to a survey.
-    """
-
-    model: type[BaseModel]
-    _: KW_ONLY
-    names: Mapping[str, str] = field(default_factory=dict)
-    parts: Mapping[str, Part] = field(default_factory=dict)
-    by: str = "id"
-    when: Sequence[str] = ()
-    needs: Sequence[str] = ()
-    marks: Sequence[str] = ()
-    prose: str | None = None
-    signs: Collection[str] = ()
-    statuses: Callable[[Any], Collection[str]] | None = None
-    guess: Callable[[Survey], Mapping[str, str]] | None = None
-    check: Callable[[Survey], Iterable[Finding]] | None = None
-
-    @cached_property
-    def columns(self) -> Columns:
-        names = {}
-        for name, want in wanted(self.model).items():
-            if want.scalar or name in self.names:
-                more = self.names.get(name, "")
-                # A label that `names` lists too takes its rank from there.
-                listed = set(map(pattern_of, re.split("[,;]", more)))
-                labels = (label for label in map(squash, want.keys) if label not in listed)
-                names[name] = ",".join([*labels, more])
-        names |= {name: f"{squash(name)},{more}" for name, more in self.names.items() if name not in names}
-        needed = set(self.needs).intersection(names) - {self.by}
-        return Columns(names, self.parts, self.by, needed - set(self.when) or needed)
+class Tables(Shape):
+    """Recognises and reads the tables of a `Shape`, whose arguments it takes."""
 
     def found_in(self, doc: Document) -> set[str]:
         """The fields and parts for which the document's tables have a column."""

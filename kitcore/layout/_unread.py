@@ -19,7 +19,7 @@ _FEW, _MOST_STATES = 8, 50
 
 @dataclass(frozen=True)
 class Unread:
-    """The arguments are those of `Tables`."""
+    """The arguments are those of `Shape`."""
 
     survey: Survey
     prose: str | None

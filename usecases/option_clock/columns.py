@@ -10,8 +10,10 @@ from .schema import Register
 TRIGGER = ("triggering_event", "trigger_status", "trigger_date")
 _COUNTED = {"extension_terms", "extension_payment", "extension_notice", "suspension", "triggering_event"}
 _STEMS = ("exten", "renew", "suspen", "trigger")
-_ACTS = ("extension_payment", "extension_payment_ref", "extension_payment_date", "extension_notice")
-_ACTS += ("extension_notice_to", "extension_notice_date", "extension_evidence", "extension_recorded")
+_ACTS = [
+    f"extension_{name}"
+    for name in ("payment", "payment_ref", "payment_date", "notice", "notice_to", "notice_date", "evidence", "recorded")
+]
 _SHORTEST_TERM = timedelta(days=85)
 
 
