@@ -18,7 +18,7 @@ from .engine import Cascade, Job, Parser, Pipeline, Sink, Tracer, fan_out
 from .extract import RecordPages, SchemaCase, SchemaParser
 from .formats import Loader, Source, frame_rows, is_frame
 from .layout import UseCaseParser
-from .providers import Allowance, open_readers, trusted
+from .providers import Allowance, open_readers, stand_in, trusted
 from .rulebooks import rulebooks
 from .store import Ledger, Terms, digest
 from .traces import TraceFile
@@ -95,7 +95,8 @@ class Kit(Generic[AnswerT]):
             opening = open_readers(self._entries, options, self._concurrency, budget)
             self._readers = await exits.enter_async_context(opening)
             trust = calibration.trust if calibration else None
-            cascade = Cascade(trusted(self._entries, self._readers, trust, options.get("examples")), cap)
+            readers = trusted(self._entries, self._readers, trust, options.get("examples"))
+            cascade = Cascade(readers, cap, stand_in(self._entries, trust, options.get("examples")))
             oversight = Oversight(options.get("audit") or 0, calibration.made_with if calibration else None)
             tracer = tracer or Tracer([] if dry else self._sinks(exits))
             terms = Terms(dry, bool(options.get("defer_reporting")), self._only_new, self._recipe())

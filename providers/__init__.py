@@ -13,9 +13,9 @@ from .llm import open_models
 from .llm.budget import Allowance
 from .local import local_reader
 from .remembering import remembering
-from .trust import Trust, trusted
+from .trust import Trust, stand_in, trusted
 
-__all__ = ["Allowance", "Trust", "identity_of", "open_readers", "remembering", "taught_texts", "trusted"]
+__all__ = ["Allowance", "Trust", "identity_of", "open_readers", "remembering", "stand_in", "taught_texts", "trusted"]
 
 
 @asynccontextmanager

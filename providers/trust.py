@@ -57,6 +57,13 @@ def trusted(
     return found
 
 
+def stand_in(entries: Sequence[ModelRef], trust: Trust | None, examples: PathLike | None) -> Reader | None:
+    """The reader of local questions, where the entries name no local reader. "none" alone asks for no reader at all."""
+    if all(entry == "none" for entry in entries) or any(entry in ("embedded", "encoder") for entry in entries):
+        return None
+    return AtCertainty(local_reader("embedded", examples), (trust or Trust()).certainty)
+
+
 class Wrapper:
     """A reader in all but `read`."""
 
@@ -65,6 +72,7 @@ class Wrapper:
         self.name = reader_name(reader)
         self.weak = getattr(reader, "weak", False)
         self.paid = getattr(reader, "paid", False)
+        self.local = getattr(reader, "local", False)
         if isinstance(reader, PageReader):
             self.fill = reader.fill
 

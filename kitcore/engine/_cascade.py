@@ -9,7 +9,6 @@ import anyio
 from pydantic import BaseModel
 
 from ..types import (
-    LOCAL_READERS,
     BudgetError,
     DocumentError,
     Doubt,
@@ -30,10 +29,15 @@ _NO_READING = Reading(sure=False, reader="none")
 
 
 class Cascade:
-    def __init__(self, readers: Sequence[Reader | PageReader], cap: anyio.Semaphore) -> None:
+    def __init__(
+        self, readers: Sequence[Reader | PageReader], cap: anyio.Semaphore, stand_in: Reader | None = None
+    ) -> None:
+        """If none of the readers is local, `stand_in` reads the questions that must stay on this machine."""
         seats = [Seat(reader, cap) for reader in readers]
         self._labellers = [seat for seat in seats if isinstance(seat.reader, Reader)]
         self._fillers = [seat for seat in seats if isinstance(seat.reader, PageReader)]
+        needs_one = stand_in is not None and not any(seat.local for seat in self._labellers)
+        self._stand_ins = [Seat(stand_in, cap)] if needs_one else []
         # The readers whose stored readings are worth looking up before asking again.
         self.paid = {seat.name for seat in seats if getattr(seat.reader, "paid", False)}
 
@@ -43,10 +47,11 @@ class Cascade:
         bill = Bill()
         doubts: list[Doubt] = []
         sent_to: dict[int, tuple[str, ...]] = {}
-        for seat in self._labellers:
-            unsure = [i for i in range(len(passages)) if i not in best or not best[i].sure]
+        for seat in (*self._labellers, *self._stand_ins):
+            allowed = (i for i, passage in enumerate(passages) if self._may_read(seat, passage))
+            unsure = [i for i in allowed if i not in best or not best[i].sure]
             if not unsure:
-                break
+                continue
             try:
                 readings, raised = await seat.read([passages[i] for i in unsure], bill)
             except (ProviderError, BudgetError) as error:
@@ -55,11 +60,14 @@ class Cascade:
             doubts += raised
             for i, reading in zip(unsure, readings, strict=True):
                 best[i] = _better(best.get(i), reading, passages[i], seat)
-                if seat.name not in LOCAL_READERS:
+                if not seat.local:
                     sent_to[i] = (*sent_to.get(i, ()), seat.name)
         best |= {i: best[i].model_copy(update={"sent_to": names}) for i, names in sent_to.items()}
         readings = [best.get(i) or _NO_READING.of(passage) for i, passage in enumerate(passages)]
         return Report(readings, usage=bill.usage, doubts=doubts, warnings=bill.warnings)
+
+    def _may_read(self, seat: Seat, passage: Passage) -> bool:
+        return seat.local if passage.question.local else seat not in self._stand_ins
 
     async def fill(self, page: Unparsed) -> Report[Found]:
         """The first record that is not in doubt, or else the last that any reader gave."""

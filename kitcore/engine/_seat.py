@@ -11,6 +11,7 @@ import anyio
 from pydantic import BaseModel
 
 from ..types import (
+    LOCAL_READERS,
     NO_USAGE,
     UNSURE,
     ConfigError,
@@ -47,6 +48,8 @@ class Seat:
         self.reader = reader
         self.name = reader_name(reader)
         self.weak = bool(getattr(reader, "weak", False))
+        # Whether what it is given stays on this machine. A reader that does not say so may send it anywhere.
+        self.local = self.name in LOCAL_READERS or bool(getattr(reader, "local", False))
         self._cap = cap
         # An answer is kept with its doubts, since they hold for every document that shares it.
         self._memo: Memo[Any, Report[Any]] = Memo(lambda report: not _is_failure(report.value))

@@ -16,7 +16,7 @@ from .._kit import Kit
 from .._sources import as_copies, jobs_of
 from ..engine import Cascade, Job, Span, Tracer, fan_out
 from ..formats import Source, walk
-from ..providers import Trust, remembering, taught_texts, trusted
+from ..providers import Trust, remembering, stand_in, taught_texts, trusted
 from ..store import Ledger, Terms
 from ..types import Model, Result
 
@@ -59,7 +59,8 @@ class Rehearsal(Kit[Any]):
         """Each file's results, in the order of its records. A monitor starts with no past."""
         pipeline = copy.copy(self._pipeline)
         readers = trusted(self._entries, self._remembering, trust, self._options.get("examples"))
-        pipeline.cascade = Cascade(readers, anyio.Semaphore(self._concurrency, fast_acquire=True))
+        local = stand_in(self._entries, trust, self._options.get("examples"))
+        pipeline.cascade = Cascade(readers, anyio.Semaphore(self._concurrency, fast_acquire=True), local)
         pipeline.ledger = await Ledger.open(None, Terms())
         tracer = pipeline.tracer if traced else Tracer([])
 

@@ -56,7 +56,7 @@ class Question(Generic[LabelT]):
     `neutral` is the label that changes nothing. `examples` may be a JSONL file; prompts quote the first of each label.
     `focus(text, subject)` gives the embedded reader the part of a passage that is about its subject, and
     `mark(text, subject)` gives the encoder all of it, with the subject made plain. `costly` labels close or pay out
-    a case, and need more certainty.
+    a case, and need more certainty. The passages of a `local` question go only to readers on this machine.
     """
 
     name: str
@@ -68,6 +68,7 @@ class Question(Generic[LabelT]):
     focus: Callable[[str, str], str] | None = None
     mark: Callable[[str, str], str] | None = None
     costly: Collection[LabelT] = ()
+    local: bool = False
 
     def __post_init__(self) -> None:
         if self.neutral not in self.labels:
