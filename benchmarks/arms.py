@@ -81,4 +81,9 @@ class Oracle:
         self.labels = {(r["question"], r["subject"], r["text"]): r["label"] for r in readings}
 
     async def read(self, passages: Sequence[kitcore.Passage]) -> list[kitcore.Reading]:
-        return [kitcore.Reading(label=self.labels.get((p.question.name, p.subject, p.text))) for p in passages]
+        return [kitcore.Reading(label=self._label(passage)) for passage in passages]
+
+    def _label(self, passage: kitcore.Passage) -> str | None:
+        # The gold lists only the notes that name no credit. No other was planned to stop credits that it leaves out.
+        unlisted = passage.question.neutral if passage.question.name == "stray" else None
+        return self.labels.get((passage.question.name, passage.subject, passage.text), unlisted)

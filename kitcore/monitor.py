@@ -14,6 +14,8 @@ __all__ = ["Gap", "Run", "find_gap", "instant", "is_repeat", "run_number"]
 
 # This share of the cadence allows for a late scheduler and for clock changes.
 _SLACK = 1 / 8
+# A weekly run may come a day early, as it does after a holiday.
+_SOONEST = 3 / 4
 _RUN_NUMBER = re.compile(r"\brun (?:no\.? |number |#)?(\d{1,9})\b|\b(\d{1,9})(?:st|nd|rd|th) (?:\w+ )?run\b", re.I)
 
 
@@ -39,8 +41,8 @@ def run_number(text: str) -> int | None:
 
 
 def is_repeat(previous: Run, run_at: datetime, cadence: timedelta) -> bool:
-    """Whether a snapshot comes so soon that it may be the previous run, exported again."""
-    return instant(run_at) - instant(previous.run_at) < cadence * _SLACK
+    """Whether a snapshot comes so soon that it may be no run of its own, but the previous one exported again."""
+    return instant(run_at) - instant(previous.run_at) < cadence * _SOONEST
 
 
 def find_gap(previous: Run | None, run_at: datetime, run_number: int | None, cadence: timedelta) -> Gap | None:

@@ -3,6 +3,7 @@
 from ..types import key
 from ._align import Aligner
 from ._columns import Part
+from ._currencies import currency_in
 from ._fields import ITEM, Fields, Value, read_value
 from ._figures import Figures, Match
 from ._hints import candidates, fields_of, likeness
@@ -18,7 +19,7 @@ from ._respell import respelled
 from ._rows import Row
 from ._survey import COLUMN_CODES, Built, Choice, Column, Finding, Survey, Way, ignoring, rivalry, unread_column
 from ._tables import Group, Tables
-from ._values import Ambiguous, Spelling, comparable, find_dates, parse_moment, split_moment
+from ._values import Ambiguous, Spelling, comparable, find_dates, parse_moment, split_moment, words_in
 from ._written_dates import written_dates
 
 __all__ = [
@@ -56,6 +57,7 @@ __all__ = [
     "candidates",
     "check_whole",
     "comparable",
+    "currency_in",
     "entries",
     "fields_of",
     "find_dates",
@@ -76,5 +78,6 @@ __all__ = [
     "split_moment",
     "unquote",
     "unread_column",
+    "words_in",
     "written_dates",
 ]

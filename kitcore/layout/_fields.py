@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from ..privacy import Secrets
 from ..types import Document, DocumentError, Doubt, Notice, Number, Origin, Quote, Record, explain, key
 from ._kinds import ABSENT, Wanted, adapter, bare, is_model, wanted
-from ._values import Spelling, quoted
+from ._values import Leftover, Spelling, quoted, words_in
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 # The name of the only value of a part that is no more than a date or a text.
 ITEM = "text"
 _NO_DOCUMENT = Document()
+_NO_SECRETS = Secrets()
 
 
 class Value(NamedTuple):
@@ -25,6 +27,22 @@ class Value(NamedTuple):
     text: str = ""
     quote: Quote | None = None
     label: str = ""
+
+
+class _Remark(NamedTuple):
+    """Words beside a value that code could not account for."""
+
+    title: str
+    text: str
+    value: Any
+
+
+@dataclass(slots=True)
+class _Found:
+    """What filling a record and its parts turns up, by dotted path."""
+
+    evidence: dict[str, Quote] = field(default_factory=dict)
+    remarks: dict[str, _Remark] = field(default_factory=dict)
 
 
 @contextmanager
@@ -62,6 +80,7 @@ class Fields:
         self.doubts: list[Doubt] = []
         self.warnings: list[Notice] = []
         self.secrets: Secrets | None = None
+        self._remarks: dict[str, _Remark] = {}
         self.labels: dict[str, list[Value]] = {}
         for label, value in pairs:
             self.labels.setdefault(key(label), []).append(value if isinstance(value, Value) else Value(value))
@@ -94,7 +113,7 @@ class Fields:
         self.labels[key(name)] = [value if isinstance(value, Value) else self.first(name)._replace(text=value)]
 
     def mask(self, text: str) -> str:
-        return self.secrets.mask(text) if self.secrets else text
+        return (self.secrets or _NO_SECRETS).mask(text)
 
     def error(self, message: str) -> DocumentError:
         error = DocumentError(f"{self.title}, {message}" if self.title else message)
@@ -110,12 +129,29 @@ class Fields:
         return bool(self._under(name, wanted(model)[name]))
 
     def value(self, kind: Any, text: str, name: str) -> Any:
-        """`text` as a `Date`, `Moment`, `Amount`, `Count`, `Months` or `Flag`."""
+        """All of `text` as a `Date`, `Moment`, `Amount`, `Count`, `Months` or `Flag`."""
+        value, remark = self.split(kind, text, name)
+        if not self.spelling.knows(remark):
+            raise self.error(f"{name}: {quoted(self.mask(remark))} is no part of the value".removeprefix(": "))
+        return value
+
+    def split(self, kind: Any, text: str, name: str) -> tuple[Any, str]:
+        """The value, and the remark beside it, for which the caller must account."""
+        return self._split(adapter(kind), text if isinstance(text, Number) else text.strip(), name)
+
+    def _split(self, kind: TypeAdapter[Any], text: str, name: str) -> tuple[Any, str]:
         try:
-            text = text if isinstance(text, Number) else text.strip()
-            return adapter(kind).validate_python(text, context=self.spelling)
+            return kind.validate_python(text, context=self.spelling), ""
         except ValidationError as error:
-            raise self.error(f"{name}: {explain(error)}".removeprefix(": ")) from None
+            cause = error.errors()[0].get("ctx", {}).get("error")
+            if not isinstance(cause, Leftover):
+                raise self.error(f"{name}: {explain(error)}".removeprefix(": ")) from None
+        return self._split(kind, cause.value, name)[0], cause.remark
+
+    def doubt(self, code: str, title: str, words: str, otherwise: dict[str, Any] | None = None) -> None:
+        """Doubt the record for words that code cannot read. `otherwise` is how they might change it."""
+        reason = f"{title}: {quoted(self.mask(' '.join(words.split())))} was not understood, and may change the answer."
+        self.doubts.append(Doubt(code=code, reason=reason, otherwise=otherwise))
 
     def read(self, model: type[BaseModel], name: str) -> Any:
         """One of the model's fields, or `None` if it is optional and not stated. It is then settled."""
@@ -126,14 +162,18 @@ class Fields:
 
     def fill(self, model: type[ModelT], **given: Any) -> ModelT:
         """The model, with each field that is not `given` read from its label. A record gets its `Origin`."""
-        evidence: dict[str, Quote] = {}
-        filled = self._fill(model, given, evidence, "")
+        found = _Found()
+        filled = self._fill(model, given, found, "")
+        for path, (title, remark, value) in found.remarks.items():
+            if not isinstance(filled, Record):  # only a record can carry a doubt
+                raise self.error(f"{title}: {quoted(self.mask(remark))} is no part of the value")
+            self.doubt("unread_remark", title, remark, {path: not value} if isinstance(value, bool) else None)
         if not isinstance(filled, Record):
             return filled
         secrets = self.secrets.spans if self.secrets else None
-        return Origin(self.place, evidence, self.doubts, self.warnings, secrets=secrets).attach(filled)
+        return Origin(self.place, found.evidence, self.doubts, self.warnings, secrets=secrets).attach(filled)
 
-    def _fill(self, model: type[ModelT], given: dict[str, Any], evidence: dict[str, Quote], path: str) -> ModelT:
+    def _fill(self, model: type[ModelT], given: dict[str, Any], found: _Found, path: str) -> ModelT:
         for name, want in wanted(model).items():
             stated = self._under(name, want)
             if name in given:
@@ -141,31 +181,38 @@ class Fields:
             elif name in self.settled:
                 given[name] = self.settled[name]
             elif name in self.parts:
-                given[name] = self._from_parts(name, want.kind, evidence, path + name)
+                given[name] = self._from_parts(name, want.kind, found, path + name)
             elif stated or want.required:
                 self._convert(name, want, stated, given)
             if stated and stated[0].quote and given.get(name) is not None:
-                evidence[path + name] = stated[0].quote
+                found.evidence[path + name] = stated[0].quote
+            if name in self._remarks:
+                found.remarks[path + name] = self._remarks[name]
         try:
             return model(**given)
         except ValidationError as error:
             raise self.error(explain(error)) from None
 
-    def _from_parts(self, name: str, kind: Any, evidence: dict[str, Quote], path: str) -> Any:
+    def _from_parts(self, name: str, kind: Any, found: _Found, path: str) -> Any:
         parts, kind = self.parts[name], bare(kind)
         if is_model(kind):
-            return parts[0]._fill(kind, {}, evidence, f"{path}.")
-        return [part._item(kind.__args__[0], name, evidence, f"{path}.{index}") for index, part in enumerate(parts)]
+            return parts[0]._fill(kind, {}, found, f"{path}.")
+        return [part._item(kind.__args__[0], name, found, f"{path}.{index}") for index, part in enumerate(parts)]
 
-    def _item(self, kind: Any, name: str, evidence: dict[str, Quote], path: str) -> Any:
+    def _item(self, kind: Any, name: str, found: _Found, path: str) -> Any:
         if is_model(bare(kind)):
-            return self._fill(bare(kind), {}, evidence, f"{path}.")
+            return self._fill(bare(kind), {}, found, f"{path}.")
         if ITEM in self.parts:
-            return self._from_parts(ITEM, kind, evidence, path)
+            return self._from_parts(ITEM, kind, found, path)
         text, quote, _ = self.first(ITEM)
         if quote:
-            evidence[path] = quote
-        return self.settled[ITEM] if ITEM in self.settled else self.value(kind, text, name)
+            found.evidence[path] = quote
+        if ITEM in self.settled:
+            return self.settled[ITEM]
+        value, remark = self.split(kind, text, name)
+        if not self.spelling.knows(remark):
+            found.remarks[path] = _Remark(name, remark, value)
+        return value
 
     def _under(self, name: str, want: Wanted) -> list[Value]:
         mapped = self._columns.get(name)
@@ -175,13 +222,16 @@ class Fields:
         return []
 
     def _convert(self, name: str, want: Wanted, values: list[Value], into: dict[str, Any]) -> None:
-        stated = [text for text, _, _ in values if text and (want.text or not ABSENT.fullmatch(text))]
-        if not stated and want.required:
-            raise self.error(f"{want.title}: {'has no value' if values else 'is missing'}")
-        for text in stated:
-            try:
-                value = want.adapter.validate_python(text, context=self.spelling)
-            except ValidationError as error:
-                raise self.error(f"{want.title}: {explain(error)}") from None
+        stated = []
+        for text, _, label in values:
+            absent = None if text and want.text else ABSENT.fullmatch(text)
+            value, remark = (None, absent["remark"]) if absent else self._split(want.adapter, text, want.title)
+            if remark and not self.spelling.knows(remark, want.words.union(words_in(label)) - {"#"}):
+                self._remarks[name] = _Remark(f"{self.title}, {want.title}".removeprefix(", "), text, value)
+            if absent:
+                continue
+            stated.append(text)
             if into.setdefault(name, value) != value:
                 raise self.error(f"{want.title}: is given twice, as {quoted(stated[0])} and {quoted(text)}")
+        if not stated and want.required:
+            raise self.error(f"{want.title}: {'has no value' if values else 'is missing'}")

@@ -19,7 +19,7 @@ from ._rows import CONTACT, Row, Sheets
 from ._shape import Shape
 from ._survey import Column, Finding, Survey, Way, listed
 from ._unread import Unread, named_rivals, vague_run_date
-from ._values import Spelling, parse_amount, quoted
+from ._values import Leftover, Spelling, parse_amount, quoted
 
 _MINUS = re.compile(r"[()-]")
 
@@ -209,6 +209,8 @@ class File:
     def _negated(self, text: str) -> str:
         try:
             amount = parse_amount(text, self.spelling)
+        except Leftover as left:
+            return text.replace(left.value, self._negated(left.value), 1)
         except ValueError:
             return text  # it is refused when it is read
         if not amount:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
@@ -13,20 +13,27 @@ from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 from pydantic import BaseModel, BeforeValidator, TypeAdapter, ValidationInfo
 
 from ..types import Number, key
-from ._values import Spelling, parse_amount, parse_count, parse_date, parse_moment, parse_months, quoted
+from ._values import (
+    Leftover,
+    Spelling,
+    parse_amount,
+    parse_count,
+    parse_date,
+    parse_moment,
+    parse_months,
+    quoted,
+    words_in,
+)
 
 ABSENT = re.compile(
-    r"(?:|-+|n/?a|null|(?:none|unknown|not (?:on file|stated|recorded|known|available|given))\b.*)", re.I
+    r"|-+|n/?a|null"
+    r"|(?:none(?: recorded| on file)?|unknown|not (?:on file|stated|recorded|known|available|given))\b(?P<remark>.*)",
+    re.IGNORECASE,
 )
-_YES = re.compile(r"(?:set|yes|y|true|1|on|open|x|raised|flagged|disputed|active)\b", re.I)
-_NO = re.compile(
-    r"(?:not \w+|unset|no|n|false|0|off|none|clear|cleared|closed|resolved|lifted|removed|withdrawn)\b", re.I
-)
-_SINCE_CLEARED = re.compile(
-    r"[,;] ?(?:then |now |since )?(?:cleared|closed|resolved|lifted|removed|withdrawn)"
-    r"(?: on)?(?: \d{1,4}[-/.]\d[\d/.-]*| \d\d? [a-z]{3,9}(?: \d{4})?)?\W*$",
-    re.I,
-)
+_YES = "set|yes|y|true|1|on|open|x|raised|flagged|disputed|active"
+_NO = "unset|no|n|false|0|off|none|clear|cleared|closed|resolved|lifted|removed|withdrawn"
+_FLAG = re.compile(rf"(?:(?P<no>(?:not|no) (?:{_YES}|dispute)|{_NO})|{_YES})\b", re.IGNORECASE)
+_SHORT_UNITS = {"minute": "min", "hour": "hr", "week": "wk", "year": "yr"}
 _STORED = Spelling(decimal_mark=".")
 
 
@@ -42,11 +49,12 @@ def _spelled(parse: Callable[[str, Spelling], object]) -> BeforeValidator:
 
 
 def _flag(text: str, _: Spelling) -> bool:
-    if _NO.match(text) or _YES.match(text):
-        if re.search(r"\b(?:set|raised) again|re-?opened", text, re.I) and _NO.match(text):
-            raise ValueError(f"{quoted(text)} is not clearly set or not set")
-        return not _NO.match(text) and not _SINCE_CLEARED.search(text)
-    raise ValueError(f"{quoted(text)} is neither set nor not set")
+    match = _FLAG.match(text)
+    if not match:
+        raise ValueError(f"{quoted(text)} is neither set nor not set")
+    if words_in(text[match.end() :]):
+        raise Leftover(match[0], text[match.end() :])
+    return not match["no"]
 
 
 Date = Annotated[date, _spelled(parse_date)]
@@ -77,6 +85,8 @@ class Wanted(NamedTuple):
     text: bool
     # Whether one cell can hold it.
     scalar: bool
+    # The words of its names. Beside its value they only repeat the label, as "minutes" does for `interval_minutes`.
+    words: frozenset[str]
     adapter: TypeAdapter[Any]
 
 
@@ -99,9 +109,16 @@ def wanted(model: type[BaseModel]) -> Mapping[str, Wanted]:
             kind=info.annotation,
             text=info.annotation in (str, str | None),
             scalar=get_origin(info.annotation) not in (list, tuple) and info.json_schema_extra != {"derived": True},
+            words=_with_short_forms(words_in(" ".join(labels))),
             adapter=TypeAdapter(kind),
         )
     return fields
+
+
+def _with_short_forms(words: Sequence[str]) -> frozenset[str]:
+    stems = {word.removesuffix("s") for word in words}
+    stems |= {_SHORT_UNITS[stem] for stem in stems if stem in _SHORT_UNITS}
+    return frozenset(stem + ending for stem in stems - {"#", "no", "not"} for ending in ("", "s"))
 
 
 def _as_spelled(kind: Any) -> Any:

@@ -1,15 +1,20 @@
-"""Dates, times and amounts in any spelling that has one meaning. The rest raise `ValueError`: nothing is guessed."""
+"""Dates, times and amounts in any spelling that has one meaning. Nothing is guessed, and no word is dropped.
+
+Any other text raises `ValueError`, which is a `Leftover` if a value stands in it beside other words.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
 from functools import lru_cache
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
+
+from ._currencies import CURRENCY
 
 if TYPE_CHECKING:
     from ..types import Document, Rulebook
@@ -43,16 +48,25 @@ _ZONE = re.compile(
 _OFFSETS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AWST": 8}
 _OFFSETS |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
 _OFFSETS |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
-# In lower case only the common codes, so that "1.5 mil" is not read as 1.5.
-_CURRENCY = r"(?:[A-Z]{3}|[A-Z]{0,2}[$€£¥]|(?i:usd|eur|gbp|aud|cad|nzd|chf|(?:us )?dollars|euros?|pounds))?"
 _MONEY = re.compile(
-    rf"(?P<open>[(-]? ?)(?P<before>{_CURRENCY}) ?(?P<minus>-?)"
+    rf"(?P<open>[(-]? ?)(?P<before>{CURRENCY}?) ?(?P<minus>-?)"
     r"(?P<number>\d(?:[\d.,']|[ ](?=\d{3}(?!\d)))*|[.,]\d+)"
-    rf" ?(?P<after>{_CURRENCY})(?P<close>[)-]?)(?:\s+\(.*\)|\s+--? .*)?"
+    rf" ?(?P<after>{CURRENCY}?)(?P<close>[)-]?)(?P<remark>\s+\(.*\)|\s+--? .*| [A-Z]{{3}})?"
 )
+_BRACKETED_CURRENCY = re.compile(rf"\({CURRENCY}\)")
 # "$ -" is how the accounting format of a spreadsheet shows zero.
 _ZERO = re.compile(r"nil|zero|[$€£¥] *-", re.IGNORECASE)
 _GROUPED = re.compile(r"\d+|[1-9]\d{0,2}(?:([.,' ])\d{3})(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3}")
+_EXPONENT = re.compile(r"-?\d(?:[.,]\d{1,20})?[Ee][+-]?\d\d?")
+_COUNT = re.compile(r"#?(\d{1,9})(?:\.0{1,2})?(\s*[(A-Za-z].*|\s+--? .*)?")
+_WORD = re.compile(r"(?P<figure>[^\W\d_]{0,12}+-?\d[^\W_]*+)|(?P<word>[^\W\d_]++|[?~<>\u00b1\u2248])(?:'s\b)?")
+# What a monitor's page puts after its time, as in "(run 3 of the weekly watch)".
+_RUN_LABEL = re.compile(
+    r"\b(?:(?:scheduled |weekly )?run (?:no\.? |number |#)?\d+|\d+(?:st|nd|rd|th) (?:scheduled |weekly )?run)"
+    r"(?: of (?:\d+|(?:the|this) (?:weekly |daily )?(?:watch|meter-day|monitor|schedule|series)))?|\blocal(?: time)?",
+    re.IGNORECASE,
+)
+_TERM_FILLER = re.compile(r"\b(?:term|period)\b")
 _POINT_DECIMAL = re.compile(r"(?<![\d.])\d+\.\d\d(?![\d.])")
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen".split()
 _NUMBER_WORDS += "sixteen seventeen eighteen nineteen twenty".split()
@@ -69,6 +83,14 @@ class Ambiguous(ValueError):
     """A date that only the rulebook's `date_order` can settle."""
 
 
+class Leftover(ValueError):
+    """A value with a remark beside it. `value` is text that can be read whole."""
+
+    def __init__(self, value: str, remark: str) -> None:
+        self.value, self.remark = value, remark.strip(" \t\n,;:.-")
+        super().__init__(f"{quoted(self.remark)} stands beside {quoted(value)}, and is no part of it")
+
+
 @dataclass(frozen=True, slots=True)
 class Spelling:
     """The rulebook's settings for what a file leaves open."""
@@ -78,19 +100,38 @@ class Spelling:
     zone: tzinfo | None = None
     # The text in which other amounts may show that a comma groups thousands.
     context: str = ""
+    # Words that change nothing beside a value.
+    harmless: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, doc: Document, rulebook: Rulebook) -> Spelling:
         zone = ZoneInfo(rulebook.timezone) if rulebook.timezone else None
         cells = (cell for table in doc.tables for _, row in table.rows[:200] for cell in row)
-        return cls(rulebook.date_order, rulebook.decimal_mark, zone, doc.text[:20_000] or " ".join(cells))
+        harmless = frozenset(words_in(" ".join(rulebook.harmless_words)))
+        return cls(rulebook.date_order, rulebook.decimal_mark, zone, doc.text[:20_000] or " ".join(cells), harmless)
+
+    def knows(self, text: str, vocabulary: Collection[str] = ()) -> bool:
+        """Whether each word is in the vocabulary or is harmless. In a vocabulary, `#` stands for any figure."""
+        return all(word in vocabulary or word in self.harmless for word in words_in(text))
+
+
+def words_in(text: str) -> list[str]:
+    """In lower case and with no possessive ending. Whatever has a digit in it is `#`, and a sign of doubt is a word."""
+    return ["#" if match["figure"] else match["word"].casefold() for match in _WORD.finditer(text)]
 
 
 def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
+def _leave_nothing(value: str, rest: str) -> None:
+    if rest and _WORD.search(rest):
+        raise Leftover(value, rest)
+
+
 def _date(match: re.Match[str], spelling: Spelling) -> date:
+    if match.re is _COMPACT:
+        return _real(int(match[1]), int(match[2]), int(match[3]), match[0])
     found = match.groupdict()
     year = found["y1"] or found["y2"] or found["y3"] or found["y4"] or found["yy"]
     if found["a"]:
@@ -127,13 +168,12 @@ def find_dates(text: str, spelling: Spelling) -> Iterator[tuple[date | ValueErro
 
 def split_moment(text: str, spelling: Spelling) -> tuple[date | datetime, str] | None:
     """The date, with its time and zone if it has them, that the text starts with, and the rest of the text."""
-    if match := _DATE.match(text):
-        day = _date(match, spelling)
-    elif match := _COMPACT.match(text):
-        day = _real(int(match[1]), int(match[2]), int(match[3]), match[0])
-    else:
+    match = _DATE.match(text) or _COMPACT.match(text)
+    if not match:
         return None
-    if not (time := _TIME.match(text, match.end())):
+    day = _date(match, spelling)
+    time = _TIME.match(text, match.end())
+    if not time:
         return day, text[match.end() :]
     hour, minute, second = (int(time[part] or 0) for part in "hms")
     if time["half"] and 1 <= hour <= 12:
@@ -173,27 +213,37 @@ def _fixed(zone: tzinfo | None, moment: datetime) -> tzinfo | None:
 
 @lru_cache(maxsize=1024)  # a table's rows share few dates
 def parse_date(text: str, spelling: Spelling) -> date:
-    found = [value for value, _ in find_dates(text, spelling)]
-    if not found and (compact := split_moment(text, spelling)):
-        found = [compact[0].date() if isinstance(compact[0], datetime) else compact[0]]
-    if len(set(found)) != 1:
+    """A time of day may follow it."""
+    found = list(find_dates(text, spelling))
+    compact = _COMPACT.match(text)
+    if not found and compact:
+        found = [(_date(compact, spelling), compact.span())]
+    if len({day for day, _ in found}) != 1:
         raise ValueError(f"{quoted(text)} {'holds more than one date' if found else 'is not a date'}")
-    if isinstance(found[0], ValueError):
-        raise found[0]
-    return found[0]
+    day, (start, end) = found[0]
+    if isinstance(day, ValueError):
+        raise day
+    time = _TIME.match(text, end)
+    if time:
+        end = (_ZONE.match(text, time.end()) or time).end()
+    _leave_nothing(text[start:end], text[:start] + text[end:])
+    return day
 
 
 @lru_cache(maxsize=1024)
 def parse_moment(text: str, spelling: Spelling) -> datetime:
     """A date alone means the start of that day."""
-    if not (found := split_moment(text, spelling)) or re.match(r"[T ,]*(?:at )?\d", found[1]):
+    found = split_moment(text, spelling)
+    if not found or re.match(r"[T ,]*(?:at )?\d", _RUN_LABEL.sub("", found[1])):
         raise ValueError(f"{quoted(text)} is not a date and time")
-    if isinstance(moment := found[0], datetime):
-        return moment
-    if re.search(r"\d:\d\d|\d ?[ap]\.?m\b|noon|midnight", found[1], re.IGNORECASE):
-        raise ValueError(f"{quoted(text)} is not a date and time; put the time right after the date")
-    midnight = datetime(moment.year, moment.month, moment.day)
-    return midnight.replace(tzinfo=_fixed(spelling.zone, midnight))
+    moment, rest = found
+    if not isinstance(moment, datetime):
+        if re.search(r"\d:\d\d|\d ?[ap]\.?m\b|noon|midnight", rest, re.IGNORECASE):
+            raise ValueError(f"{quoted(text)} is not a date and time; put the time right after the date")
+        midnight = datetime(moment.year, moment.month, moment.day)
+        moment = midnight.replace(tzinfo=_fixed(spelling.zone, midnight))
+    _leave_nothing(text.removesuffix(rest), _RUN_LABEL.sub("", rest))
+    return moment
 
 
 def comparable(**moments: datetime | None) -> None:
@@ -205,9 +255,12 @@ def comparable(**moments: datetime | None) -> None:
 
 
 def parse_amount(text: str, spelling: Spelling) -> Decimal:
-    if _ZERO.fullmatch(text.strip()):
+    text = text.strip()
+    if _ZERO.fullmatch(text):
         return Decimal(0)
-    match = _MONEY.fullmatch(text.strip())
+    if _EXPONENT.fullmatch(text):
+        return Decimal(f"{Decimal(text.replace(',', '.')):f}")
+    match = _MONEY.fullmatch(text)
     if not match or (match["open"].startswith("(") != (match["close"] == ")")):
         raise ValueError(f"{quoted(text)} is not an amount")
     number = match["number"]
@@ -216,6 +269,8 @@ def parse_amount(text: str, spelling: Spelling) -> Decimal:
     if not _GROUPED.fullmatch(whole or "0") or not (fraction or "0").isdigit() or len(number) > 40:
         setting = f" with decimal_mark {mark!r}" if spelling.decimal_mark else ""
         raise ValueError(f"{quoted(text)} is not an amount{setting}")
+    if match["remark"]:
+        _leave_nothing(text[: match.start("remark")], _BRACKETED_CURRENCY.sub("", match["remark"]))
     value = Decimal("".join(filter(str.isdigit, whole or "0")) + (f".{fraction}" if fraction else ""))
     return -value if match["open"].strip() or match["minus"] or match["close"] else value
 
@@ -236,11 +291,17 @@ def _decimal_mark(number: str, currency: str, spelling: Spelling) -> str:
 
 
 def parse_count(text: str) -> int:
-    """A whole number, which a unit or remark may follow."""
-    if match := re.fullmatch(r"#?(\d{1,9})(?:\.0{1,2})?(?:\s*[(A-Za-z].*|\s+--? .*)?", text.strip()):
+    text = text.strip()
+    match = _COUNT.fullmatch(text)
+    if _EXPONENT.fullmatch(text):
+        number = parse_amount(text, Spelling())
+        if number >= 0 and number == int(number):
+            return int(number)
+    elif match:
+        _leave_nothing(match[1], match[2] or "")
         return int(match[1])
-    if key_word := _SPELLED.get(text.strip().casefold()):
-        return key_word
+    elif text.casefold() in _SPELLED:
+        return _SPELLED[text.casefold()]
     raise ValueError(f"{quoted(text)} is not a whole number")
 
 
@@ -250,19 +311,22 @@ def parse_months(text: str) -> int:
     if re.fullmatch(r"\d{1,3}(?:\.0+)?", lowered.strip()):
         return parse_count(lowered)
     terms: list[Decimal] = []
-    years_end = None
+    rest, position, follows_years = "", 0, False
     for match in _TERM.finditer(lowered):
-        said, years = match[1].replace(" ", "-"), match[3][0] == "y"
+        said, is_years = match[1].replace(" ", "-"), match[3][0] == "y"
         if not said[0].isdigit() and said not in _SPELLED:
             continue
-        months = Decimal(_SPELLED.get(said, said)) * (12 if years else 1)
-        if years_end and not years and lowered[years_end : match.start()].strip(", ") in ("", "and", "&", "+"):
+        if match[2] and int(match[2]) != _SPELLED.get(said):
+            raise ValueError(f"{quoted(text)} gives one number in words and another in figures")
+        months = Decimal(_SPELLED.get(said, said)) * (12 if is_years else 1)
+        between = lowered[position : match.start()]
+        if follows_years and not is_years and between.strip(", ") in ("", "and", "&", "+"):
             terms[-1] += months
         else:
             terms.append(months)  # "1 year (12 months)" says it twice, and both must agree
-        if match[2] and int(match[2]) != _SPELLED.get(said):
-            raise ValueError(f"{quoted(text)} gives one number in words and another in figures")
-        years_end = match.end() if years else None
+            rest += between.replace("+", "plus")
+        position, follows_years = match.end(), is_years
     if len(set(terms)) != 1 or terms[0] % 1 or re.search(r"\d ?(?:day|week)|half", lowered.split(",")[0]):
         raise ValueError(f"{quoted(text)} is not a whole number of months")
+    _leave_nothing(str(int(terms[0])), _TERM_FILLER.sub("", rest + lowered[position:]))
     return int(terms[0])

@@ -53,6 +53,8 @@ class Rulebook(BaseModel):
     translate: dict[str, dict[str, _Text]] = {}
     skip_rows: dict[str, list[_Text]] = {}
     ignore_columns: list[str] = []
+    # Words that change nothing beside a value.
+    harmless_words: list[str] = []
 
     @field_validator("timezone")
     @classmethod

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import kitcore
+from tests.support.desk import promise, read_all
 
 TUTORIAL = (Path(__file__).parents[2] / "docs" / "usecases.md").read_text(encoding="utf-8")
 
@@ -65,3 +66,13 @@ def test_the_monitor_of_the_reference_counts_and_notices_a_gap(cli):
         seen.append((row["answer"]["times_overdue"], row["status"]))
     assert seen == [(1, "ok"), (2, "ok"), (3, "review")]
     assert "T-3" in cli("history", "--state", "s.db", "--as-of", "2026-05-20").out
+
+
+async def test_the_subclass_of_a_built_in_use_case_changes_only_its_own_rule(tmp_path):
+    [source] = blocks("py")
+    (tmp_path / "key_accounts.py").write_text(source)
+    runs = [promise(run) for run in (1, 2, 3)]
+    _, second, third = await read_all(runs, usecase=tmp_path / "key_accounts.py")
+    assert second.action.startswith("Hand to the account manager") and third.action.startswith("Ask the sales director")
+    others = await read_all(runs, usecase=tmp_path / "key_accounts.py", rulebook={"key_ids": []})
+    assert others[-1].action.startswith("Review for a credit hold")

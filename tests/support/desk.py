@@ -20,6 +20,8 @@ class Told:
     A key may also be `(question, subject, words)`.
     """
 
+    local = True
+
     def __init__(self, labels=None):
         self.labels, self.seen = labels or {}, []
 

@@ -13,11 +13,18 @@ SIZES = {"option_clock": 50, "ptp_watch": 150, "credit_refund": 64, "interval_ga
 
 
 class Gold:
+    local = True
+
     def __init__(self, rows):
         self.labels = {(r["question"], r["text"], r["subject"]): r["label"] for row in rows for r in row["readings"]}
 
     async def read(self, passages):
-        return [kitcore.Reading(label=self.labels[p.question.name, p.text, p.subject]) for p in passages]
+        return [kitcore.Reading(label=self._label(passage)) for passage in passages]
+
+    def _label(self, passage):
+        key = passage.question.name, passage.text, passage.subject
+        # No note that names a credit was planned to stop the others, and no clerk's note to record an event.
+        return self.labels.get(key, passage.question.neutral) if key[0] in ("stray", "clerk") else self.labels[key]
 
 
 def only(keys, answer):

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import kitcore
 from tests.support.desk import account, codes, read
 
 SAID = {
@@ -175,7 +176,7 @@ async def test_a_notes_heading_and_author_do_not_change_what_it_says():
 
 async def test_a_reference_in_several_parts_and_a_status_that_says_both():
     assert list((await read(account(credits=[("CR-2026-001", "10.00", "open")]))).answer.lines) == ["CR-2026-001"]
-    assert "not clearly open" in (await read(account(credits=[("CR-01", "10.00", "paid in, open")]))).error
+    assert (await read(account(credits=[("CR-01", "10.00", "paid in, open")]))).status == "review"
 
 
 @pytest.mark.parametrize(
@@ -190,3 +191,31 @@ async def test_a_note_in_each_credits_row(columns, cells, values):
     rows = "".join(f"A-1,2026-03-12 14:00,CR-0{n},10.00,{cells}\n" for n in (1, 2))
     result = await read(f"Account,Run date,Credit,Amount,{columns}\n{rows}", {"Good to go": "release"})
     assert [line.disposition.value for line in result.answer.lines.values()] == values
+
+
+@pytest.mark.parametrize(
+    "named",
+    [
+        *("CR-01 and 2", "CR-01, 2 and 3", "CR-01 plus #2", "CR-01 to 3", "CR-01 up to and including CR-03"),
+        *("CR-01..CR-03", "what is between CR-01 and CR-03", "the ones from CR-01 to CR-03", "CR-01 onwards"),
+        *("CR-01 and the other two", "CR-01 and all remaining credits"),
+    ],
+)
+async def test_credits_that_code_cannot_list_are_not_released_unread(named):
+    result = await read(account("CR-02 pay out", f"Sit on {named}.", credits=THREE), SAID | {"Sit on": "hold"})
+    assert result.status == "review" and {doubt.code for doubt in result.review} == {"unlisted_credits"}
+
+
+async def test_a_long_range_may_pass_over_numbers_that_no_credit_has():
+    credits = [(ref, "10.00", "open") for ref in ("CR-01", "CR-20", "CR-40")]
+    result = await read(account("CR-20 pay out", "freeze CR-01 to CR-40", credits=credits), SAID)
+    assert (result.status, cells(result, "CR-20")[0]) == ("ok", ("hold", "N02"))
+
+
+@pytest.mark.parametrize("note", ["stop everything", "freeze CR-01 and 2"])
+async def test_ruled_the_other_way_a_stop_holds_the_credits(tmp_path, note):
+    await read(account("CR-02 pay out to her", note), SAID, state=tmp_path / "s.db")
+    with kitcore.History(tmp_path / "s.db") as history:
+        [doubt] = history.doubts("AR-550172")
+        settled = history.settle("AR-550172", doubt.id, way=1, author="desk")
+    assert (settled.status, settled.action, cells(settled, "CR-02")[0]) == ("ok", "Hold CR-01, CR-02.", ("hold", "N02"))

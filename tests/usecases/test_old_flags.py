@@ -9,10 +9,6 @@ from kitcore.types import Origin
 from tests.support.desk import account, extension, meter, promise, register
 
 PAID = extension("payment", "PAY-3301 paid 2025-12-01")
-OLD_NOTE = (
-    "PTP id,Run date,Promised amount,Promised by,Credited,Created date,Notes\n"
-    "P-1,2026-06-01,100,2026-05-28,0,2026-04-01,contests it\n"
-)
 LOOSE = "\n## Later\n\nStop CR-01.\n"
 CLOSE = ["unclear_close", "The close is on the snapshot's day but has no time, so the window may be open."]
 
@@ -21,7 +17,6 @@ CLOSE = ["unclear_close", "The close is on the snapshot's day but has no time, s
     ("name", "text", "flags"),
     [
         ("ptp_watch", promise(log="  2026-05-30  Renegotiation with their director"), {"log_unclear": True}),
-        ("ptp_watch", OLD_NOTE, {"note_date_unclear": True}),
         ("option_clock", register(Tolling="2025-05-02 to 2025-09-27"), {"unread": ["Tolling"]}),
         ("option_clock", register(f"{PAID}\nstatus: reversed"), {"contested": True}),
         (
@@ -41,7 +36,18 @@ def test_a_flag_becomes_the_doubt_that_parsing_gives(name, text, flags):
     origin, stored = Origin.of(record), record.model_dump(mode="json")
     (stored["extensions"][0] if stored.get("extensions") else stored).update(flags)
     assert origin.doubts or origin.warnings
-    assert without_flags(name, stored) == (record.model_dump(mode="json"), origin.doubts, origin.warnings)
+    figures, doubts, warnings = without_flags(name, stored)
+    assert (figures, warnings) == (record.model_dump(mode="json"), origin.warnings)
+    # A flag did not keep the words that a parser's reason now quotes.
+    parsed = [(doubt.field, doubt.code, doubt.otherwise) for doubt in origin.doubts]
+    assert [(doubt.field, doubt.code, doubt.otherwise) for doubt in doubts] == parsed
+
+
+@pytest.mark.parametrize(("credited", "codes"), [("0", ["unread_note"]), ("100", [])])
+def test_a_note_that_was_left_out_matters_while_money_is_owed(credited, codes):
+    figures = {"promised_amount": "100", "credited": credited, "renegotiated": False}
+    kept, doubts, _ = without_flags("ptp_watch", figures | {"note_date_unclear": True})
+    assert (kept, [doubt.code for doubt in doubts]) == (figures, codes)
 
 
 def test_another_use_cases_record_is_left_alone():

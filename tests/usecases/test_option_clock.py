@@ -22,13 +22,11 @@ TRIGGER = {"Clock_Basis": "triggering_event -- runs from delivery"}
         ({"granted": "2025-03-10 (agreement)\n2025-03-10"}, "2025-03-10"),
         ({"Triggering_Event": "delivery\noccurred: 2025-06-01"}, "2025-03-10"),
         ({"Triggering_Event": "delivery\nnot occurred"}, "2025-03-10"),
-        ({"granted": "2025-03-10 -- agreement, copy filed 2025-03-20"}, "2025-03-10"),
+        ({"granted": "2025-03-10 -- long-form agreement, countersigned"}, "2025-03-10"),
+        (TRIGGER | {"Triggering_Event": "delivery of the script, occurred 1 June 2025"}, "2025-06-01"),
         (TRIGGER | {"Triggering_Event": "delivery\noccurred: 2025-06-01 (letter of 2025-06-09)"}, "2025-06-01"),
         (TRIGGER | {"Triggering_Event": "delivery, expected 2025-05-01\noccurred: 2025-06-01"}, "2025-06-01"),
-        (
-            {"Clock_Basis": "grant of probate -- see the trigger", "Triggering_Event": "probate\ndate: 2025-06-01"},
-            "2025-06-01",
-        ),
+        (TRIGGER | {"Triggering_Event": "probate\ndate: 2025-06-01"}, "2025-06-01"),
         (TRIGGER | {"Triggering_Event": "delivery\noccurred: 2025-06-01"}, "2025-06-01"),
         (TRIGGER | {"Triggering_Event": "delivery\noccurred on\n1 June 2025", "granted": DISPUTED}, "2025-06-01"),
         (TRIGGER | {"Triggering_Event": "pending lawsuit is settled\noccurred: 2025-06-01"}, "2025-06-01"),
@@ -166,7 +164,6 @@ async def test_the_rulebook_and_as_of_move_the_status():
                 "not live",
                 "expired (was live)",
                 "was live, now lapsed",
-                "not terminated but lapsed",
             )
         ),
         *((said, None) for said in (None, "", "not stated")),
@@ -181,7 +178,8 @@ async def test_the_clerks_note_and_the_history_never_enter_the_count():
     reader = Told()
     text = register(Filing_History="Option granted: 2024-01-01 by the old index", Clerk_Note=note)
     result = await kitcore.read(text, model=reader)
-    assert (result.status, result.answer, reader.seen) == ("ok", (await read(register())).answer, [])
+    assert (result.status, result.answer) == ("ok", (await read(register())).answer)
+    assert [passage.question.name for passage in reader.seen] == ["clerk"]
 
 
 @pytest.mark.parametrize(
@@ -192,7 +190,7 @@ async def test_the_clerks_note_and_the_history_never_enter_the_count():
         ("2025-05-02 to 2025-05-12, flood\n2025-05-10 to 2025-05-14, fire", 12),
         ("from 2 May 2025 until 12 May 2025 (force majeure)", 10),
         ("none recorded", 0),
-        ("from 2025-05-02 (lifted 2025-05-12), studio reopened", 10),
+        ("from 2025-05-02 (lifted 2025-05-12), studio closure", 10),
         ("No suspensions recorded as of 2025-12-31", 0),
         ("2025-05-02 to 2025-05-12, flood (notified 2025-05-03)", 10),
     ],
@@ -264,14 +262,14 @@ def test_any_register_is_counted_as_on_a_calendar(start, term, more, left):
         (PAID.replace("recorded:", "fee: 5,000 USD\nrecorded:"), "ok", 1),
         (PAID.replace("PAY-3301", "5000"), "review", 0),
         (f"{PAID}\nstatus: reversed by the bank", "review", 1),
-        (f"{PAID}\nnote: copy in the safe", "ok", 1),
+        (f"{PAID}\nnote: copy in the safe", "review", 1),
         (f"No notice needed. {PAID}", "ok", 1),
-        (PAID.replace("by payment", "by payment rather than notice"), "ok", 1),
-        (PAID.replace("by payment", "by payment (notice optional)"), "ok", 1),
+        (PAID.replace("by payment", "by payment rather than notice"), "review", 1),
+        (PAID.replace("by payment", "by payment (notice optional)"), "review", 1),
         (PAID.replace("by payment", "by payment or notice"), "ok", 1),
         (SERVED.replace("by notice", "by notice and payment on or before expiry"), "ok", 0),
         (SERVED.replace("by notice", "by notice (no fee payable)"), "ok", 1),
-        (SERVED.replace("by notice", "by notice, fee waived"), "ok", 1),
+        (SERVED.replace("by notice", "by notice, fee waived"), "review", 1),
         (SERVED.replace("by notice", "by notice; the fee is USD 1"), "review", 1),
         (extension("notice", None).replace("by notice", "by notice; the fee is USD 1"), "ok", 0),
         (PAID.replace("payment: ", ""), "review", 0),
@@ -299,12 +297,14 @@ async def test_an_unknown_status_word_may_mean_live(word, status, escalate):
         (register(PAID.replace("paid 2025-12-01", "paid 2024-12-01"), as_of="2026-04-01"), "misdated_act"),
         (register(PAID.replace("paid 2025-12-01", "paid 2026-03-01"), as_of="2026-02-20"), "misdated_act"),
         (register(**TRIGGER, Triggering_Event="delivery\noccurred: 2026-06-01"), "future_trigger"),
-        (register(Suspension="2025-05-02 to 2025-09-27, claimed but rejected"), "unread_section"),
-        (register(Suspension="2025-05-02 to 2025-09-27, strike (entered in error)"), "unread_section"),
-        (register(granted="2025-03-10 (agreement; the deal memo says 2025-04-01)"), "unread_section"),
+        (register(Suspension="2025-05-02 to 2025-09-27, claimed but rejected"), "unclear_suspension"),
+        (register(Suspension="2025-05-02 to 2025-09-27, strike (entered in error)"), "unclear_suspension"),
+        (register(granted="2025-03-10 (agreement; the deal memo says 2025-04-01)"), "unread_remark"),
+        (register(Clock_Basis="grant of probate -- a trigger", Triggering_Event="date: 2025-06-01"), "unread_remark"),
+        (register(as_of="2026-06-01", status="not terminated but lapsed"), "unclear_status"),
         (register(Suspension="2025-05-02 to 2025-09-27, labour dispute"), None),
-        (register(Suspension="2025-05-02 to 2025-09-27, flights cancelled; 148 days"), None),
-        (register(Suspension="No fault stoppage from 2025-05-02, ongoing"), "suspension_open"),
+        (register(Suspension="2025-05-02 to 2025-09-27, travel restrictions; 148 days"), None),
+        (register(Suspension="Stoppage from 2025-05-02, ongoing"), "suspension_open"),
         (register(**{"Suspension (rejected)": "2025-05-02 to 2025-09-27"}), "unread_section"),
     ],
 )

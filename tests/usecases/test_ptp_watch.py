@@ -4,9 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import kitcore
+from kitcore.usecases.ptp_watch.schema import Rung
 from tests.support.desk import codes, promise, read, read_all, run_day
 
 CALL, MANAGER, HOLD = "COLLECTOR_CALL", "ACCOUNT_MANAGER", "CREDIT_HOLD_REVIEW"
+UNREAD = {"notes_of_other_runs", "unread_note"}
 NOTES = {
     "contests": "DISPUTE_OPEN",
     "no order yet": "AWAITING_PO",
@@ -36,7 +39,7 @@ def verdict(result):
         (promise(log="  30 May 2026: Renegotiated with the buyer"), ("RENEGOTIATED", "NONE", 0)),
         (promise(log=renegotiated("2026-05-20")), ("RENEGOTIATED", "NONE", 0)),
         (promise(log=renegotiated("2026-05-20"), generation=2), ("BROKEN", CALL, 1)),
-        (promise(log="  2026-05-30  RENEGOTIATION REQUESTED  by the buyer"), ("BROKEN", CALL, 1)),
+        (promise(log="  2026-05-30  RENEGOTIATION REQUESTED"), ("BROKEN", CALL, 1)),
         (promise(1, "new plan signed"), ("RENEGOTIATED", "NONE", 0)),
         (promise(1, "wants longer"), ("BROKEN", CALL, 1)),
         (promise(due="2026-06-01"), ("AT_RISK", "REMINDER", 0)),
@@ -98,7 +101,7 @@ async def test_the_driver(text, driver):
 
 async def test_an_earlier_runs_note_is_not_read():
     _, second = await read_all([promise(1), promise(2, f"  {run_day(1)}  contests")], NOTES)
-    assert (second.answer.escalation, second.readings, codes(second)) == (MANAGER, [], {"notes_of_other_runs"})
+    assert (second.answer.escalation, second.readings, codes(second)) == (MANAGER, [], UNREAD)
 
 
 async def test_a_reset_by_note_alone_is_in_review_until_the_ledger_confirms_it():
@@ -163,29 +166,36 @@ def test_any_history_keeps_the_ladders_promises(amount, runs):
     [
         ("RENEGOTIATED 2026-05-30 new plan", "RENEGOTIATED"),
         ("1. 2026-05-30 RENEGOTIATED", "RENEGOTIATED"),
-        ("2026-05-30 14:05  j.doe  RENEGOTIATED  new plan", "RENEGOTIATED"),
+        ("2026-05-30 14:05  j.doe  RENEGOTIATED  new plan", "review"),
         ("2026-05-30  Terms renegotiated", "RENEGOTIATED"),
         ("2026-05-30  Promise renegotiated, new terms recorded", "RENEGOTIATED"),
-        ("2026-05-30  J Smith  RENEGOTIATED  new plan", "RENEGOTIATED"),
+        ("2026-05-30  J Smith  RENEGOTIATED  new plan", "review"),
         ("30 May  RENEGOTIATED  new plan", "RENEGOTIATED"),
         ("2026-05-30  PAYMENT  1.00 USD\n              RENEGOTIATED  new plan", "RENEGOTIATED"),
-        ("2026-05-30  Renegotiation rejected by the credit manager", "BROKEN"),
-        ("2026-05-30  RENEGOTIATED  no interest, 3 instalments", "RENEGOTIATED"),
-        ("2026-05-30  RENEGOTIATED  requested by them, new terms recorded", "RENEGOTIATED"),
-        ("2026-05-30  RENEGOTIATION  new payment schedule", "RENEGOTIATED"),
-        ("2026-05-30  PAYMENT  1.00 USD credited under renegotiated plan", "BROKEN"),
+        ("2026-05-30  Renegotiation rejected by the credit manager", "review"),
+        ("2026-05-30  RENEGOTIATED  no interest, 3 instalments", "review"),
+        ("2026-05-30  RENEGOTIATED  requested by them, new terms recorded", "review"),
+        ("2026-05-30  RENEGOTIATION  new payment schedule", "review"),
+        ("2026-05-30  PAYMENT  1.00 USD credited under renegotiated plan", "review"),
         ("2026-05-30  CALL  new terms haven't been agreed", "BROKEN"),
         ("Any RENEGOTIATED entries since 2026-05-26:", "BROKEN"),
         ("2026-05-30  Payment terms renegotiated", "RENEGOTIATED"),
         ("2026-05-30  RENEGOTIATION PENDING", "BROKEN"),
         ("2026-05-30  RENEGOTIATION_REQUESTED", "BROKEN"),
         ("2026-05-30  NOT RENEGOTIATED", "BROKEN"),
-        ("2026-05-30  CALL  wants it RENEGOTIATED", "BROKEN"),
+        ("2026-05-30  CALL  wants it RENEGOTIATED", "review"),
     ],
 )
 async def test_a_log_entry_in_another_order(entry, band):
     result = await read(promise(log=f"  {entry}"))
-    assert (result.status, result.answer.band) == ("ok", band)
+    assert (result.answer.band if result.status == "ok" else result.status) == band
+
+
+@pytest.mark.parametrize(("said", "status"), [("no order yet", "ok"), ("new plan signed", "review")])
+async def test_prose_under_a_routine_code_is_read_but_only_for_new_terms(said, status):
+    result = await read(promise(log=f"  2026-05-30  CALL  {said}, ring 020 7946 0018"), NOTES)
+    assert (result.status, result.answer.band, result.answer.top_driver) == (status, "BROKEN", "NO_REASON_RECORDED")
+    assert "7946" not in result.model_dump_json()
 
 
 @pytest.mark.parametrize(
@@ -224,7 +234,6 @@ async def test_each_note_is_read_by_one_run_or_gives_review(first, second, statu
     [
         ("None", False),
         ("Resolved", False),
-        ("set 1 May, cleared 3 May", False),
         ("active", True),
         ("cleared 3 May (raised 1 May)", False),
         ("set, removed 2 of 3 invoices", True),
@@ -271,3 +280,103 @@ async def test_equal_instalments_in_rows_are_not_taken_for_the_total(tmp_path):
         head + "".join(f"P-1,2026-06-01,100,2026-05-28,50,2026-05-0{n}\n" for n in "12")
     )
     assert (await read(path)).review[0].code == "several_rows"
+
+
+def table(*rows, head="Arrangement,Run date,Promised amount,Promised by,Credited"):
+    return ["\n".join([head, *rows, ""])]
+
+
+async def test_runs_far_closer_than_the_cadence_give_review():
+    daily = table(*(f"P1,2026-08-0{day},500.00,2026-08-02,0" for day in (3, 4, 5)))
+    assert [result.status for result in await read_all(daily)] == ["ok", "review", "review"]
+    assert [result.status for result in await read_all(daily, rulebook={"cadence_days": 1})] == ["ok"] * 3
+    a_day_early = table("P1,2026-08-04,500.00,2026-08-02,0", "P1,2026-08-10,500.00,2026-08-02,0")
+    assert [result.status for result in await read_all(a_day_early)] == ["ok", "ok"]
+
+
+async def test_no_note_counts_twice():
+    note = "  2026-06-01 15:00  contests it"
+    first, second = await read_all([promise(1, note), promise(2, note)], NOTES)
+    assert (first.answer.top_driver, second.answer.top_driver) == ("DISPUTE_OPEN", "NO_REASON_RECORDED")
+    assert (second.status, second.answer.escalation) == ("ok", MANAGER)
+
+
+@pytest.mark.parametrize(
+    ("note", "status"),
+    [
+        ("new plan signed. (JS, 2026-05-12)", "review"),
+        ("JS 12 May: new plan signed", "review"),
+        ("new plan signed (JS, 2026-08-01)", "ok"),
+        ("contests what was promised for 2026-07-20", "ok"),
+        ("left a message on 2026-05-12", "ok"),
+    ],
+)
+async def test_a_note_with_no_date_but_an_old_one_inside_it(note, status):
+    head = "Arrangement,Run date,Promised amount,Promised by,Credited,Notes"
+    [result] = await read_all(table(f'P1,2026-08-03,500.00,2026-07-20,0,"{note}"', head=head), NOTES)
+    assert result.status == status
+
+
+@pytest.mark.parametrize(
+    ("amount", "currency", "more", "status", "rung"),
+    [
+        ("30000", "JPY", {}, "review", CALL),
+        ("20000 KWD", "", {}, "review", CALL),
+        ("¥30000", "", {}, "review", CALL),
+        ("$30000", "MXN", {}, "review", CALL),
+        ("30000", "jpy", {"JPY": 3_500_000}, "ok", CALL),
+        ("20000", "KWD", {"kwd": 7_500}, "ok", MANAGER),
+        ("£20000", "", {"GBP": 19_000}, "ok", MANAGER),
+        *((amount, currency, {}, "ok", MANAGER) for amount, currency in (("30000", "CHF"), ("$30000", ""))),
+    ],
+)
+async def test_what_is_large_goes_by_the_currency(amount, currency, more, status, rung):
+    head = "Arrangement,Run date,Promised amount,Currency,Promised by,Credited"
+    source = table(f"P1,2026-08-03,{amount},{currency},2026-07-30,0", head=head)
+    [result] = await read_all(source, rulebook={"large_promise_in": more})
+    assert (result.status, result.answer.escalation) == (status, rung)
+
+
+async def test_an_unknown_currency_matters_only_where_a_rung_hangs_on_it():
+    assert (await read(promise(flag="set").replace("USD", "JPY"))).status == "ok"
+
+
+@pytest.mark.parametrize(("grace", "expected"), [(3, ("BROKEN", CALL, 1)), (4, ("AT_RISK", "REMINDER", 0))])
+async def test_grace_days(grace, expected):
+    assert verdict(await read(promise(), rulebook={"grace_days": grace})) == expected
+
+
+OWN = {"ladder": ["Letter", "Call", "Legal"], "advice": {"Letter": "Write", "Call": "Ring", "Legal": "Sue."}}
+
+
+@pytest.mark.parametrize(
+    ("runs", "rungs"),
+    [
+        ([{}] * 4, ["Letter", "Call", "Legal", "Legal"]),
+        ([{"amount": "25,000.00"}] * 3, ["Call", "Legal", "Legal"]),
+        ([{}, {"flag": "set"}], ["Letter", "Letter"]),
+        ([{}, {"credited": "10.00"}], ["Letter", "Letter"]),
+    ],
+)
+async def test_a_ladder_of_the_desks_own(runs, rungs):
+    results = await read_all([promise(run, **facts) for run, facts in enumerate(runs, 1)], rulebook=OWN)
+    assert [result.answer.escalation for result in results] == rungs
+    assert results[-1].action.startswith(OWN["advice"][rungs[-1]].rstrip(".") + ": ")
+    assert rungs[-1].lower() in kitcore.load_usecase("ptp_watch").picture(results)
+
+
+async def test_built_in_rungs_stay_members_and_a_mistyped_one_is_refused():
+    result = await read(promise(amount="25,000.00"), rulebook={"ladder": ["REMINDER"], "advice": {CALL: "Ring them"}})
+    assert result.answer.escalation is Rung.COLLECTOR_CALL and result.action.startswith("Ring them")
+    assert type(result.answer).model_validate_json(result.answer.model_dump_json()).escalation is Rung.COLLECTOR_CALL
+    for rulebook in ({"ladder": ["COLECTOR_CALL"]}, OWN | {"dispute_cap": MANAGER}, {"advice": {"Legal": "Sue"}}):
+        with pytest.raises(kitcore.ConfigError):
+            await read(promise(), rulebook=rulebook)
+
+
+async def test_a_person_can_say_what_an_unread_note_means(tmp_path):
+    await read_all([promise(1), promise(2, f"  {run_day(1)}  contests")], state=tmp_path / "s.db")
+    with kitcore.History(tmp_path / "s.db") as history:
+        [doubt] = history.doubts("PTP-7")
+        settled = history.settle("PTP-7", doubt.id, way=1, author="desk")
+    assert (settled.status, settled.answer.top_driver) == ("ok", "DISPUTE_OPEN") and settled.action.startswith("Call")

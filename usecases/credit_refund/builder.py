@@ -2,13 +2,13 @@
 
 import re
 
-from kitcore.layout import Fields, key
+from kitcore.layout import Fields
 from kitcore.types import Doubt, Notice
 
 from .schema import Account, Note, Rules
 
-_CLOSED = re.compile(r"closed|refunded|released|applied|paid|void|reversed|cancel|settled|not open")
-_STILL_OPEN = re.compile(r"(?<!not )(?<!was )(?<!ly )(?<!longer )\bopen\b(?! (?:charge|invoice|item))")
+_CLOSED = re.compile(r"(?:closed|refunded|released|applied|paid|void|voided|reversed|cancell?ed|settled|not open)\b")
+_WHEN = frozenset("# at in on an a the earlier previous prior last run out full".split())
 
 
 def build(fields: Fields, rulebook: Rules) -> Account:
@@ -16,8 +16,8 @@ def build(fields: Fields, rulebook: Rules) -> Account:
     _withhold_people(fields, notes)
     if fields.secrets:  # masked, a long reference would leave its note naming no credit
         fields.secrets.keep(*(credit.text("ref") for credit in credits))
-    for credit in credits:
-        _settle_credit(credit)
+    for index, credit in enumerate(credits):
+        _settle_credit(fields, credit, index)
     for note in notes:
         _settle_note(note, fields)
     if fields.all("loose_text"):
@@ -38,17 +38,19 @@ def _withhold_people(fields: Fields, notes: list[Fields]) -> None:
         fields.secrets.withhold(*fields.all("id"), people=people)
 
 
-def _settle_credit(credit: Fields) -> None:
+def _settle_credit(account: Fields, credit: Fields, index: int) -> None:
     credit.title = f"Posted credits, {credit.text('ref') or 'a row'}"
     if not credit.all("status"):
         return
-    status = key(credit.text("status"))
-    closed = bool(_CLOSED.match(status))
-    says_open = bool(_STILL_OPEN.search(status)) if closed else status.partition(" ")[0] == "open"
-    if closed == says_open:
+    status = credit.text("status").casefold().replace("_", " ").strip("* ")
+    closed = _CLOSED.match(status)
+    word = closed or re.match(r"open\b", status)
+    if not word:
         raise credit.error(f"status: {status!r} is not clearly open or closed" if status else "status: is missing")
     credit.put("open", credit.first("status"))
     credit.settled["open"] = not closed
+    if not credit.spelling.knows(status[word.end() :], _WHEN if closed else ()):
+        account.doubt("unread_remark", credit.title, status, {f"credits.{index}.open": bool(closed)})
 
 
 def _settle_note(note: Fields, account: Fields) -> None:

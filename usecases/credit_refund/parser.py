@@ -41,7 +41,7 @@ def read(page: Page) -> Fields:
             fields.parts.setdefault("credits", []).extend(_credit(page, row) for row in _body(rows, cursor))
         elif kind == "charge":
             texts = (page.named(row, kind).text("amount") for row in _body(rows, cursor))
-            amounts = (fields.value(Amount, text, "Posted charges, amount") for text in texts)
+            amounts = (fields.split(Amount, text, "Posted charges, amount")[0] for text in texts)  # they only warn
             fields.settled["charges"] = sum(amounts, Decimal(0))
         else:
             found, rest = _notes(name, title, lines)

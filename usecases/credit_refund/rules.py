@@ -1,79 +1,41 @@
 """Time, precedence and the open-adjustment rule."""
 
 import itertools
-import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from typing import NamedTuple
 
 from kitcore.types import Decision, Doubt, Labels, Passage, Urgency
 
-from .mentions import canonical, mentions
 from .questions import ABOUT_A_CREDIT, ADJUSTMENT, DISPOSITION, PAYEE, STRAY, Adjustment, Stray
+from .reach import Counted, Reach, counted
 from .schema import Account, Answer, Credit, Disposition, DispositionCell, Line, Note, Payee, PayeeCell, Rules
-
-# A stop in these words reaches past the credits that its note names.
-_SWEEPING = re.compile(
-    r"\b(?:hold|stop|freeze|block|suspend|(?:do not|don't) (?:pay|release|issue))(?: on)? "
-    r"(?:everything|the (?:whole |entire )?account|the rest|(?:all|every|any)(?: \w+){0,3} (?:credit|refund|payout))"
-    r"|\b(?:and|same for) the (?:other|second|third|remaining) credit",
-    re.IGNORECASE,
-)
-
-
-class _Counted(NamedTuple):
-    """The notes that count, oldest first: by the credit that they name, and those that name none on the account."""
-
-    about: dict[str, list[Note]]
-    strays: list[Note]
-    unknown: list[str]
-    tied: bool
-
-
-@lru_cache(maxsize=256)
-def _counted(record: Account) -> _Counted:
-    refs = {canonical(credit.ref): credit.ref for credit in record.credits}
-    # One search serves every reference with the same prefix.
-    families = {
-        name.rstrip("0123456789") if name != ref.casefold() else name: ref for name, ref in refs.items()
-    }.values()
-    notes = sorted((note for note in record.notes if note.recorded <= record.run_at), key=lambda note: note.recorded)
-    about: dict[str, list[Note]] = {ref: [] for ref in refs.values()}
-    strays, unknown, open_names = [], [], {canonical(credit.ref) for credit in record.credits if credit.open}
-    for note in notes:
-        named = {mention.name for ref in families for mention in mentions(note.text, ref)}
-        for name in named & refs.keys():
-            about[refs[name]].append(note)
-        if named.isdisjoint(refs) or (not named >= open_names and _SWEEPING.search(note.text)):
-            strays.append(note)
-        if named - refs.keys():
-            unknown.append(note.id)
-    return _Counted(about, strays, unknown, any(a.recorded == b.recorded for a, b in itertools.pairwise(notes)))
 
 
 def ask(record: Account) -> Iterator[Passage]:
-    counted = _counted(record)
+    found = counted(record)
     open_refs = [credit.ref for credit in record.credits if credit.open]
     for ref in open_refs:
-        for note in counted.about[ref]:
+        for note in found.about[ref]:
             yield from (Passage(question, note.text, ref, note.id) for question in ABOUT_A_CREDIT)
     if open_refs:
-        yield from (Passage(STRAY, note.text, ref=note.id) for note in counted.strays)
+        yield from (Passage(STRAY, text, ref=note_id) for note_id, text in found.strays.items())
 
 
-def _line(credit: Credit, notes: Sequence[Note], labels: Labels, above: bool) -> tuple[Line, bool]:
-    """The line, and whether an open adjustment holds it."""
+def _line(
+    credit: Credit, notes: Sequence[Note], labels: Labels, above: bool, reach: Reach | None = None
+) -> tuple[Line, bool]:
+    """The line, and whether an open adjustment holds it. The note of `reach` speaks of this credit too."""
     disposition: tuple[Disposition, str | None] = (Disposition.UNSTATED, None)
     payee: tuple[Payee, str | None] = (Payee.UNSTATED, None)
     opened_by = None
     for note in notes:
-        said = labels.get(DISPOSITION, note.id, credit.ref)
+        subject = reach.named if reach and note is reach.note else credit.ref
+        said = labels.get(DISPOSITION, note.id, subject)
         if said is not Disposition.UNSTATED:
             disposition = said, note.id
-        named = labels.get(PAYEE, note.id, credit.ref)
+        named = labels.get(PAYEE, note.id, subject)
         if named is not Payee.UNSTATED:
             payee = named, note.id
-        adjustment = labels.get(ADJUSTMENT, note.id, credit.ref)
+        adjustment = labels.get(ADJUSTMENT, note.id, subject)
         if adjustment is not Adjustment.UNSTATED:
             opened_by = note.id if adjustment is Adjustment.OPEN else None
     if opened_by:
@@ -88,44 +50,60 @@ def _line(credit: Credit, notes: Sequence[Note], labels: Labels, above: bool) ->
 
 
 def decide(record: Account, labels: Labels, rulebook: Rules, carried: None) -> Decision[Answer]:
-    counted = _counted(record)
+    notes = counted(record)
     threshold = rulebook.countersign_above if record.threshold is None else record.threshold
-    credits = [credit for credit in record.credits if credit.open]
-    found = {c.ref: _line(c, counted.about[c.ref], labels, abs(c.amount) > threshold) for c in credits}
+    credits = {credit.ref: credit for credit in record.credits if credit.open}
+    found = {ref: _line(each, notes.about[ref], labels, abs(each.amount) > threshold) for ref, each in credits.items()}
     lines = {ref: line for ref, (line, _) in found.items()}
-    decision = Decision(Answer(lines=lines), steps=[_step(ref, *each) for ref, each in found.items()])
+    decision = _decision(lines)
+    decision.steps = [_step(ref, *each) for ref, each in found.items()]
     late = [note.id for note in record.notes if note.recorded > record.run_at]
     if late:
         decision.steps.append(f"Recorded after the run, and not counted: {', '.join(late)}.")
 
-    for doubt in _unplaced(counted, labels):
-        decision.warn(doubt.code, doubt.reason)
+    def line_from(ref: str, about: Sequence[Note], reach: Reach | None = None) -> Line:
+        return _line(credits[ref], about, labels, lines[ref].needs_countersignature, reach)[0]
+
+    for note_id, doubt in _unplaced(notes, labels):
+        held = DispositionCell(value=Disposition.HOLD, source=note_id)
+        other = {ref: line.model_copy(update={"disposition": held}) for ref, line in lines.items()}
+        decision.warn(doubt.code, doubt.reason, _decision(other))
         if lines:
             decision.doubts.append(doubt)
-    if counted.tied:
-        # Position says nothing of order, so notes of the same moment are also tried the other way round.
-        turned = {c.ref: sorted(counted.about[c.ref], key=lambda n: n.recorded, reverse=True)[::-1] for c in credits}
-        other = {c.ref: _line(c, turned[c.ref], labels, lines[c.ref].needs_countersignature)[0] for c in credits}
+    for reach in notes.reaches:
+        other = dict(lines)
+        for ref in reach.others:
+            other[ref] = line_from(ref, [n for n in notes.notes if n is reach.note or n in notes.about[ref]], reach)
         if other != lines:
-            action, urgency = _advice(other)
-            message = "Two notes about one credit were recorded at the same moment."
-            decision.warn("same_moment", message, Decision(Answer(lines=other), action=action, urgency=urgency))
+            message = f"What {reach.note.id} says of {reach.named} may be meant for {', '.join(reach.others)} too."
+            decision.warn("unlisted_credits", message, _decision(other))
+    if any(first.recorded == second.recorded for first, second in itertools.pairwise(notes.notes)):
+        # Position says nothing of order, so notes of the same moment are also tried the other way round.
+        for ref in lines:
+            turned = line_from(ref, sorted(notes.about[ref], key=lambda note: note.recorded, reverse=True)[::-1])
+            if turned != lines[ref]:
+                message = f"Two notes about {ref} were recorded at the same moment."
+                decision.warn("same_moment", message, _decision(lines | {ref: turned}))
     total = sum(abs(credit.amount) for credit in record.credits)
     if record.charges is not None and record.charges > total:
         decision.warn("charges_exceed_credits", f"Charges of {record.charges:,} exceed credits of {total:,}.")
-    decision.action, decision.urgency = _advice(lines)
     return decision
 
 
-def _unplaced(counted: _Counted, labels: Labels) -> Iterator[Doubt]:
-    """Notes that could be about any line."""
-    for note in counted.strays:
-        if labels.get(STRAY, note.id) is Stray.STOPS_OR_REDIRECTS:
-            reason = f"{note.id} stops or redirects a payout that it does not name."
-            yield Doubt(field="lines", code="unattributed_stop", reason=reason)
-    for note_id in counted.unknown:
+def _decision(lines: dict[str, Line]) -> Decision[Answer]:
+    action, urgency = _advice(lines)
+    return Decision(Answer(lines=lines), action=action, urgency=urgency)
+
+
+def _unplaced(notes: Counted, labels: Labels) -> Iterator[tuple[str, Doubt]]:
+    """Notes that could be about any line. Ruled the other way, each holds them all."""
+    for note_id in notes.strays:
+        if labels.get(STRAY, note_id) is Stray.STOPS_OR_REDIRECTS:
+            reason = f"{note_id} stops or redirects a payout that it does not name."
+            yield note_id, Doubt(field="lines", code="unattributed_stop", reason=reason)
+    for note_id in notes.unknown:
         reason = f"{note_id} names a credit that is not on the account: a mistyped reference?"
-        yield Doubt(field="lines", code="unknown_credit", reason=reason)
+        yield note_id, Doubt(field="lines", code="unknown_credit", reason=reason)
 
 
 def _step(ref: str, line: Line, adjusting: bool) -> str:

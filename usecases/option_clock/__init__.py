@@ -14,7 +14,7 @@ class OptionClock(UseCase[Register, Answer]):
     record = Register
     answer = Answer
     rulebook = Rules
-    questions = (questions.PAYMENT, questions.NOTICE)
+    questions = (questions.PAYMENT, questions.NOTICE, questions.CLERK)
     layout = names.LAYOUT
     folder = Path(__file__).parent
     drifting = frozenset({"days_left"})

@@ -54,6 +54,7 @@ class Line:
     reference: bool = False
     unclear_date: bool = False
     unclear_reference: bool = False
+    names_holder: bool = False
 
 
 def _without_dates(text: str) -> tuple[str, tuple[date, ...], bool]:
@@ -76,7 +77,8 @@ def payment(text: str) -> Line:
     tokens = _TOKEN.findall(_AMOUNT.sub(" ", rest))
     reference = unclear_reference = False
     for before, token in zip(["", *tokens], tokens, strict=False):
-        if (digits := sum(map(str.isdigit, token))) == 0:
+        digits = sum(map(str.isdigit, token))
+        if not digits:
             # Unlike PENDING, a reference with no figure has parts.
             reference |= before.casefold() in ("ref", "reference") and bool(
                 re.fullmatch(r"[A-Z]{2,}[-/][A-Z/-]{2,}", token)
@@ -93,15 +95,18 @@ def payment(text: str) -> Line:
         elif digits >= 3:
             unclear_reference = True
     paid = _PAID.fullmatch(rest)
-    if paid and not (_OF_THE_BILL.match(ref := paid["ref"]) or _AMOUNT.fullmatch(ref) or _ROUND.fullmatch(ref)):
+    ref = paid["ref"] if paid else ""
+    if ref and not (_OF_THE_BILL.match(ref) or _AMOUNT.fullmatch(ref) or _ROUND.fullmatch(ref)):
         reference = True  # the regular form says which word is the reference
     # Where the line says that it has none, what looks like one may belong to something else.
     if reference and _NO_REFERENCE.search(rest):
         reference, unclear_reference = False, True
     if dates and _NO_DATE.search(rest):
         dates, unclear_date = (), True
-    regular = False if _NONE.fullmatch(rest) else True if paid else None
-    return Line(regular, dates, reference, unclear_date or (not dates and _might_hold_a_date(rest)), unclear_reference)
+    if _NONE.fullmatch(rest):
+        return Line(False, ())
+    unclear_date = unclear_date or (not dates and _might_hold_a_date(rest))
+    return Line(True if paid else None, dates, reference, unclear_date, unclear_reference)
 
 
 def _might_hold_a_date(text: str) -> bool:
@@ -113,9 +118,12 @@ def _might_hold_a_date(text: str) -> bool:
 @lru_cache(maxsize=1024)
 def notice(text: str, holder: str) -> Line:
     rest, dates, unclear_date = _without_dates(text)
+    if _NONE.fullmatch(rest):
+        return Line(False, ())
     served = _SERVED.fullmatch(rest)
-    regular = False if _NONE.fullmatch(rest) else _is_holder(served["party"].strip(), holder) if served else None
-    return Line(regular, dates, unclear_date=unclear_date)
+    regular = _is_holder(served["party"].strip(), holder) if served else None
+    names_holder = bool(regular or parties.mentions(text, holder) or parties.BY_ROLE.search(text))
+    return Line(regular, dates, unclear_date=unclear_date, names_holder=names_holder)
 
 
 def _is_holder(party: str, holder: str) -> bool | None:

@@ -3,28 +3,30 @@
 import re
 from datetime import date
 
-from kitcore.layout import ITEM, Ambiguous, Fields, Months, Value, find_dates
+from kitcore.layout import Ambiguous, Fields, Months, Value, find_dates, key
 from kitcore.types import Doubt
 
 from . import acts, dates, terms
 from .schema import Register, Rules
 
-_EXERCISED = re.compile(r"\W*(?:exercised|taken|yes|true)\b", re.IGNORECASE)
+_EXERCISED = ("exercised", "taken", "yes", "true")
+_NOT_EXERCISED = ("not exercised", "not yet exercised", "not taken", "false", "no", "none", "n a")
 
 
 def build(fields: Fields, rulebook: Rules) -> Register:
     if fields.doc.as_of:
         fields.put("register_as_of", Value(fields.doc.as_of.date().isoformat()))
     for index, extension in enumerate(fields.parts.get("extensions", ())):
-        fields.doubts += _settle_extension(extension, index, fields.text("rights_holder"))
-    _settle_suspensions(fields)
+        _settle_extension(fields, extension, index)
+    dates.settle_suspensions(fields)
     _settle_start(fields)
-    title = fields.text("property_title")
+    title, note = fields.text("property_title"), " ".join(dict.fromkeys(fields.all("clerk_note"))).strip()
     in_quotes = re.match(r'"(.+)"', title)
     return fields.fill(
         Register,
         property_title=(in_quotes[1] if in_quotes else title.split(" -- ")[0]) or None,
-        register_status=terms.status(fields.text("register_status")),
+        register_status=terms.status(fields.mask(fields.text("register_status"))),
+        clerk_note=fields.mask(note) or None,
     )
 
 
@@ -34,73 +36,72 @@ def unread(title: str) -> Doubt:
 
 
 def _settle_start(fields: Fields) -> None:
-    stated = [part.first(ITEM) for part in fields.parts.get("grant_dates", ())]
-    days, has_rival = dates.grants(fields, "\n".join(value.text for value in stated))
-    fields.parts["grant_dates"] = [_grant(fields, day, stated) for day in days]
-    fields.settled["clock_basis"] = terms.basis(fields.text("clock_basis"))
-    if has_rival and fields.settled["clock_basis"] == "grant_date":
-        fields.doubts.append(unread("Option Granted"))
-    fields.settled |= dates.trigger(fields)
-    for name in ("trigger_status", "trigger_date"):
-        if not fields.text(name):
-            fields.put(name, fields.first("triggering_event"))
+    stated = fields.text("clock_basis")
+    basis, is_clear = terms.basis(stated, fields.spelling)
+    fields.settled["clock_basis"] = basis
+    dates.settle_grants(fields)
+    dates.settle_trigger(fields)
+    has_two_starts = fields.parts["grant_dates"] and fields.settled["trigger_status"] != "not_applicable"
+    if not is_clear or (has_two_starts and len(terms.bases_in(stated)) > 1):
+        other = "triggering_event" if basis == "grant_date" else "grant_date"
+        fields.doubt("unread_remark", "Clock Basis", stated, {"clock_basis": other} if has_two_starts else None)
 
 
-def _grant(fields: Fields, day: date, stated: list[Value]) -> Fields:
-    holders = (value for value in stated if any(day == found for found, _ in find_dates(value.text, fields.spelling)))
-    grant = fields.part(text=next(holders, Value()))
-    grant.settled[ITEM] = day
-    return grant
-
-
-def _settle_suspensions(fields: Fields) -> None:
-    """Those in words join those that come as a start and an end."""
-    found = []
-    for value in fields.quoted("suspension"):
-        for line in dates.suspension_lines(fields, value.text):
-            if terms.NOT_IN_FORCE.search(line):
-                fields.doubts.append(unread("Suspension"))
-            suspension = fields.part(start=value, end=value)
-            suspension.title, suspension.settled = "Suspension", dates.suspension(fields, line)
-            found.append(suspension)
-    fields.parts["suspensions"] = found + fields.parts.get("suspensions", [])
-
-
-def _settle_extension(extension: Fields, index: int, holder: str) -> list[Doubt]:
-    """`months` and `perfected_by` may be one and the same wording."""
+def _settle_extension(register: Fields, extension: Fields, index: int) -> None:
     title, path = f"Extension {index + 1}", f"extensions.{index}"
-    stated = extension.settled.get("perfected_by")
-    wording = ", ".join(dict.fromkeys((extension.text("months"), extension.text("perfected_by"))))
+    left_of_terms = _settle_terms(extension)
+    lines = {act: _settle_act(register, extension, act) for act in ("payment", "notice")}
+    recorded = extension.text("exercised")
+    extension.settled["exercised"] = key(recorded).startswith(_EXERCISED)
+
+    method = extension.settled["perfected_by"]
+    unused = {"payment": "notice", "notice": "payment"}.get(method)
+    if unused and unused in terms.acts_in(left_of_terms):
+        # No reader is asked about the other act, so the rules can try it only where code reads it.
+        is_read = lines[unused].regular is not None
+        register.doubt("unclear_act", title, left_of_terms, {f"{path}.perfected_by": unused} if is_read else None)
+        left_of_terms = ""
+    remarks = [text for text in (recorded, extension.text("remark")) if not _is_plain(extension, text)]
+    if extension.settled.get("undated_notice") and method != "payment":
+        remarks.append("a party to be served, with no date")
+    for remark in filter(None, (left_of_terms, *remarks)):
+        if extension.settled["payment"] or extension.settled["notice"]:
+            register.doubt("unclear_act", title, remark, {f"{path}.payment": None, f"{path}.notice": None})
+
+
+def _settle_terms(extension: Fields) -> str:
+    """Gives what is left over. `months` and `perfected_by` may be one and the same wording."""
+    length, wording = extension.text("months"), extension.text("perfected_by")
+    extension.settled["months"], rest = extension.split(Months, length, "months")
+    if "perfected_by" in extension.settled:
+        return "" if extension.spelling.knows(rest) else rest
     try:
-        method, mentions_both = (stated, False) if stated else terms.method(wording)
+        whole = rest if wording == length else f"{wording}, {rest}"
+        extension.settled["perfected_by"], left = terms.method(whole, extension.spelling)
     except ValueError as error:
         raise extension.error(f"perfected_by: {error}") from None
-    lines = {act: _with_plain_dates(extension, act) for act in ("payment", "notice")}
-    extension.settled |= lines | {
-        "months": extension.value(Months, extension.text("months"), "months"),
-        "perfected_by": method,
-        "exercised": bool(_EXERCISED.match(extension.text("exercised"))),
-    }
-
-    doubts = []
-    if mentions_both:
-        other = "notice" if method == "payment" else "payment"
-        reason = f"{title}: Its terms mention a payment and a notice, and do not say whether it needs both."
-        # No reader is asked about the other act, so the rules can try it only where code reads it.
-        text = lines[other] or ""
-        line = acts.notice(text, holder) if other == "notice" else acts.payment(text)
-        otherwise = None if line.regular is None else {f"{path}.perfected_by": other}
-        doubts.append(Doubt(code="unclear_act", reason=reason, otherwise=otherwise))
-    undone = terms.UNDOES.search(f"{extension.text('exercised')}; {extension.text('remark')}")
-    undated = extension.settled.get("undated_notice") and (mentions_both or method != "payment")
-    if (undone or undated) and any(lines.values()):
-        reason = f"{title}: What stands beside its act puts the act in doubt."
-        neither = {f"{path}.payment": None, f"{path}.notice": None}
-        doubts.append(Doubt(code="unclear_act", reason=reason, otherwise=neither))
-    return doubts
+    return left
 
 
-def _with_plain_dates(extension: Fields, act: str) -> str | None:
+def _settle_act(register: Fields, extension: Fields, act: str) -> acts.Line:
+    """Code checks the line as it is written. The record keeps it masked, and with it any finding that a mask hides."""
+    text = _with_plain_dates(extension, act)
+    line = acts.payment(text) if act == "payment" else acts.notice(text, register.text("rights_holder"))
+    masked = register.mask(text)
+    extension.settled[act] = masked or None
+    if masked != text:
+        extension.settled[f"{act}_findings"] = line
+    return line
+
+
+def _is_plain(extension: Fields, remark: str) -> bool:
+    """Whether it only says that the extension was exercised, or that it was not."""
+    for _, (start, end) in reversed(list(find_dates(remark, extension.spelling))):
+        remark = remark[:start] + remark[end:]
+    return key(remark) in _NOT_EXERCISED or extension.spelling.knows(remark, terms.RECORDED)
+
+
+def _with_plain_dates(extension: Fields, act: str) -> str:
     """The line, with dates that need the rulebook's `date_order` written out. An impossible date is refused."""
     text, pieces, position = extension.text(act), [], 0
     for value, (start, end) in find_dates(text, extension.spelling):
@@ -111,4 +112,4 @@ def _with_plain_dates(extension: Fields, act: str) -> str | None:
         if isinstance(value, date) and extension.spelling.date_order:
             pieces += [text[position:start], str(value)]
             position = end
-    return "".join([*pieces, text[position:]]) or None
+    return "".join([*pieces, text[position:]])

@@ -27,7 +27,7 @@ def read(page: Page) -> Fields:
     fields.parts["extensions"] = [
         _extension(fields, page.cursor(section), section)
         for section in sorted(blocks, key=lambda section: _place(section.title))
-        if not _is_blank(" ".join(_lines(section)))
+        if not terms.says_none("\n".join(_lines(section)))
     ]
     for name, section in page.sections:
         if _hides_a_fact(name, section):
@@ -54,11 +54,6 @@ def _hides_a_fact(name: str | None, section: Section) -> bool:
         return False
     # With unmarked headings, one that is not known ends up inside the section before it.
     return any(map(_bears_on_count, lines if name else [section.title, *lines]))
-
-
-def _is_blank(text: str) -> bool:
-    """Unlike terms that start with "No fee"."""
-    return bool(terms.NO_VALUE.match(text)) and not re.match(r"\W*no (?:fee|notice|payment)", text, re.IGNORECASE)
 
 
 def _end(name: str | None, lines: Sequence[str]) -> int:

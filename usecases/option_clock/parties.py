@@ -50,7 +50,7 @@ def mentions(text: str, holder: str) -> list[tuple[int, int]]:
     """The spans that name the holder in full or in short. "Harbour Films" does not name "Harbour Books"."""
     own, form = _split(holder)
     found = list(_WORD.finditer(text))
-    words = [_SAME.get(word := match[0].casefold(), word) for match in found]
+    words = [_SAME.get(match[0].casefold(), match[0].casefold()) for match in found]
     spans, start, parts = [], 0, {*own, *form}
     while start < len(words):
         end = start

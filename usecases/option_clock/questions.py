@@ -1,4 +1,4 @@
-"""What is asked of payment and notice lines that are not in the regular form."""
+"""What is asked of payment and notice lines that are not in the regular form, and of the clerk's note."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -19,6 +19,11 @@ class Service(StrEnum):
     ON_HOLDER = "served_on_holder"
     ON_OTHER = "served_on_other"
     NOT_SERVED = "not_served"
+
+
+class Clerk(StrEnum):
+    EVENT = "event"
+    REMARK = "remark"
 
 
 def _mark_holder(text: str, holder: str) -> str:
@@ -52,4 +57,16 @@ NOTICE = Question(
     costly=(Service.ON_HOLDER,),
     examples=_EXAMPLES / "notice.jsonl",
     focus=_mark_holder,
+)
+
+CLERK = Question(
+    "clerk",
+    "Does this clerk's note record an event that changes the film option, or only a worry, an opinion or routine?",
+    labels={
+        Clerk.EVENT: "it was terminated, bought out, assigned, amended, extended or suspended, or an act was undone",
+        Clerk.REMARK: "a worry, an opinion, a plan, a question, production news or housekeeping",
+    },
+    neutral=Clerk.REMARK,
+    examples=_EXAMPLES / "clerk.jsonl",
+    local=True,
 )

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from kitcore.types import Decision, Labels, Passage, Urgency
+from kitcore.types import Decision, Doubt, Labels, Passage, Urgency
 
-from . import acts, parties, terms
-from .questions import NOTICE, PAYMENT, Payment, Service
-from .schema import Answer, Extension, Register, Rules, Status
+from . import acts, terms
+from .questions import CLERK, NOTICE, PAYMENT, Clerk, Payment, Service
+from .schema import Answer, Extension, Register, Rules, Status, Suspension
 
 
 class _Act(NamedTuple):
@@ -22,13 +22,23 @@ class _Act(NamedTuple):
     unclear_date: bool = False
 
 
+def _paid(extension: Extension) -> acts.Line:
+    return (extension.payment and extension.payment_findings) or acts.payment(extension.payment or "")
+
+
+def _served(extension: Extension, holder: str) -> acts.Line:
+    return (extension.notice and extension.notice_findings) or acts.notice(extension.notice or "", holder)
+
+
 def ask(record: Register) -> Iterator[Passage]:
+    holder = record.rights_holder
     for number, extension in enumerate(record.extensions, 1):
-        if extension.turns_on("payment") and extension.payment and acts.payment(extension.payment).regular is None:
+        if extension.turns_on("payment") and extension.payment and _paid(extension).regular is None:
             yield Passage(PAYMENT, extension.payment, ref=f"extension{number}")
-        holder = record.rights_holder
-        if extension.turns_on("notice") and extension.notice and acts.notice(extension.notice, holder).regular is None:
+        if extension.turns_on("notice") and extension.notice and _served(extension, holder).regular is None:
             yield Passage(NOTICE, extension.notice, holder, ref=f"extension{number}")
+    if record.clerk_note and not terms.is_blank(record.clerk_note):
+        yield Passage(CLERK, record.clerk_note)
 
 
 def add_months(start: date, months: int) -> date:
@@ -36,8 +46,8 @@ def add_months(start: date, months: int) -> date:
     return date(year, month + 1, min(start.day, calendar.monthrange(year, month + 1)[1]))
 
 
-def _payment(text: str | None, ref: str, labels: Labels) -> _Act:
-    line = acts.payment(text or "")
+def _payment(extension: Extension, ref: str, labels: Labels) -> _Act:
+    line = _paid(extension)
     if not (labels.get(PAYMENT, ref) is Payment.PAID if line.regular is None else line.regular):
         return _Act(False, "no payment was made")
     if line.reference and line.dates:
@@ -50,12 +60,12 @@ def _payment(text: str | None, ref: str, labels: Labels) -> _Act:
     )
 
 
-def _notice(text: str | None, ref: str, holder: str, labels: Labels) -> _Act:
-    line = acts.notice(text or "", holder)
+def _notice(extension: Extension, ref: str, holder: str, labels: Labels) -> _Act:
+    line = _served(extension, holder)
     if not (labels.get(NOTICE, ref, holder) is Service.ON_HOLDER if line.regular is None else line.regular):
         return _Act(False, "no notice was served on the rights holder")
-    named = line.regular or labels.confirmed(NOTICE, ref, holder) or parties.mentions(text or "", holder)
-    unsure = None if named or parties.BY_ROLE.search(text or "") else "Its notice line does not name the rights holder."
+    named = line.names_holder or labels.confirmed(NOTICE, ref, holder)
+    unsure = None if named else "Its notice line does not name the rights holder."
     return _Act(
         True, "notice was served on the rights holder", max(line.dates, default=None), unsure, line.unclear_date
     )
@@ -68,10 +78,10 @@ def acts_of(record: Register, labels: Labels) -> dict[int, _Act]:
 
 def _act(extension: Extension, ref: str, holder: str, labels: Labels) -> _Act:
     if not extension.turns_on("notice"):
-        return _payment(extension.payment, ref, labels)
+        return _payment(extension, ref, labels)
     if not extension.turns_on("payment"):
-        return _notice(extension.notice, ref, holder, labels)
-    both = _payment(extension.payment, ref, labels), _notice(extension.notice, ref, holder, labels)
+        return _notice(extension, ref, holder, labels)
+    both = _payment(extension, ref, labels), _notice(extension, ref, holder, labels)
     pick = min if extension.perfected_by == "both" else max
     act = pick(both, key=lambda act: (act.done, bool(act.unsure) != act.done, -(act.on or date.min).toordinal()))
     return act._replace(why=" and ".join(each.why for each in both))
@@ -90,10 +100,14 @@ def _start(record: Register) -> tuple[date | None, str]:
     return record.option_granted_date, f"The clock starts on the grant date, {record.option_granted_date}."
 
 
+def _standing(record: Register) -> list[Suspension]:
+    return [suspension for suspension in record.suspensions if suspension.stands]
+
+
 def _suspended(record: Register, rulebook: Rules, first: date = date.min, last: date = date.max) -> int:
     """Days suspended from `first` on, by suspensions begun by `last`. A day under two of them counts once."""
     days, reached = 0, first
-    for suspension in sorted(record.suspensions, key=lambda each: each.start):
+    for suspension in sorted(_standing(record), key=lambda each: each.start):
         end = (suspension.end or record.register_as_of) + timedelta(rulebook.suspension_counts_last_day)
         if suspension.start <= last + timedelta(days if last < date.max else 0) and end > reached:
             days += max((end - max(suspension.start, reached)).days, 0)
@@ -115,7 +129,7 @@ def _count(record: Register, rulebook: Rules, start: date | None, perfected: Col
         status=status,
         expiry_date=expiry,
         extensions_perfected=len(perfected),
-        escalate_now=None if stated is None else bool(terms.says_live(stated)) and status is not Status.LIVE,
+        escalate_now=None if stated is None else terms.says_live(stated)[0] and status is not Status.LIVE,
         clock_start=start,
         days_left=days_left,
     )
@@ -135,7 +149,7 @@ def decide(record: Register, labels: Labels, rulebook: Rules, carried: None) -> 
 
     def recount(start: date | None, perfected: Collection[int], suspended: int) -> Decision[Answer]:
         other = _count(record, rulebook, start, perfected, suspended)
-        action, urgency = _advice(other, "")
+        action, urgency = _advice(other, "The clock has not started.")
         return Decision(other, action=action, urgency=urgency)
 
     irregular: set[int] = set()
@@ -162,14 +176,18 @@ def decide(record: Register, labels: Labels, rulebook: Rules, carried: None) -> 
         if within != suspended:
             message = "A suspension lies outside the option period."
             decision.warn("suspension_outside_term", message, recount(start, perfected, within))
-    if start and any(suspension.end is None for suspension in record.suspensions):
+    if start and any(suspension.end is None for suspension in _standing(record)):
         message = "A suspension has no end date, so it is counted up to the as-of date."
         decision.warn("suspension_open", message, recount(start, perfected, suspended + 1))
-    if answer.status is not Status.LIVE and terms.says_live(record.register_status or "live") is None:
-        escalated = answer.model_copy(update={"escalate_now": True})
+    if answer.status is not Status.LIVE and not terms.says_live(record.register_status or "live")[1]:
+        escalated = answer.model_copy(update={"escalate_now": not answer.escalate_now})
         action, urgency = _advice(escalated, started)
-        message = f"The register's status, {record.register_status!r}, may mean live."
+        message = f"The register's status, {record.register_status!r}, may or may not mean live."
         decision.warn("unclear_status", message, Decision(escalated, action=action, urgency=urgency))
+    if labels.get(CLERK) is Clerk.EVENT:
+        reason = "The clerk's note records an event that the count cannot see."
+        decision.warn("unseen_event", reason)
+        decision.doubts.append(Doubt(field="status", code="unseen_event", reason=reason))
     if answer.expiry_date:
         decision.steps.append(
             f"{_months(record, perfected)} months from the start, it expires on {answer.expiry_date}: {answer.status}."
@@ -209,6 +227,6 @@ def _advice(answer: Answer, started: str) -> tuple[str, Urgency]:
     if answer.status is Status.LAPSING:
         return f"Extend or exercise by {answer.expiry_date}: {answer.days_left} days are left.{register}", Urgency.NOW
     if answer.status is Status.LAPSED:
-        action = f"{'Escalate' if register else 'Treat as lapsed'}: it expired on {answer.expiry_date}.{register}"
-        return action, Urgency.NOW if register else Urgency.WATCH
+        verb, urgency = ("Escalate", Urgency.NOW) if register else ("Treat as lapsed", Urgency.WATCH)
+        return f"{verb}: it expired on {answer.expiry_date}.{register}", urgency
     return f"Check the agreement. {started}{register}", Urgency.SOON if register else Urgency.WATCH

@@ -9,6 +9,8 @@ from pydantic import BaseModel, Field, computed_field, model_validator
 from kitcore.layout import Date, Label, Months
 from kitcore.types import Record, Rulebook
 
+from .acts import Line
+
 
 class Status(StrEnum):
     LIVE = "live"
@@ -23,6 +25,9 @@ class Extension(BaseModel, frozen=True):
     exercised: bool = Field(False, description="Whether the file says that it was exercised.")
     payment: str | None = Field(None, description="What the file says of the payment, word for word.")
     notice: str | None = Field(None, description="What the file says of the notice, word for word.")
+    # What code found in a line before it was masked. A line with no mask speaks for itself.
+    payment_findings: Line | None = Field(None, json_schema_extra={"derived": True})
+    notice_findings: Line | None = Field(None, json_schema_extra={"derived": True})
 
     def turns_on(self, act: str) -> bool:
         return self.perfected_by in (act, "both", "either")
@@ -31,6 +36,8 @@ class Extension(BaseModel, frozen=True):
 class Suspension(BaseModel, frozen=True):
     start: Date
     end: Date | None = None
+    # False once a person rules that what stands beside it takes it back.
+    stands: bool = Field(True, json_schema_extra={"derived": True})
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:

@@ -1,76 +1,111 @@
-"""What a register's set phrases mean: how an extension is perfected, the clock's basis, and the stated status."""
+"""A register's closed vocabularies. None has a word that could deny or hedge, so any such word is left over."""
 
 import re
 from typing import Literal
 
-from kitcore.layout import key
+from kitcore.layout import Spelling, key, words_in
 from kitcore.types import DocumentError
 
 Method = Literal["payment", "notice", "both", "either"]
-NO_VALUE = re.compile(r"\W*(?:$|none|nil|no |n/?a\b|not[ _](?:applicable|stated|recorded|on file)|unknown)", re.I)
-_REFUSED = (
-    r"re(?:scind|ject|fus)ed|declined|denied|void|withdr|disputed|contested|in error"
-    r"|(?:not |never |un)(?:agreed|accepted|granted|invoked|counted|apply|applicable)"
+
+
+def _vocabulary(words: str) -> frozenset[str]:
+    return frozenset(word + ending for word in f"a an and of the {words}".split() for ending in ("", "s"))
+
+
+SOURCES = _vocabulary(
+    """per see on in from by dated signed countersigned executed fully original certified scanned copy file option
+    agreement contract deal memo memorandum letter e mail email side cover long short form term sheet schedule page
+    signature register record recorded ledger database system right legal business affair counterpart summary index
+    chain title report abstract minute counsel agent grantor grantee holder producer publisher"""
 )
-# These words may take back the suspension, or the act, beside them. A suspension's cause may be a cancelled flight.
-NOT_IN_FORCE = re.compile(rf"\b(?:{_REFUSED})|[(,;-] ?cancell?ed", re.I)
-UNDOES = re.compile(
-    rf"\b(?:{_REFUSED}|bounced|dishono|revers|returned|refunded|recalled|cancell?ed|undeliver|unpaid|failed|stopped"
-    r"|invalid|defective|(?:not|never) (?:cleared|received|delivered))",
-    re.I,
+CAUSES = _vocabulary(
+    """from to until through ended lifted inclusive ongoing continuing date present open onward due at on force majeure
+    event act god strike lockout stoppage shutdown closure industrial action union guild writer actor director crew wga
+    sag aftra dga iatse flood flooding fire wildfire storm hurricane earthquake severe weather damage war riot civil
+    unrest pandemic epidemic covid lockdown quarantine public health government court order emergency travel
+    restriction injunction litigation illness injury death author lead studio set location production"""
 )
-_ACTS = {"payment": re.compile(r"\bpa(?:y|id)|\bfee", re.I), "notice": re.compile("notice", re.I)}
-_WAIVED = re.compile(
-    r"\b(?:no|not|nil|without)(?: \w+)? (?:payment|fee|notice)s?(?: (?:is )?(?:payable|to pay|to be paid))?"
-    r"|\b(?:payment|fee|notice)s?(?: payable)?(?: is|:)? (?:not(?: payable)?|none|nil|waived|optional|n/a)\b"
-    r"|\b(?:rather than|instead of)(?: by)? \w+|\b(?:payment|notice) alone(?= is not| will not| does not)",
-    re.I,
+RECORDED = _vocabulary("# exercised taken yes true on as by payment paid fee notice served usd eur gbp aud cad")
+_TERMS = RECORDED | _vocabulary(
+    """perfected exercisable upon written to right holder grantor further additional extension option either or both
+    plus with together accompanied before expiry"""
 )
-_NOT_A_JOIN = re.compile(r"\([^()]*\)|\b(?:on|at) or (?:before|after|prior)\b|\bor (?:earlier|later|sooner)\b", re.I)
+_BASIS = _vocabulary("option clock period run start counted from on date day grant granted trigger triggering event")
+_NOTHING = _vocabulary(
+    """none nil no not n na unknown applicable stated recorded on file as at to date # suspension extension second third
+    note comment further triggering event force majeure"""
+)
+_ACTS: dict[str, Method] = {"payment": "payment", "pay": "payment", "paid": "payment", "fee": "payment"}
+_ACTS |= {"notice": "notice"}
+_CLAUSE_END = re.compile(r"[,;.]\s|[()\n]|\s-+\s")
+_NOT_NEEDED = re.compile(r"no (?:fee|payment|notice)(?: is)? (?:payable|needed|required)\W*", re.IGNORECASE)
+_IN_TIME = re.compile(r"\bon or before\b", re.IGNORECASE)
 _LIVE = "live|alive|active|in force|in effect|current|valid|subsisting"
-_OVER = r"laps\w+|expired|inactive|dead|terminated|closed|cancell?ed"
-_STATUS = re.compile(rf"\b(?:(?:not|no longer)(?: yet| \w+ly)? \w+|{_LIVE}|{_OVER})\b")
-_FORMER = re.compile(r"\b(?:was|previously|formerly) \w+|^.*\bnow\b")
-_NOT_LIVE = re.compile(rf"(?:not|no longer)(?: \w+ly)? (?:{_LIVE}|determinable)|{_OVER}")
+_OVER = "lapsed|lapsing|expired|inactive|dead|terminated|closed|cancell?ed|not determinable"
+_STATUS = re.compile(rf"(?:still )?(?P<live>{_LIVE}|not (?:{_OVER}))|{_OVER}|(?:not|no longer) (?:{_LIVE})")
 
 
-def method(terms: str) -> tuple[Method, bool]:
-    """How the extension is perfected, and whether the terms mention the other act without saying if it is needed."""
-    text = _WAIVED.sub("", terms)
-    start = by.end() if (by := re.search(r"\b(?:perfected|exercis\w+) (?:only )?(?:by|on|upon)\b", text, re.I)) else 0
-    found = [(m, act) for act, p in _ACTS.items() if (m := p.search(text, start) or p.search(text))]
-    if not found:
+def is_blank(text: str) -> bool:
+    """Whether it says no more than "none recorded" does."""
+    words = words_in(text)
+    return not words or (words[0] in ("none", "nil", "no", "not", "n", "na", "unknown") and _NOTHING.issuperset(words))
+
+
+def says_none(text: str) -> bool:
+    """An explanation with no figure in it may follow."""
+    head, *rest = _CLAUSE_END.split(text.strip(), maxsplit=1)
+    return bool(head or not rest) and is_blank(head) and not any(map(str.isdigit, "".join(rest)))
+
+
+def acts_in(text: str) -> list[Method]:
+    return list(dict.fromkeys(_ACTS[word] for word in words_in(text) if word in _ACTS))
+
+
+def method(terms: str, spelling: Spelling) -> tuple[Method, str]:
+    """How the extension is perfected, by the first clause to say so, and what is left over."""
+    clauses = _CLAUSE_END.split(_IN_TIME.sub("before", terms))
+    unknown = [clause for clause in clauses if not spelling.knows(clause, _TERMS)]
+    naming = sorted(filter(acts_in, clauses), key=lambda clause: (clause in unknown, "by" not in words_in(clause)))
+    if not naming:
         raise ValueError("does not say whether payment or notice perfects it")
-    (first, act), *others = sorted(found, key=lambda pair: (pair[0].start() < start, pair[0].start()))
-    main: Method = "payment" if act == "payment" else "notice"
-    if not others:
-        return main, False
-    join = _NOT_A_JOIN.sub("", text[first.end() : others[0][0].start()]).casefold().replace("and/or", "or")
-    either, both = re.search(r"\bor\b", join), re.search(r"\b(?:and|plus|with|accompanied|followed)\b|[&+]", join)
-    return (main, True) if bool(either) == bool(both) else ("either" if either else "both", False)
+    acts, words = acts_in(naming[0]), words_in(naming[0].replace("&", " and ").replace("and/or", "or"))
+    needs_both, needs_either = not {"and", "plus", "with", "accompanied"}.isdisjoint(words), "or" in words
+    if len(acts) > 1 and needs_both != needs_either:
+        return ("both" if needs_both else "either"), ", ".join(unknown)
+    left = []
+    for clause in clauses:
+        is_of_the_other = bool(set(acts_in(clause)) - {acts[0]})
+        if (clause in unknown or is_of_the_other) and not (is_of_the_other and _NOT_NEEDED.fullmatch(clause.strip())):
+            left.append(clause)
+    return acts[0], ", ".join(left)
 
 
-def basis(text: str) -> str:
-    for part in (re.split(r" -+ |[(,;]", text)[0], text):
-        # The grant of something else, such as probate, is an event.
-        grant = bool(re.search(r"grant(?! of (?!(?:\w+ ){0,3}(?:option|rights)))", part, re.I))
-        if grant != bool(re.search("trigger|event", part, re.I)):
-            return "grant_date" if grant else "triggering_event"
-    cause = f"{text[:60]!r} is neither grant_date nor triggering_event" if text else "is missing"
-    raise DocumentError(f"Clock Basis (clock_basis): {cause}")
+def basis(text: str, spelling: Spelling) -> tuple[str, bool]:
+    """The clock's basis, and whether that is all that the text says. What follows " -- " explains it."""
+    head = re.split(r"\s-+\s|\. ", text)[0]
+    is_closed = len(bases_in(head)) == 1 and spelling.knows(head, _BASIS)
+    named = bases_in(head if is_closed else text)
+    if not named:
+        cause = f"{text[:60]!r} is neither grant_date nor triggering_event" if text else "is missing"
+        raise DocumentError(f"Clock Basis (clock_basis): {cause}")
+    return named[0], is_closed
+
+
+def bases_in(text: str) -> list[str]:
+    patterns = {"triggering_event": "trigger|event", "grant_date": "grant"}
+    return [name for name, pattern in patterns.items() if re.search(pattern, text, re.IGNORECASE)]
 
 
 def status(text: str) -> str | None:
-    """The register's status in a word or two, with each way of saying so as "live"."""
-    if words := _STATUS.findall(_FORMER.sub("", key(text))):
-        stated: str = next((word for word in words if not word.startswith("no")), words[0])
-        if re.fullmatch(rf"{_LIVE}|not(?: yet)? (?:{_OVER})", stated):
-            return "live"
-        if _NOT_LIVE.fullmatch(stated) or not NO_VALUE.match(text):
-            return stated
-    return None if NO_VALUE.match(text) else key(text).partition(" ")[0]
+    """The register's status, with each way of saying so as "live"."""
+    if says_none(text):
+        return None
+    match = _STATUS.fullmatch(key(text))
+    return "live" if match and match["live"] and "?" not in text else " ".join(words_in(text))
 
 
-def says_live(stated: str) -> bool | None:
-    """`None` for a word that could mean either."""
-    return True if (word := status(stated)) == "live" else False if _NOT_LIVE.fullmatch(word or "") else None
+def says_live(stated: str) -> tuple[bool, bool]:
+    """Whether the status opens by saying so, and whether that is all that it says."""
+    match = _STATUS.match(stated)
+    return bool(match and match["live"]), bool(_STATUS.fullmatch(stated))

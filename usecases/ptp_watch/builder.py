@@ -1,17 +1,16 @@
 """Makes a snapshot from its fields: which notes are this run's, and what the activity log says of new terms."""
 
-import re
-from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 
-from kitcore.layout import Fields, find_dates, read_value, split_moment
+from kitcore.layout import Fields, currency_in, find_dates, read_value, split_moment, written_dates
 from kitcore.monitor import run_number
 from kitcore.types import DocumentError, Doubt
 
+from . import log
 from .schema import Note, Rules, Snapshot
 
-_SIGNS = {"€": "EUR", "£": "GBP", "¥": "JPY CNY", "$": "USD AUD CAD NZD SGD HKD MXN"}
-_CURRENCY = re.compile("|".join([*map(re.escape, _SIGNS), "CHF", *" ".join(_SIGNS.values()).split()]))
+# The currencies that share a sign.
+_SIGNS = {"$": {"USD", "AUD", "CAD", "NZD", "SGD", "HKD", "MXN"}, "¥": {"JPY", "CNY"}}
 MOST_EARLIER_NOTES = 8
 When = date | datetime
 
@@ -26,32 +25,54 @@ def build(fields: Fields, rulebook: Rules) -> Snapshot:
     since = run_at - timedelta(rulebook.cadence_days)
     _read_log(fields, since, run_at)
     _choose_notes(fields, since, run_at)
+    return fields.fill(Snapshot, currency=_currency(fields))
 
-    snapshot = fields.fill(Snapshot)
-    promised, credited = _currencies(fields.all("promised_amount")), _currencies(fields.all("credited"))
-    if promised and credited and promised.isdisjoint(credited):
-        raise DocumentError("Credited: is in another currency than the promised amount")
-    return snapshot
+
+def _currency(fields: Fields) -> str | None:
+    """The promise's, from its own column, its amount, or its amount's heading. The cash must be in it too."""
+    stated = fields.text("currency").upper()
+    marks = [currency_in(stated) or stated]
+    for name in ("promised_amount", "credited"):
+        for text, _, label in fields.quoted(name):
+            marks.append(currency_in(text) or currency_in(label) or "")
+    meanings = {mark: _SIGNS.get(mark, {mark}) for mark in marks if mark}
+    if meanings and not set.intersection(*meanings.values()):
+        raise DocumentError(f"Credited: the promise and its cash must be in one currency, not {' and '.join(meanings)}")
+    return min(meanings, key=lambda mark: len(meanings[mark]), default=None)
 
 
 def _read_log(fields: Fields, since: datetime, run_at: datetime) -> None:
-    """Each entry has `on`, and `new_terms`, which is `None` where it is not clear."""
-    recorded, unclear = _recorded_on(fields), False
-    for entry in fields.parts.get("activity", ()):
-        when, new_terms = entry.settled["on"], entry.settled["new_terms"]
-        if new_terms is False:
+    """Each entry has `on`, and `new_terms`, which is `None` for prose."""
+    unclear, routine = {}, []
+    for entry in sorted(fields.parts.get("activity", ()), key=lambda each: _order(each.settled["on"] or date.max)):
+        when, new_terms, text = entry.settled["on"], entry.settled["new_terms"], entry.text("text")
+        if new_terms is None:
+            new_terms = log.records_new_terms(text, fields.spelling)  # now with the rulebook's harmless words
+        if new_terms is False or (when and not _bears_on_this_run(fields, _day(when), since, run_at)):
             continue
-        if when is None or new_terms is None:
-            unclear = unclear or when is None or _after(when, since)
-            continue
-        # An entry from before this run counts while the page still shows the promise that it replaced.
-        replaces = recorded < _day(when) if recorded else fields.read(Snapshot, "generation") == 1
-        if _day(when) <= run_at.date() and (replaces or _day(when) > since.date()):
+        code = log.code_of(text)
+        if when and new_terms:
+            unclear.clear()
             fields.put("renegotiated", entry.first("text"))
             fields.settled["renegotiated"] = True
-    if unclear:
-        reason = "The log speaks of a renegotiation, but not clearly of whether or when it was agreed."
-        fields.doubts.append(Doubt(code="unclear_log", reason=reason, otherwise={"renegotiated": True}))
+        elif code != "routine":
+            unclear[text] = bool(when and code)
+        elif when is None or _after(when, since):
+            entry.settled["text"] = fields.mask(text)
+            routine.append(entry)
+    fields.parts["log"] = routine
+    if any(unclear.values()) and not fields.read(Snapshot, "renegotiated"):
+        fields.settled["renegotiated"] = True
+    # Prose may agree new terms, or take back those of an entry above it.
+    for text in unclear:
+        fields.doubt("unclear_log", "Activity Log", text, {"renegotiated": not fields.read(Snapshot, "renegotiated")})
+
+
+def _bears_on_this_run(fields: Fields, day: date, since: datetime, run_at: datetime) -> bool:
+    """An entry from before this run counts while the page still shows the promise that it replaced."""
+    recorded = _recorded_on(fields)
+    replaces = recorded < day if recorded else fields.read(Snapshot, "generation") == 1
+    return day <= run_at.date() and (replaces or day > since.date())
 
 
 def _choose_notes(fields: Fields, since: datetime, run_at: datetime) -> None:
@@ -65,7 +86,7 @@ def _choose_notes(fields: Fields, since: datetime, run_at: datetime) -> None:
     for when, note in sorted(dated, key=lambda each: _order(each[0])):
         if _day(when) > run_at.date() or (fields.settled.get("shares_rows") and _after(when, run_at)):
             continue
-        note.settled |= {"on": _day(when), "text": fields.mask(note.text("text"))}
+        note.settled |= {"undated": _written(note) is None, "on": _day(when), "text": fields.mask(note.text("text"))}
         # The first run has no earlier one that could have seen an older note about this promise.
         unseen = is_first and _day(when) > (recorded or date.min)
         (own if unseen or _after(when, since) else earlier).append(note)
@@ -73,16 +94,23 @@ def _choose_notes(fields: Fields, since: datetime, run_at: datetime) -> None:
     fields.parts["notes"] = own
     fields.settled["notes_of_other_runs"] = len(dated) - len(own)
     fields.settled["earlier_notes"] = tuple((note.on, note.digest) for note in latest)
-    if not own and fields.settled.get("vague_note_date") and _needs_a_reason(fields):
-        reason = (
-            'A note was left out for a date that may not be its own. Set columns.note_date to that column, or to "".'
-        )
-        fields.doubts.append(Doubt(field="top_driver", code="unread_note", reason=reason))
+    for index, note in enumerate(own):
+        if note.settled["undated"] and _holds_an_earlier_date(note.text("text"), fields, since.date()):
+            reason = f"Note {index + 1} has no date of its own, but holds one from before this run. It may be that old."
+            fields.doubts.append(Doubt(code="undated_note", reason=reason, otherwise={f"notes.{index}.text": ""}))
 
 
-def _needs_a_reason(fields: Fields) -> bool:
-    owing = fields.read(Snapshot, "credited") < fields.read(Snapshot, "promised_amount")
-    return bool(owing and not fields.read(Snapshot, "renegotiated"))
+def _holds_an_earlier_date(text: str, fields: Fields, since: date) -> bool:
+    """Other than the promised date. One with no year is taken to be the nearest such day."""
+    for written in written_dates(text):
+        days = written.dates(fields.spelling.date_order)
+        if written.day_month and not days:
+            day, month = written.day_month
+            nearby = (date(since.year + step, month, 1) + timedelta(day - 1) for step in (-1, 0, 1))
+            days = [min(nearby, key=lambda each: abs(each - since))]
+        if any(day <= since for day in days) and fields.read(Snapshot, "promised_by") not in days:
+            return True
+    return False
 
 
 def _written(note: Fields) -> When | None:
@@ -113,9 +141,3 @@ def _after(when: When, moment: datetime) -> bool:
 def _recorded_on(fields: Fields) -> date | None:
     day, _ = next(find_dates(fields.text("recorded_on"), fields.spelling), (None, None))
     return day if isinstance(day, date) else None
-
-
-def _currencies(amounts: Sequence[str]) -> set[str]:
-    """The currencies that these amounts could be in, if they say."""
-    marks = (mark for text in amounts for mark in _CURRENCY.findall(text.upper().partition("(")[0]))
-    return {code for mark in marks for code in _SIGNS.get(mark, mark).split()}

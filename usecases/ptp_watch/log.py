@@ -1,23 +1,24 @@
-"""Whether an entry in the activity log records new terms."""
+"""The activity log's closed forms. docs/rules.md lists their words."""
 
 import re
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 
-from kitcore.layout import Fields, Spelling, Value, find_dates
+from kitcore.layout import Fields, Spelling, Value, currency_in, find_dates, words_in
 
-# The ledger's own code, which may follow a number, who logged it, or what was renegotiated.
-_CODE = re.compile(
-    r"[\W\d]*+(?:(?!(?i:not?|never)\b)[\w.]++[\W\d]++(?:(?:[A-Z][a-z]++|plan|terms)\W++)?)??(?i:re-?negotiated)\b"
-    r"|[\W\d]*+(?i:(?P<noun>re-?negotiation|new terms))\b"
+_NEW_TERMS = frozenset(
+    """# renegotiated renegotiation new revised terms plan payment schedule promise instalments installments date due
+    recorded agreed approved with the customer buyer""".split()
 )
-_MENTION = re.compile(r"re-?negotiat|\bnew terms\b", re.I)
-_DONE = re.compile(r"(?<!not )(?<!n't been )\b(?:agreed|approved|accepted|recorded|completed?|confirmed)\b", re.I)
-_UNDONE = r"(?:reject|refus|declin|denied|pending|await|request|ask|propos|offer|fail|cancel|withdr)"
-_NOT_DONE = re.compile(rf"\b(?:{_UNDONE}|want|booked|scheduled|discuss|attempt|(?:not|never|to be)\b)|n't\b", re.I)
-# Cash under an earlier plan, or a line that explains the log.
-_OTHER_THING = re.compile(r"[\W\d]*+payment\b(?! (?:plan|terms|schedule))|.*\bentries\b", re.I)
-_TAKEN_BACK = re.compile(rf"\W*(?:{_UNDONE}|(?:no|false)\W*$)", re.I)
+# The ledger's codes for what is routine, and what may follow them.
+_CODES = frozenset("payment receipt invoice statement reminder dunning letter call email sms note promise".split())
+_ROUTINE = _CODES | frozenset(
+    """# credited received applied posted returned issued sent recorded partial by via to ref wire transfer ach bacs
+    card cheque check no entries none activity answer left voicemail message since""".split()
+)
+_NO_NEW_TERMS = re.compile(r"not renegotiated|renegotiation (?:requested|pending|rejected|refused|declined)")
+_PLAIN = Spelling()
+_ENTRY_WITH_NO_DATE = re.compile(r"\W*(?:[A-Z]{4,}(?:  |\t|$)|\d\d?[-/.]\d)")
 
 
 def logged_entry(fields: Fields, text: Value, when: date | datetime | None, new_terms: bool | None) -> Fields:
@@ -26,29 +27,52 @@ def logged_entry(fields: Fields, text: Value, when: date | datetime | None, new_
     return entry
 
 
-def logged(lines: Iterable[str], spelling: Spelling) -> Iterator[tuple[str, date | None, bool | None]]:
-    """Each entry's line, day and meaning. Its date may stand anywhere in its line, or in the line above."""
-    above = None
-    for line in lines:
-        day, (start, end) = next(find_dates(line, spelling), (None, (0, 0)))
-        if day or re.match(r"\W*(?:\w+ )?\d", line):
-            above = day if isinstance(day, date) else None
-            yield line, above, records_new_terms(line[:start] + line[end:])
-        elif re.match(r"\W*RENEGOTIATED(?:  |\t|$)", line):  # any other line with no date is explanation
-            yield line, above, True
+def logged(lines: Iterable[str], spelling: Spelling) -> Iterator[tuple[str, date | None]]:
+    """Each entry with its day, which may stand anywhere in its line or in the entry above. The rest is explanation."""
+    entry, day = "", None
+    for line in (*lines, ""):
+        found, _ = next(find_dates(line, spelling), (None, None))
+        opens = bool(found or _ENTRY_WITH_NO_DATE.match(line)) and not line.rstrip().endswith(":")
+        wraps = line.lstrip()[:1].islower() or _indent(line) > _indent(entry)
+        if entry and line.strip() and wraps and not opens:
+            entry += f" {line.strip()}"
+            continue
+        if entry:
+            yield entry.strip(), day
+        entry = line if opens else ""
+        if opens and (found or line.lstrip()[:1].isdigit()):
+            day = found if isinstance(found, date) else None
 
 
-def records_new_terms(entry: str) -> bool | None:
-    """`None` if the entry speaks of a renegotiation, and does not make clear whether it was agreed."""
-    entry = entry.replace("_", " ").strip()
-    if not _MENTION.search(entry) or _OTHER_THING.match(entry):
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _words(entry: str) -> list[str]:
+    """Without its dates, its zone and its currency."""
+    for _, (start, end) in reversed(list(find_dates(entry, _PLAIN))):
+        entry = entry[:start] + entry[end:]
+    entry = " ".join(word for word in entry.split() if not word.isalpha() or not currency_in(word))
+    words = words_in(entry.casefold().replace("re-neg", "reneg").replace("e-mail", "email"))
+    return [word for word in words if word not in ("#", "utc")]
+
+
+def records_new_terms(entry: str, spelling: Spelling = _PLAIN) -> bool | None:
+    """`None` if it has a word that code does not know."""
+    words = _words(entry)
+    said = " ".join(words)
+    is_done = "renegotiated" in words or ("new terms" in said and not {"recorded", "agreed"}.isdisjoint(words))
+    if is_done and spelling.knows(said, _NEW_TERMS):
+        return True
+    if _NO_NEW_TERMS.fullmatch(said) or spelling.knows(said, _ROUTINE):
         return False
-    code = _CODE.match(entry)
-    rest = entry[code.end() :] if code else entry
-    done, not_done = bool(_DONE.search(rest)), bool(_NOT_DONE.search(rest))
-    if code and not code["noun"]:
-        return done or not _TAKEN_BACK.match(rest)
-    if not_done:
-        return None if done else False
-    # The noun is a code too where it stands alone or a gap sets it off.
-    return True if code and (done or not rest.strip(" .|") or re.match(r"  |\t| ?[|:]| -", rest)) else None
+    return None
+
+
+def code_of(entry: str) -> str | None:
+    """The ledger's code that an entry in prose bears: "renegotiated", "routine", or none."""
+    words = _words(entry)
+    if "renegotiated" in words[:3] and words[0] not in _CODES:  # who logged it may come first
+        return "renegotiated"
+    is_routine = bool(words) and words[0] in _CODES and words[0].upper() in entry
+    return "routine" if is_routine and not any(word.startswith("renegotiat") for word in words) else None

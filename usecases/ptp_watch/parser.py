@@ -109,6 +109,7 @@ def _note(fields: Fields, cursor: Cursor, text: str, stamp: _Stamp | None) -> Fi
 
 
 def _log(fields: Fields, cursor: Cursor, lines: Sequence[str]) -> Iterator[Fields]:
-    for line, when, new_terms in logged(lines, fields.spelling):
+    for entry, when in logged(lines, fields.spelling):
+        new_terms = records_new_terms(entry)
         if new_terms is not False:
-            yield logged_entry(fields, cursor.take(line), when, new_terms)
+            yield logged_entry(fields, cursor.take(entry), when, new_terms)
