@@ -180,6 +180,18 @@ async def test_an_unknown_flag_is_a_doubt_until_the_rulebook_translates_it(label
     assert found(await read(rows, rulebook={"ignore_columns": [label]})) == [("1", 19, "ok", 0)]
 
 
+async def test_a_column_that_the_rulebook_names_and_the_file_lacks_is_a_doubt():
+    rows = table(["Aika", "kWh"], lambda t, n: [f"{t:%F %R}", value(n)])
+    assert doubts((await read(rows, rulebook={"columns": {"run_at": "Haettu"}}))[0]) == {"unread_column"}
+
+
+async def test_an_unknown_flag_in_a_day_across_is_one_doubt_and_one_translation():
+    head = ["Päivä", *(f"{letter}{n}" for n in range(1, 49) for letter in "VL")]
+    rows = [head, ["2026-05-19", *(cell for n in range(48) for cell in ("0", "puuttuu" if n in GAP else ""))]]
+    assert len((await read(rows))[0].review) == 1
+    assert found(await read(rows, rulebook={"translate": {"interval_flag": {"puuttuu": "M"}}})) == [("1", 19, "ok", 3)]
+
+
 async def test_times_that_may_be_starts_or_ends_are_doubted_where_it_matters():
     rows = table(["Aika", "kWh"], lambda t, n: [f"{t:%F %R}", value(n)], days=2, gap=(0,))
     assert [status for _, _, status, _ in found(await read(rows))] == ["review", "review"]

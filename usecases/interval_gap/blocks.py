@@ -120,7 +120,7 @@ def _named(block: Block, name: str, rules: Rules) -> list[int]:
     found = [index for index, paths in enumerate(claimed) if name in paths]
     if name == "interval_value":
         found += slots_of(block.labels)[0]
-    if found or name != "interval_flag":
+    if name != "interval_flag":
         return found
     # Flags need no name, so their column is the one that has these words.
     words = {word.casefold() for word in (*rules.translate.get(name, ()), *rules.skip_rows.get(name, ())) if word}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 
 from kitcore.layout import Fields, find_dates
 from kitcore.monitor import run_number
@@ -64,7 +64,9 @@ def _weigh_close(fields: Fields) -> None:
         reason = "The close is on the snapshot's day but has no time, so the window may be open."
         _doubt_close(fields, reason, close + timedelta(1))
     elif len(dates) > 1:
-        _doubt_close(fields, "The close has two dates. The first is used.", None)
+        others = [day for day in dates if isinstance(day, date) and day != close.date()]
+        other = datetime.combine(max(others), close.timetz()) if others else None
+        _doubt_close(fields, "The close has two dates. The first is used.", other)
 
 
 def _doubt_close(fields: Fields, reason: str, other: datetime | None) -> None:

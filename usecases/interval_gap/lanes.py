@@ -34,6 +34,11 @@ class Lane:
     slot: int | None = None
     minutes: int = 0
 
+    def label_of(self, column: Column) -> str:
+        """The intervals of a day in one row are one column to a person, which goes by its field."""
+        is_one_of_many = (self.slot is not None or self.date) and column not in self.day_flags
+        return column.role if is_one_of_many else column.label
+
 
 def lanes_across(columns: Columns) -> list[Lane]:
     """A column for each interval of a day, or for each day."""

@@ -249,8 +249,7 @@ def _lettered(text: str, at: datetime, row: Row, block: Block) -> list[Read]:
 
 def _marker(lane: Lane) -> Callable[[Sequence[str]], Mark]:
     value = lane.value
-    # The intervals of a day in one row are one column to a person, and so have one doubt.
-    label = value.label if value and lane.slot is None and not lane.date else "interval_value"
+    label = lane.label_of(value) if value else ""
     of_value, words = cache(partial(_value_mark, label=label)), _picker(lane.flags)
     combined = cache(partial(_mark, lane))
     if value is None:
@@ -280,19 +279,15 @@ def _mark(lane: Lane, value: Mark, words: tuple[str, ...]) -> Mark:
     """The flag decides, never the value. Of several the worst counts."""
     flags, doubts = [], []
     for column, word in zip(lane.flags, words, strict=True):
-        is_for_the_day = column in lane.day_flags
+        is_for_the_day, label = column in lane.day_flags, lane.label_of(column)
         flag = flag_of(word) if column.role == "interval_flag" and word not in column.unsure else None
         if column.role == "interval_substitute":
             flag = None if word.casefold() in _SAYS_NO else "M"
         elif word in column.counts and not flag:
-            doubts.append(_unknown(word, column.label, "read"))
+            doubts.append(_unknown(word, label, "read"))
         elif not flag and column.flags_all and not is_for_the_day:
-            doubts.append(
-                Notice(
-                    code="unknown_flag",
-                    message=f"Some values have no flag in {column.label!r}, though others have. They count as read.",
-                )
-            )
+            message = f"Some values have no flag in {label!r}, though others have. They count as read."
+            doubts.append(Notice(code="unknown_flag", message=message))
         # A day's flag does not speak for a cell that is blank or has its own.
         if flag and (value is ACTUAL or not is_for_the_day):
             flags.append(flag)

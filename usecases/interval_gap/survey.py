@@ -9,12 +9,13 @@ from kitcore.types import Document, DocumentError, Origin
 
 from . import columns, tables
 from .builder import Build, code_in
-from .cells import flag_of
+from .cells import flag_of, reading
 from .export import Export
 from .plan import Plan
 from .schema import Rules
 
 _MOST_WORDS, _MOST_DAYS = 20, 2000
+_FLAGS = "They are flags. For each ?, put A (actual), E (estimated), M (missing), Q (quarantined) or F (final)"
 _LENGTHS = [Choice(f"Intervals are {n} minutes", {"constants": {"interval_minutes": str(n)}}) for n in (15, 30, 60)]
 _ZONE = [Choice("The days are those of a zone, such as", {"timezone": "Europe/London"})]
 _ORDERS = [Choice("The day comes first", {"date_order": "dmy"}), Choice("The month comes first", {"date_order": "mdy"})]
@@ -66,19 +67,25 @@ def _columns(plan: Plan, values_before: int) -> Iterator[Column]:
 
 
 def _unknown_words(plan: Plan) -> Iterator[Finding]:
-    for column in dict.fromkeys(column for lane in plan.lanes for column in lane.flags):
+    unknown: dict[str, list[str]] = {}
+    for label, column in dict.fromkeys((lane.label_of(each), each) for lane in plan.lanes for each in lane.flags):
         is_unread = column.role == columns.STATUSES
-        words = [word for word in column.counts if is_unread or word in column.unsure or not flag_of(word)]
-        words = [word for word in words if len(word) <= 40 and Secrets().mask(word) == word][:_MOST_WORDS]
-        if words and column.role != "interval_substitute":
-            meaning = (
-                "They are flags. For each ?, put A (actual), E (estimated), M (missing), Q (quarantined) or F (final)"
-            )
-            choices = [
-                Choice(meaning, {"translate": {column.label: dict.fromkeys(words, "?")}}),
-                Choice("It has no bearing on the answer", {"ignore_columns": [column.label]}),
-            ]
-            yield Finding("unknown_flag", f"{column.label!r} has words that are not known flags.", choices=choices)
+        for word in column.counts if column.role != "interval_substitute" else ():
+            if is_unread or word in column.unsure or not flag_of(word):
+                unknown.setdefault(label, []).append(word)
+    for label, column in ((lane.label_of(lane.value), lane.value) for lane in plan.lanes if lane.value):
+        for text in column.counts:
+            has_value, word = reading(text)
+            if word and not has_value and not flag_of(word):
+                unknown.setdefault(label, []).append(text)
+    for label, words in unknown.items():
+        shown = [word for word in dict.fromkeys(words) if len(word) <= 40 and Secrets().mask(word) == word][
+            :_MOST_WORDS
+        ]
+        choices = [Choice(_FLAGS, {"translate": {label: dict.fromkeys(shown, "?")}})]
+        if any(each.label == label and each.role != "interval_value" for each in plan.columns.all):
+            choices.append(Choice("It has no bearing on the answer", {"ignore_columns": [label]}))
+        yield Finding("unknown_flag", f"{label!r} has words that are not known flags.", choices=choices)
 
 
 def _doubts(export: Export, build: Build) -> Iterator[Finding]:

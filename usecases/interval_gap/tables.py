@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from kitcore.layout import Fields
 from kitcore.privacy import collect
-from kitcore.types import Document, DocumentError, Notice, explain, key, unread_content
+from kitcore.types import Document, DocumentError, Doubt, Notice, explain, key, unread_content
 
 from .blocks import FEWEST_SLOTS, Block, Row, slots_of
 from .builder import Build, code_in
@@ -108,6 +108,7 @@ class _Records:
         self._asides: dict[str, list[_Aside]] = {}
         self._warnings: list[Notice] = []
         self._gather_asides()
+        self._misnamed = list(_misnamed(export))
 
     def _gather_asides(self) -> None:
         """Tables of reasons, or of what is on file for each meter."""
@@ -155,7 +156,7 @@ class _Records:
         entries = [] if is_absent else self._entries(reads, count, asides)
         fields.settled["reasons"] = reasons_of(entries, count.day.minutes(), fields) if entries else ()
         self._weigh_guesses(count, name)
-        fields.doubts += count.doubts
+        fields.doubts += [*count.doubts, *self._misnamed]
         fields.doubts += unread_content(_marks(reads))
         fields.warnings += [*self._warnings, *channel.series.warnings, *count.warnings]
         if is_absent:
@@ -230,6 +231,17 @@ class _Records:
         turnable = [index for index, doubt in enumerate(count.doubts) if doubt.otherwise]
         for index in turnable[1:]:
             count.doubts[index] = count.doubts[index].model_copy(update={"otherwise": None})
+
+
+def _misnamed(export: Export) -> Iterator[Doubt]:
+    """A column that the rulebook names may have been renamed, and so have gone unread."""
+    found = {key(column.label) for plan in export.plans for column in plan.columns.all}
+    stated = {name for block in export.plan_of for name in block.above.fields}
+    for name, label in export.rules.columns.items():
+        if label and key(label) not in found and name not in stated and LAYOUT.columns.claims(name):
+            yield Doubt(
+                code="unread_column", reason=f"There is no column {label!r}, which the rulebook gives for {name}."
+            )
 
 
 def _marks(reads: list[Read]) -> list[str]:
