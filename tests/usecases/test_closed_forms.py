@@ -75,6 +75,8 @@ def test_added_words_never_leave_it_ok_unread(name, turn, before, after, form):
                 "Producer denies that delivery occurred on 2025-06-01",
                 "If delivery had occurred on 2025-06-01 the clock would be running",
                 "The manuscript was delivered on 2025-06-01",
+                "Producer denies that delivery\noccurred on 2025-06-01",
+                "Allegedly, occurred 2025-06-01",
                 "delivery (contested)\noccurred: 2025-06-01",
                 "delivery\nwaived by both sides",
             )
@@ -85,6 +87,9 @@ def test_added_words_never_leave_it_ok_unread(name, turn, before, after, form):
         (promise(log="  2026-05-30  New terms: nobody agreed to them"), "unclear_log"),
         (promise(log="  2026-05-30  Instalment plan agreed with the customer, signed"), "unclear_log"),
         (promise(log="  2026-05-30  RENEGOTIATED\n      and torn up the same day"), "unclear_log"),
+        (promise(log="  2026-05-30  RENEGOTIATED\n  Torn up the same day."), "unclear_log"),
+        (promise(log="  Instalment plan agreed with the customer, signed"), "unclear_log"),
+        (account("Hold credits 1 and 2."), "unknown_credit"),
         (promise(log="  2026-05-29  RENEGOTIATED\n  2026-05-30  Their board threw it out"), "unclear_log"),
     ],
 )

@@ -198,7 +198,13 @@ async def test_a_note_in_each_credits_row(columns, cells, values):
     [
         *("CR-01 and 2", "CR-01, 2 and 3", "CR-01 plus #2", "CR-01 to 3", "CR-01 up to and including CR-03"),
         *("CR-01..CR-03", "what is between CR-01 and CR-03", "the ones from CR-01 to CR-03", "CR-01 onwards"),
-        *("CR-01 and the other two", "CR-01 and all remaining credits"),
+        *(
+            "CR-01 and two",
+            "CR-01 - 2",
+            "CR-01 & all others",
+            "CR-01 and the other two",
+            "CR-01 and all remaining credits",
+        ),
     ],
 )
 async def test_credits_that_code_cannot_list_are_not_released_unread(named):

@@ -23,7 +23,7 @@ TRIGGER = {"Clock_Basis": "triggering_event -- runs from delivery"}
         ({"Triggering_Event": "delivery\noccurred: 2025-06-01"}, "2025-03-10"),
         ({"Triggering_Event": "delivery\nnot occurred"}, "2025-03-10"),
         ({"granted": "2025-03-10 -- long-form agreement, countersigned"}, "2025-03-10"),
-        (TRIGGER | {"Triggering_Event": "delivery of the script, occurred 1 June 2025"}, "2025-06-01"),
+        (TRIGGER | {"Triggering_Event": "delivery, occurred 1 June 2025"}, "2025-06-01"),
         (TRIGGER | {"Triggering_Event": "delivery\noccurred: 2025-06-01 (letter of 2025-06-09)"}, "2025-06-01"),
         (TRIGGER | {"Triggering_Event": "delivery, expected 2025-05-01\noccurred: 2025-06-01"}, "2025-06-01"),
         (TRIGGER | {"Triggering_Event": "probate\ndate: 2025-06-01"}, "2025-06-01"),

@@ -15,7 +15,7 @@ _MONEY = r"(?:credit|refund|payout|payment|disbursement|line|balance)"
 # Credits that are spoken of together, which code cannot list. What is said of them is for a reader or a person.
 _UNLISTED = re.compile(
     rf"\b(?:(?:all|both|any|no|other|remaining|further)(?: \w+){{0,3}} {_MONEY}s|(?:every|each)(?: \w+)? {_MONEY}"
-    rf"|(?:other|second|third|last|next|remaining) (?:credit|ones?|two)|everything|the (?:rest|others|lot)"
+    rf"|(?:other|second|third|last|next|remaining) (?:credit|ones?|two)|everything|others|the (?:rest|lot)"
     r"|(?:whole|entire) account|all of them|onwards?|etc|et seq|and (?:up|above|following|all))\b",
     re.IGNORECASE,
 )
@@ -23,8 +23,11 @@ _UNLISTED = re.compile(
 _GENERAL = re.compile(rf"\b(?:nothing|anything|{_MONEY}s|(?<!on )(?:the|this|her|his) account)\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[.;!?])\s+")
 _LISTED = re.compile(r"[,/&+ ]*(?:and|or|nor|plus)? *")
+_SPELLED = {word: number for number, word in enumerate("two three four five six seven eight nine ten".split(), 2)}
+_BY_NUMBER = re.compile(rf"\bcredits? (?:numbers? |#)?(?:\d{{1,3}}|one|{'|'.join(_SPELLED)})\b{NOT_A_FIGURE}", re.I)
 _LOOSE_NUMBER = re.compile(
-    rf"(?:[,&/+#]|\b(?:and|or|plus|to|through|thru|also|number|no\.?|credit|for)) *(\d{{1,6}})\b{NOT_A_FIGURE}",
+    r"(?:[,&/+#]| -|\b(?:and|or|plus|to|through|thru|also|number|no\.?|credits?|for)) *"
+    rf"(\d{{1,6}}|{'|'.join(_SPELLED)})\b{NOT_A_FIGURE}",
     re.IGNORECASE,
 )
 
@@ -46,7 +49,7 @@ class Counted(NamedTuple):
     # By its note's id, the text that may be about any credit.
     strays: dict[str, str]
     reaches: list[Reach]
-    # The ids of those that name a credit that is not on the account.
+    # The ids of those that name a credit in a way that fits none on the account.
     unknown: list[str]
 
 
@@ -64,7 +67,8 @@ def counted(record: Account) -> Counted:
         for ref in named:
             found.about[ref].append(note)
         # A range may pass over numbers that no credit has.
-        if any(mention.name not in refs and not mention.is_inner for mention in said):
+        is_mistyped = any(mention.name not in refs and not mention.is_inner for mention in said)
+        if is_mistyped or (not said and _BY_NUMBER.search(note.text)):
             found.unknown.append(note.id)
         unnamed = [ref for ref in open_refs if ref not in named]
         if not named:
@@ -94,7 +98,7 @@ def _possible_numbers(text: str, said: Sequence[Mention]) -> list[range]:
     """Bare numbers that may be credits', and those between two references that may be the ends of a range."""
     taken = [(mention.start, mention.end) for mention in said] + [written.span for written in written_dates(text)]
     loose = [
-        Mention(f"n{match[1]}", *match.span(1))
+        Mention(f"n{_SPELLED.get(match[1].casefold(), match[1])}", *match.span(1))
         for match in _LOOSE_NUMBER.finditer(text)
         if not any(start <= match.start(1) < end for start, end in taken)
     ]

@@ -102,7 +102,7 @@ def _unplaced(notes: Counted, labels: Labels) -> Iterator[tuple[str, Doubt]]:
             reason = f"{note_id} stops or redirects a payout that it does not name."
             yield note_id, Doubt(field="lines", code="unattributed_stop", reason=reason)
     for note_id in notes.unknown:
-        reason = f"{note_id} names a credit that is not on the account: a mistyped reference?"
+        reason = f"{note_id} names a credit by no reference that is on the account: a mistyped one?"
         yield note_id, Doubt(field="lines", code="unknown_credit", reason=reason)
 
 

@@ -4,7 +4,7 @@ import re
 from datetime import date
 from typing import NamedTuple
 
-from kitcore.layout import ITEM, Fields, Value, find_dates, read_value
+from kitcore.layout import ITEM, Fields, Value, find_dates, read_value, words_in
 from kitcore.types import DocumentError
 
 from . import terms
@@ -23,6 +23,7 @@ _PENDING = re.compile(
     r"(?:status: |occurred: )?(?:(?:has )?not(?: yet)?(?: occurred| met| satisfied)?"
     rf"|(?:still )?pending|awaited|outstanding|expected|open|unmet|tb[acd]|n|no|false|0)(?: as (?:of|at) {_DATE})?"
 )
+_RUNS_ON = re.compile(r"\b(?:occurred|happened|met|satisfied|completed?|done)(?: on)? (?!as )\w", re.IGNORECASE)
 _EXPECTED = re.compile(rf"(?:expected|due)(?: on| by)? {_DATE}")
 _ONGOING = re.compile(r"\b(?:ongoing|continuing|to date|present|open|onwards?)\b", re.IGNORECASE)
 # What a suspension may have beside its dates and the words of its cause.
@@ -98,7 +99,8 @@ def settle_trigger(fields: Fields) -> None:
         unwrapped = _WRAP.sub(r"\1 ", text.replace("_", " "))
         for index, phrase in enumerate(_cut(_without_dates(fields, name, unwrapped), _PHRASE_END)):
             kind = _kind(phrase, is_cell=text is not event)
-            is_its_name = text is event and index == 0 and not phrase.dates
+            # With no colon after "occurred", what comes before may be the start of a sentence that denies it.
+            is_its_name = text is event and index == 0 and not phrase.dates and not _RUNS_ON.search(unwrapped)
             if kind or not is_its_name:
                 said[kind].append(phrase)
     if said["occurred"] and said["pending"]:
@@ -134,8 +136,9 @@ def _kind(phrase: _Phrase, is_cell: bool) -> str:
 
 def _is_harmless(fields: Fields, phrase: _Phrase, has_occurred: bool) -> bool:
     is_a_source = has_occurred and phrase.words != _DATE and fields.spelling.knows(phrase.words, terms.SOURCES)
-    is_plain = not phrase.dates and fields.spelling.knows(phrase.words)
-    return is_a_source or is_plain or bool(_EXPECTED.fullmatch(phrase.words.casefold()))
+    # The basis may name the event too.
+    is_its_name = not phrase.dates and fields.spelling.knows(phrase.words, words_in(fields.text("clock_basis")))
+    return is_a_source or is_its_name or bool(_EXPECTED.fullmatch(phrase.words.casefold()))
 
 
 def _turned_trigger(has_occurred: bool, dates: list[date]) -> dict[str, str | None] | None:

@@ -19,6 +19,7 @@ _ROUTINE = _CODES | frozenset(
 _NO_NEW_TERMS = re.compile(r"not renegotiated|renegotiation (?:requested|pending|rejected|refused|declined)")
 _PLAIN = Spelling()
 _ENTRY_WITH_NO_DATE = re.compile(r"\W*(?:[A-Z]{4,}(?:  |\t|$)|\d\d?[-/.]\d)")
+_OF_TERMS = re.compile(r"\b(?:terms|plan|install?ments?)\b", re.IGNORECASE)
 
 
 def logged_entry(fields: Fields, text: Value, when: date | datetime | None, new_terms: bool | None) -> Fields:
@@ -33,14 +34,15 @@ def logged(lines: Iterable[str], spelling: Spelling) -> Iterator[tuple[str, date
     for line in (*lines, ""):
         found, _ = next(find_dates(line, spelling), (None, None))
         opens = bool(found or _ENTRY_WITH_NO_DATE.match(line)) and not line.rstrip().endswith(":")
-        wraps = line.lstrip()[:1].islower() or _indent(line) > _indent(entry)
+        wraps = line.lstrip()[:1].islower() or _indent(line) >= max(_indent(entry), 1)
         if entry and line.strip() and wraps and not opens:
             entry += f" {line.strip()}"
             continue
         if entry:
             yield entry.strip(), day
-        entry = line if opens else ""
-        if opens and (found or line.lstrip()[:1].isdigit()):
+        is_loose = not opens and bool(_OF_TERMS.search(line))
+        entry = line if opens or is_loose else ""
+        if is_loose or (opens and (found or line.lstrip()[:1].isdigit())):
             day = found if isinstance(found, date) else None
 
 
