@@ -63,7 +63,7 @@ def test_opening_the_board_with_other_settings_leaves_what_the_scheduled_read_st
 
 
 def test_a_late_payment_can_be_ruled_out_and_the_ruling_undone(board):
-    client, url = board(sample("option_clock", "OPT-103.txt")), OPTION.replace("101", "103")
+    client, url = board(sample("option_clock", "OPT-103.txt"), model="embedded"), OPTION.replace("101", "103")
     assert "It goes the other way" in client.get(url).text
     assert "check: review → ok" in press(client, url, 'name="doubt"', way="1").text
     assert "Nothing is waiting" in client.get("/review").text
