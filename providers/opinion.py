@@ -35,6 +35,12 @@ class Opinion(NamedTuple):
         chances = [(label, each * scale) for label, each in zip(labels, odds, strict=True)]
         return cls(sorted(chances, key=lambda pair: -pair[1]), strange)
 
+    def is_sure(self, question: Question[Any], certainty: float) -> bool:
+        if self.strange or not self.chances:
+            return False
+        label, chance = self.chances[0]
+        return 1 - chance <= doubt_allowed(question, label, certainty)
+
     def reading(self, question: Question[Any], certainty: float = CERTAINTY) -> Reading:
         if not self.chances:
             return Reading(sure=False)
@@ -42,10 +48,10 @@ class Opinion(NamedTuple):
         if self.strange:
             return Reading(label=label, sure=False)
         confidence = math.floor(1000 * chance) / 1000
-        allowed = doubt_allowed(question, label, certainty)
-        if 1 - chance <= allowed:
+        if self.is_sure(question, certainty):
             return Reading(label=label, confidence=confidence)
-        return Reading(label=label, sure=False, confidence=confidence, candidates=self._likeliest(1 - allowed / 2))
+        candidates = self._likeliest(1 - doubt_allowed(question, label, certainty) / 2)
+        return Reading(label=label, sure=False, confidence=confidence, candidates=candidates)
 
     def possible(self) -> tuple[str, ...]:
         """The labels that a second opinion does not rule out. None at all means that it has no opinion."""

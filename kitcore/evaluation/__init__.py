@@ -8,30 +8,28 @@ _report     what comes back
 
 from .._calibration import Calibration
 from ._audits import Audits, audits
-from ._certify import Point, certified, trials_needed
-from ._evaluate import Graded, evaluate, grade, point_of
+from ._certify import CERTAINTIES, Point, certified, trials_needed
+from ._evaluate import evaluate
 from ._gold import GOLD, Difference, Gold, paired, parse_gold, read_gold, wrong_fields
 from ._rates import Rate
 from ._report import Evaluation, Mistake
 
 __all__ = [
+    "CERTAINTIES",
     "GOLD",
     "Audits",
     "Calibration",
     "Difference",
     "Evaluation",
     "Gold",
-    "Graded",
     "Mistake",
     "Point",
     "Rate",
     "audits",
     "certified",
     "evaluate",
-    "grade",
     "paired",
     "parse_gold",
-    "point_of",
     "read_gold",
     "trials_needed",
     "wrong_fields",

@@ -58,7 +58,7 @@ class Driver:
         _send_by_value(options.get("schema"))
         self._concurrency = options.get("concurrency") or DEFAULT_CONCURRENCY
         # This process's own Kit writes the trace and hands results over. It calls no model.
-        self._kit = Kit(**self._options | {"model": _Idle(), "examples": None})
+        self._kit = Kit(**self._options | {"model": _Idle(), "examples": None, "calibration": None})
         self._seats: list[dict[str, Batcher[Any, Any]]] = []
         self._tasks: set[asyncio.Task[Any]] = set()
         self._kept: list[object] = []

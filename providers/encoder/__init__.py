@@ -6,11 +6,13 @@ tuned        the weights that this project trained; `tune` trains them
 kernel       the head for any other question, fitted on the pretrained vectors
 """
 
+from importlib.util import find_spec
+
 from kitcore.types import ConfigError
 
-try:
-    from .reader import EncoderReader
-except ModuleNotFoundError as error:
-    raise ConfigError(f'model="encoder" needs {error.name}. Install kitcore with its `encoder` extra.') from None
+if not all(map(find_spec, ("huggingface_hub", "onnx", "onnxruntime", "tokenizers"))):
+    raise ConfigError('model="encoder" needs more packages. Install kitcore with its `encoder` extra.')
+
+from .reader import EncoderReader
 
 __all__ = ["EncoderReader"]

@@ -33,7 +33,7 @@ def train(files: Pretrained, taught: Sequence[Lessons]) -> None:
         for example in question.labelled:
             answers.setdefault(marked(question, example), {})[key] = labels.index(example.label)
     rows = [Row(tokenizer.encode(text).ids, each) for text, each in answers.items()]
-    *_, (changes, heads) = tune(files.graph(), rows, sizes, print)
+    changes, heads = tune(files.graph(), rows, sizes, print)
     unblended = {key: tuned.Head(head[:-1], head[-1], 0) for key, head in heads.items()}
     tuned.save(tuned.FILE, files.digest, changes, unblended)
 

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 import onnx
-import onnxruntime
 from numpy.typing import NDArray
 from onnx.numpy_helper import from_array, to_array
 from tokenizers import Tokenizer
@@ -84,6 +83,10 @@ class Transformer:
     """`changes` are added to the weights of the same names."""
 
     def __init__(self, files: Pretrained, changes: Mapping[str, Vectors] | None = None) -> None:
+        # ONNX Runtime reports its use to its makers unless this is set before it is loaded.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
         graph = files.graph()
         for weight in graph.graph.initializer:
             if changes and weight.name in changes:

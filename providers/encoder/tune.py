@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,8 +16,10 @@ from torch.nn import functional
 
 LAYERS, FROZEN_LAYERS, ATTENTION_HEADS, WIDTH = 6, 2, 12, 384
 # The share of the examples in each pass. After the first, most are the ones that it got least right.
-PASSES = (1.0, 0.45, 0.35, 0.25)
+PASSES = (1.0, 0.45, 0.35)
 HARDEST = 0.6
+# The rates fall in a line that would reach zero after this many times the examples.
+SCHEDULE = 2.05
 # A chunk's texts have one length, so that nothing is padded.
 CHUNK, CHUNKS_IN_A_STEP = 8, 4
 LAYER_RATE, HEAD_RATE, WARM_UP = 2.5e-4, 2e-3, 0.05
@@ -99,15 +101,15 @@ class Network:
 
 def tune(
     model: onnx.ModelProto, rows: Sequence[Row], sizes: Mapping[str, int], tell: Callable[[str], None]
-) -> Iterator[tuple[Arrays, Arrays]]:
-    """After each pass: the changes to the model's weights, and each head's weights with its bias as a last row."""
+) -> tuple[Arrays, Arrays]:
+    """The changes to the model's weights, and each head's weights with its bias as a last row."""
     rng = random.Random(0)
     network = Network(model)
     heads = {name: torch.zeros(WIDTH + 1, size, requires_grad=True) for name, size in sizes.items()}
     rates = (LAYER_RATE, HEAD_RATE)
     groups = [{"params": list(network.tuned.values())}, {"params": list(heads.values())}]
     optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
-    done, planned = 0, sum(PASSES) * len(rows)
+    done, planned = 0, SCHEDULE * len(rows)
     for share in PASSES:
         for step, chunks in enumerate(_steps(_chosen(rows, share, rng), rng)):
             batch = [row for chunk in chunks for row in chunk]
@@ -120,8 +122,8 @@ def tune(
             optimizer.step()
             optimizer.zero_grad()
             if step % 100 == 0:
-                tell(f"{progress:.0%} tuned; loss {np.mean([row.loss for row in batch]):.2f}")
-        yield network.changes(), {name: head.detach().numpy() for name, head in heads.items()}
+                tell(f"{done / len(rows) / sum(PASSES):.0%} tuned; loss {np.mean([row.loss for row in batch]):.2f}")
+    return network.changes(), {name: head.detach().numpy() for name, head in heads.items()}
 
 
 def _loss(pooled: torch.Tensor, batch: Sequence[Row], heads: Mapping[str, torch.Tensor]) -> torch.Tensor:

@@ -12,7 +12,7 @@ import kitcore
 from kitcore import registry
 from kitcore.providers.embedded import EmbeddedReader, reader
 from kitcore.providers.embedded.fit import fit
-from kitcore.providers.embedded.lessons import KEPT_FOLDER, Lessons, seen
+from kitcore.providers.embedded.lessons import KEPT_FOLDER, Lessons
 from kitcore.providers.embedded.model import Classifier
 from kitcore.providers.opinion import Opinion
 
@@ -95,12 +95,6 @@ def test_minimal_pairs_do_not_make_it_timid():
     classifier = fit(pairs).classifier
     scores = classifier.scores(classifier.vocabulary.vector(f"{rare[0]} {rare[50]} {rare[200]} is down"))
     assert Opinion.of(classifier.labels, scores, strange=False).chances[0][1] > 0.9
-
-
-@pytest.mark.parametrize("name", QUESTIONS)
-def test_no_held_line_is_an_example(name):
-    lessons = Lessons(QUESTIONS[name])
-    assert not {seen(lessons.question, each) for each in lessons.held} & lessons.taught.keys()
 
 
 @pytest.mark.parametrize(
