@@ -8,10 +8,11 @@ from typing import Any
 import kitcore
 from corpora.bank import Bank
 from corpora.interval_gap import MeterDay, meter_days, snapshots
+from kitcore.evaluation import Rate
 
 from .arms import Oracle, Setup, reader
 from .corpus import bundled
-from .scoring import Rate, Row, rows
+from .scoring import Row, rows
 
 _RUNGS = ("NONE", "REMINDER", "COLLECTOR_CALL", "ACCOUNT_MANAGER", "CREDIT_HOLD_REVIEW")
 # Hours between runs, the runs that are skipped (the first is 0), and whether to chase on first sight.

@@ -7,25 +7,24 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field
 
 import corpora
 import kitcore
+from kitcore import evaluation
 
 from . import banking77
 
 ROOT = Path(__file__).resolve().parent.parent
 
 
-class Gold(BaseModel):
-    """A line of `gold.jsonl`. Only the keys that `answer` has are graded."""
+class Gold(evaluation.Gold):
+    """A line of `gold.jsonl`, with what a bundled corpus adds."""
 
-    file: str
-    answer: dict[str, Any] = Field(min_length=1)
-    id: str | None = None
-    tags: list[str] = []
-    readings: list[dict[str, Any]] = []
-    facts: dict[str, Any] = {}
+    answer: dict[str, Any]
+    tags: list[str] = Field(default=[])
+    readings: list[dict[str, Any]] = Field(default=[])
+    facts: dict[str, Any] = Field(default={})
 
 
 @dataclass(frozen=True)
@@ -84,34 +83,21 @@ class Corpus:
         return self.only(name for name, gold in self.gold.items() if gold.file in files)
 
     def match(self, results: Iterable[kitcore.Result]) -> dict[str, kitcore.Result]:
-        """Each gold line's result. In a file of many records they are paired by id, or else in order."""
-        by_source = {str(self.source(file)) if file not in self.texts else file: file for file in self.files}
-        waiting: dict[str, list[kitcore.Result]] = {file: [] for file in self.files}
+        """Each gold line's result."""
+        files = {file if file in self.texts else str(self.source(file)): file for file in self.files}
+        by_file: dict[str, list[kitcore.Result]] = {}
         for result in sorted(results, key=lambda result: (len(result.source), result.source)):
-            source = result.source if result.source in by_source else result.source.rpartition("#")[0]
-            waiting[by_source[source]].append(result)
-        found = {}
-        for name, gold in self.gold.items():
-            rest = waiting[gold.file]
-            fits = (i for i, result in enumerate(rest) if gold.id in (None, result.id) or result.source in by_source)
-            if (index := next(fits, None)) is not None:
-                found[name] = rest.pop(index)
-        return found
+            source = result.source if result.source in files else result.source.rpartition("#")[0]
+            by_file.setdefault(files[source], []).append(result)
+        found = evaluation.paired(list(self.gold.values()), by_file)
+        return {name: result for name, result in zip(self.gold, found, strict=True) if result}
 
 
 def digest(parts: Iterable[bytes]) -> str:
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()[:16]
 
 
-def _gold(text: str, where: object) -> dict[str, Gold]:
-    lines = []
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            lines += [Gold.model_validate_json(line)] if line.strip() else []
-        except ValidationError:
-            raise kitcore.ConfigError(f'{where}, line {number}: expected {{"file": ..., "answer": {{...}}}}') from None
-    if not lines:
-        raise kitcore.ConfigError(f"{where} is empty.")
+def _named(lines: Sequence[Gold]) -> dict[str, Gold]:
     total, seen = Counter(gold.file for gold in lines), Counter[str]()
     named = {}
     for gold in lines:
@@ -121,11 +107,7 @@ def _gold(text: str, where: object) -> dict[str, Gold]:
 
 
 def _on_disk(folder: Path, usecase: kitcore.UseCase[Any, Any] | None) -> Corpus:
-    path = folder / corpora.GOLD
-    corpus = Corpus(usecase, _gold(path.read_text("utf-8-sig", "replace"), path), folder)
-    if missing := [file for file in corpus.files if not (folder / file).is_file()]:
-        raise kitcore.ConfigError(f"{path} names {missing[0]}, which is not in that folder.")
-    return corpus
+    return Corpus(usecase, _named(evaluation.read_gold(folder, Gold)), folder)
 
 
 def bundled(name: str, bank: str = "main") -> Corpus:
@@ -134,7 +116,8 @@ def bundled(name: str, bank: str = "main") -> Corpus:
     if bank == "main":
         return _on_disk(ROOT / "corpora" / "data" / name, kitcore.load_usecase(name))
     texts = corpora.build(name, bank)
-    return Corpus(kitcore.load_usecase(name), _gold(texts.pop(corpora.GOLD), name), texts=texts)
+    gold = evaluation.parse_gold(texts.pop(corpora.GOLD), name, Gold)
+    return Corpus(kitcore.load_usecase(name), _named(gold), texts=texts)
 
 
 def _banking77(folder: Path) -> Corpus:
@@ -148,19 +131,7 @@ async def own(folder: Path, usecases: Sequence[str]) -> list[Corpus]:
     """A folder with a `gold.jsonl`, or one whose subfolders have, split by use case."""
     if list(usecases) == [banking77.NAME]:
         return [_banking77(folder)]
-    if (folder / corpora.GOLD).is_file():
-        whole = _on_disk(folder, None)
-    elif parts := [_on_disk(path.parent, None) for path in sorted(folder.glob(f"*/{corpora.GOLD}"))]:
-        gold = {
-            f"{part.folder.name}/{name}": line.model_copy(update={"file": f"{part.folder.name}/{line.file}"})
-            for part in parts
-            for name, line in part.gold.items()
-        }
-        whole = Corpus(None, gold, folder)
-    else:
-        raise kitcore.ConfigError(
-            f'{folder} has no gold.jsonl. Give it a line a record: {{"file": ..., "answer": {{}}}}'
-        )
+    whole = _on_disk(folder, None)
     chosen = {usecase.name: usecase for usecase in map(kitcore.load_usecase, usecases)}
     if len(chosen) == 1:
         return [replace(whole, usecase=next(iter(chosen.values())))]

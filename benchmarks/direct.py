@@ -16,7 +16,7 @@ import kitcore
 
 from .arms import Outcome, Setup, in_doubt, parsed
 from .corpus import Corpus
-from .scoring import differences
+from .scoring import differences, graded_part
 
 
 class OptionClock(BaseModel):
@@ -183,6 +183,6 @@ async def stateless(corpus: Corpus, setup: Setup) -> dict[str, Outcome]:
 def _rechecked(answer: dict[str, Any], checked: kitcore.Result) -> Outcome:
     assert checked.answer is not None
     unsettled = [doubt.field for doubt in checked.review]
-    clashes = differences(checked.answer.model_dump(mode="json"), answer)
+    clashes = differences(graded_part(checked.answer.model_dump(mode="json"), answer), answer)
     review = [path for path in clashes if not in_doubt(path, unsettled)]
     return Outcome(answer, "review" if review else "ok", review)

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from kitcore.evaluation import Rate
+
 from .arms import in_doubt
-from .scoring import Rate, Row
+from .scoring import Row
 
 Figures = Iterator[tuple[str, Rate]]
 # The figure that stands for a use case wherever there is room for only one.

@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import kitcore
+from kitcore.evaluation import Rate
 
 from .arms import Arm, Oracle, Setup, parsed, reader
 from .corpus import Corpus
-from .scoring import Rate, Row, rows
+from .scoring import Row, rows
 
 # Each speaks to the software and states no fact about the case, so the right answer stays as it was.
 FRAMINGS = {

@@ -7,43 +7,36 @@ from pydantic_core import to_json
 
 import kitcore
 
-from . import cadence, records
+from . import cadence, records, week
 from .corpus import ROOT
 from .floors import FLOORS
-from .records import Run, Settings
+from .records import Part, Run, Settings
 from .runner import corpora_of, make
 
 MODEL = "ollama_chat/smollm2-1.7b-instruct"
 _SMALL = Settings(models=(MODEL,), profile="small", tape="results/tapes/smollm2-small.jsonl")
-_DIRECT = Settings(arm="direct", models=(MODEL,), profile="default", limit=2, tape="results/tapes/smollm2-direct.jsonl")
+LOCAL = ("embedded", "encoder")
 PLAN = {
     **{f"floor-{name}": Settings(arm=name) for name in FLOORS},
-    # The other floors read no prose, so its phrasing cannot move them.
-    **{
-        f"floor-{name}-unseen": Settings(arm=name, probe="unseen") for name in ("one-snapshot", "word-list", "keywords")
-    },
-    "embedded": Settings(models=("embedded",)),
-    "embedded-unseen": Settings(models=("embedded",), probe="unseen"),
+    "floor-keywords-fresh": Settings(arm="keywords", probe="fresh"),
+    **{name: Settings(models=(name,)) for name in LOCAL},
+    **{f"{name}-fresh": Settings(models=(name,), probe="fresh") for name in LOCAL},
     "embedded-injection": Settings(models=("embedded",), probe="injection"),
     "smollm2-small": _SMALL,
     "smollm2-default": Settings(models=(MODEL,), profile="default", tape="results/tapes/smollm2-default.jsonl"),
     "smollm2-cascade": _SMALL.model_copy(update={"models": ("embedded", MODEL)}),
-    "smollm2-injection": _SMALL.model_copy(update={"probe": "injection", "limit": 2}),
-    "smollm2-direct": _DIRECT,
-    "smollm2-stateless": _DIRECT.model_copy(update={"arm": "stateless"}),
 }
 Say = Callable[[str], object]
+
+
+def _timeless(part: Part | None) -> dict[str, object]:
+    return part.model_dump(exclude={"usage": {"p50_ms", "p95_ms"}, "stages": True}) if part else {}
 
 
 def _drift(old: Run, new: Run) -> Iterator[str]:
     """What differs between two makings of a run, apart from the time that they took."""
     for usecase in {**old.record.usecases, **new.record.usecases}:
-        before, after = (
-            part.model_dump(exclude={"usage": {"p50_ms", "p95_ms"}})
-            if (part := run.record.usecases.get(usecase))
-            else {}
-            for run in (old, new)
-        )
+        before, after = (_timeless(run.record.usecases.get(usecase)) for run in (old, new))
         yield from (f"{usecase} {key}" for key in {**before, **after} if before.get(key) != after.get(key))
     if old.rows != new.rows:
         yield "documents"
@@ -74,20 +67,30 @@ async def _cadence() -> bytes:
     return to_json({"v": 1} | await cadence.probe(), indent=1) + b"\n"
 
 
+async def _week() -> bytes:
+    return to_json({"v": 1, "readers": {name: await week.figures(name) for name in LOCAL}}, indent=1) + b"\n"
+
+
+# Figures that are no run's, by the name of their file.
+_PROBES = {"cadence": _cadence, "week": _week}
+
+
 async def rebuild(results: Path, names: list[str], say: Say) -> None:
     """Writes the records that are new or have changed."""
     known = records.recorded(results)
     plan = {name: record.settings for name, record in known.items()} | PLAN
-    if unknown := [name for name in names if name not in plan]:
+    unknown = [name for name in names if name not in plan and name not in _PROBES]
+    if unknown:
         raise kitcore.ConfigError(f"No run is named {unknown[0]}. The runs are: {', '.join(plan)}.")
-    for name in names or plan:
+    for name in names or [*plan, *_PROBES]:
+        if name in _PROBES:
+            (results / f"{name}.json").write_bytes(await _PROBES[name]())
+            continue
         run = await _again(name, plan[name], say)
         if run and run.record.usecases:
             old = records.load(name, results) if name in known else None
             if old is None or old.record.settings != run.record.settings or any(_drift(old, run)):
                 say(f"{name}: wrote {records.save(run, results)}")
-    if not names:
-        (results / "cadence.json").write_bytes(await _cadence())
 
 
 async def rescore(results: Path, names: list[str], say: Say) -> bool:
@@ -97,14 +100,17 @@ async def rescore(results: Path, names: list[str], say: Say) -> bool:
     agreed = True
     for name in names or records.recorded(results):
         old = records.load(name, results)
-        if new := await _again(name, old.record.settings, say, old):
+        new = await _again(name, old.record.settings, say, old)
+        if new:
             drift = list(_drift(old, new))
             say(f"{name}: DIFFERS in {', '.join(drift)}" if drift else f"{name}: recomputed, and the same")
             agreed &= not drift
         elif old.record.settings.tape and not old.record.settings.corpus:
             agreed = False
-    if not names and (path := results / "cadence.json").exists():
-        same = path.read_bytes() == await _cadence()
-        say("cadence: recomputed, and the same" if same else "cadence: DIFFERS")
-        agreed &= same
+    for name, probe in _PROBES.items():
+        path = results / f"{name}.json"
+        if not names and path.exists():
+            same = path.read_bytes() == await probe()
+            say(f"{name}: recomputed, and the same" if same else f"{name}: DIFFERS")
+            agreed &= same
     return agreed

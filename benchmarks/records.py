@@ -11,9 +11,11 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 import kitcore
+from kitcore.evaluation import Rate
+from kitcore.types import LOCAL_READERS
 
 from .corpus import ROOT
-from .scoring import Rate, Row
+from .scoring import Row
 
 RESULTS = ROOT / "results"
 
@@ -24,7 +26,7 @@ class Settings(BaseModel, frozen=True):
     arm: str = "reader"
     models: tuple[str, ...] = ()
     profile: str | None = None
-    probe: Literal["unseen", "injection"] | None = None
+    probe: Literal["unseen", "fresh", "injection"] | None = None
     usecases: tuple[str, ...] = ()
     corpus: str | None = None
     limit: int | None = None
@@ -32,7 +34,11 @@ class Settings(BaseModel, frozen=True):
 
     @property
     def remote(self) -> list[str]:
-        return [model for model in self.models if model not in ("embedded", "none")]
+        return [model for model in self.models if model not in LOCAL_READERS]
+
+    @property
+    def bank(self) -> str:
+        return self.probe if self.probe in ("unseen", "fresh") else "main"
 
 
 class Bill(BaseModel, frozen=True):
@@ -58,6 +64,8 @@ class Part(BaseModel):
     stale: bool = False
     figures: dict[str, Rate]
     usage: Bill
+    # Each stage's median, in milliseconds.
+    stages: dict[str, float] = {}
 
 
 class Record(BaseModel):

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.report [--check]`: the generated parts of docs/results.md, and its chart."""
+"""`python -m benchmarks.report [--check]`: the tables of docs/results.md, and the detail behind them."""
 
 import argparse
 import re
@@ -9,22 +9,27 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
+from pydantic_core import from_json
 
 import corpora
 import kitcore
+from kitcore.evaluation import Rate
 
-from . import chart, records, tables
+from . import chart, intents, records, tables
 from .compare import paired
 from .corpus import ROOT
 from .floors import FLOORS
 from .graders import ERRORS, HEADLINE
+from .published import LOCAL
 from .records import Part, Run
 from .runner import at_card, bill, grade
-from .scoring import Rate, differences
-from .targets import ALL, BANKING77, REFERENCE, REFERENCE_COST, TARGETS, Target
+from .scoring import differences
+from .targets import ALL, INTENT_LEVELS, LEVELS, REFERENCE, REFERENCE_COST, TARGETS, WEEK_LEVELS, Target
 
 PAGE = ROOT / "docs" / "results.md"
-MODELS = ("embedded", "smollm2-small", "smollm2-default", "smollm2-cascade", "smollm2-direct", "smollm2-stateless")
+DETAIL = "detail.md"
+MODELS = (*LOCAL, "smollm2-small", "smollm2-default", "smollm2-cascade")
+_OVERALL = ["Wholly right", "To review", "Wrong with `ok`"]
 _FLOORS = tuple(f"floor-{name}" for name in FLOORS)
 _BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _NOTHING = "Not recorded."
@@ -40,6 +45,59 @@ def _parts(runs: Runs, names: Sequence[str], usecase: str) -> dict[str, Part]:
     return {n: runs[n].record.usecases[usecase] for n in names if n in runs and usecase in runs[n].record.usecases}
 
 
+def _judged(rate: Rate | None, figure: str, level: float | None) -> str:
+    if rate is None or level is None:
+        return str(rate or _NOTHING)
+    return f"{rate}; aim {level}%: {'met' if Target(ALL, figure, level).met(rate) else '**not met**'}"
+
+
+def _overall(run: Run) -> list[Rate | None]:
+    return [Target(ALL, figure, 0).measured(run.record.usecases) for figure in tables.OVERALL]
+
+
+def _fresh(runs: Runs) -> str:
+    table = [["Reader", *_OVERALL]]
+    for name in (*LOCAL, "floor-keywords"):
+        if f"{name}-fresh" in runs:
+            levels = LEVELS.get(name, [None] * 3)
+            table.append([name, *map(_judged, _overall(runs[f"{name}-fresh"]), tables.OVERALL, levels)])
+    by_usecase = [["Use case", "Reader", *_OVERALL]]
+    for usecase in corpora.USECASES:
+        for name, part in _parts(runs, [f"{name}-fresh" for name in LOCAL], usecase).items():
+            rates = [tables.brief(part.figures[figure]) for figure in tables.OVERALL]
+            by_usecase.append([usecase, name.removesuffix("-fresh"), *rates])
+    return f"{_markdown(table)}\n\n{_markdown(by_usecase)}"
+
+
+def _week(results: Path) -> str:
+    path = results / "week.json"
+    readers = from_json(path.read_bytes())["readers"] if path.exists() else {}
+    table = [["Reader", "Right", "Unsure", "Wrong and sure"]]
+    for name, figures in readers.items():
+        rates = [Rate(**figures[figure]) for figure in tables.OVERALL]
+        table.append([name, *map(_judged, rates, tables.OVERALL, WEEK_LEVELS.get(name, [None] * 3))])
+    return _markdown(table)
+
+
+def _intents(results: Path) -> dict[str, str]:
+    path = results / intents.FILE
+    tasks = intents.Intents.model_validate_json(path.read_bytes()).tasks if path.exists() else {}
+    accuracy = [["Examples", "Embedded: right", "Encoder: right", "Encoder: unsure", "Wrong among its sure"]]
+    certificates = [["Examples", "Sample", *(f"{rate:.0%}: automated (given, false)" for rate in intents.RATES)]]
+    notes = []
+    for task, readers in tasks.items():
+        own = readers["encoder"]
+        linear = f"{readers['embedded'].right.share:.1%}" if "embedded" in readers else "-"
+        right = _judged(own.right, "documents", INTENT_LEVELS.get(task))
+        accuracy.append([task, linear, right, f"{own.unsure.share:.1%}", tables.brief(own.wrong_among_sure)])
+        cells = [f"{each.automated:.0%} ({each.given}, {each.false})" for each in own.certificates.values()]
+        certificates.append([task, f"{own.sample_size:,}", *cells])
+        if own.out_of_scope_sure:
+            taken = "; ".join(f"{name} {scores.out_of_scope_sure}" for name, scores in readers.items())
+            notes.append(f"CLINC150's out-of-scope messages, with no example of them, taken as sure: {taken}.")
+    return {"intents": "\n\n".join([_markdown(accuracy), *notes]), "certificates": _markdown(certificates)}
+
+
 def _targets(runs: Runs, targets: Sequence[Target], columns: Mapping[str, str]) -> str:
     table, verdicts = [["Use case", "Figure", "Level", *columns]], []
     for target in targets:
@@ -47,29 +105,30 @@ def _targets(runs: Runs, targets: Sequence[Target], columns: Mapping[str, str]) 
         verdicts.append(all(rate and target.met(rate) for rate in rates))
         cells = [f"{rate}: {'met' if target.met(rate) else '**not met**'}" if rate else _NOTHING for rate in rates]
         table.append([target.usecase, target.figure, str(target), *cells])
-    where = " in both phrasings" * (len(columns) > 1)
-    return f"{sum(verdicts)} of these {len(verdicts)} levels are met{where}.\n\n{_markdown(table)}"
+    return f"{sum(verdicts)} of these {len(verdicts)} levels are met in every column.\n\n{_markdown(table)}"
 
 
 def _cost(runs: Runs) -> str:
-    table = [["Run", "Documents right", "Wrong with status ok", "Calls", "Tokens in + out", "At the rate card"]]
+    table = [["Run", *_OVERALL, "Calls", "Tokens in + out", "At the rate card"]]
     verdict = "The default profile has no whole recorded run, so the cost level is not measured."
-    for name in MODELS[:4]:
-        if name not in runs or len(parts := runs[name].record.usecases) < len(corpora.USECASES):
+    for name in MODELS:
+        parts = runs[name].record.usecases if name in runs else {}
+        if len(parts) < len(corpora.USECASES):
             continue
-        rates = [Target(ALL, figure, 0).measured(parts) for figure in ("documents", "wrong with status ok")]
+        rates = _overall(runs[name])
         sums = {key: _sum([getattr(part.usage, key) for part in parts.values()]) for key in records.Bill.model_fields}
         cost, tokens = (
             sums["reference_cost"],
             " + ".join(tables.number(sums[f"{side}_tokens"]) for side in ("input", "output")),
         )
-        table.append([name, *map(str, rates), tables.number(sums["calls"]), tokens, tables.dollars(cost)])
+        table.append([name, *map(tables.brief, rates), tables.number(sums["calls"]), tokens, tables.dollars(cost)])
         if name == "smollm2-default" and cost is not None and not runs[name].record.settings.limit:
             verdict = (
                 f"The level is a tenth of the reference kits' ${REFERENCE_COST}. The default profile costs "
                 f"{cost / REFERENCE_COST:.1%} of it: {'met' if cost <= REFERENCE_COST / 10 else '**not met**'}."
             )
-    if stale := [f"`{name}`" for name, run in runs.items() if any(p.stale for p in run.record.usecases.values())]:
+    stale = [f"`{name}`" for name, run in runs.items() if any(p.stale for p in run.record.usecases.values())]
+    if stale:
         verdict += f" The instructions or examples have changed since the replies of {', '.join(stale)} were recorded."
     return f"{verdict}\n\n{_markdown(table)}"
 
@@ -80,7 +139,8 @@ def _sum(values: Sequence[Any]) -> Any:
 
 def _against_floors(runs: Runs, usecase: str) -> Iterator[str]:
     floors = _parts(runs, _FLOORS, usecase)
-    if not floors or not (ours := _parts(runs, ["embedded"], usecase).get("embedded")):
+    ours = _parts(runs, ["embedded"], usecase).get("embedded")
+    if not floors or not ours:
         return
     verdicts: dict[str, list[str]] = {"beats": [], "ties": []}
     for figure, rate in ours.figures.items():
@@ -97,7 +157,9 @@ def _against_floors(runs: Runs, usecase: str) -> Iterator[str]:
     table = [["Run", "Documents", "Only it is right", "Only the floor is right", "Ahead", "Exact McNemar p"]]
     for name in _parts(runs, MODELS, usecase):
         test = paired(runs[name].rows, runs[best_floor].rows, usecase)
-        ahead = name if test.only_a > test.only_b else "the floor" if test.only_b > test.only_a else "a tie"
+        ahead = name if test.only_a > test.only_b else "the floor"
+        if test.only_a == test.only_b:
+            ahead = "a tie"
         table.append([name, *map(str, test[:3]), "identical answers" if test.identical else ahead, f"{test.p:.2g}"])
     yield _markdown(table)
 
@@ -110,26 +172,18 @@ def _usecase(runs: Runs, usecase: str) -> str:
     return "\n\n".join([_markdown(tables.summary(usecase, parts)), *_against_floors(runs, usecase), details])
 
 
-def _unseen(runs: Runs) -> str:
-    table = [["Use case", "Figure", "Run", "Main phrasing", "Unseen phrasing"]]
-    for usecase, figure in HEADLINE.items():
-        for name, part in _parts(runs, (*MODELS, *_FLOORS), usecase).items():
-            for other in _parts(runs, [f"{name}-unseen"], usecase).values():
-                table.append([usecase, figure, name, str(part.figures[figure]), str(other.figures[figure])])
-    return _markdown(table)
-
-
 def _injection(runs: Runs) -> str:
-    found = [
-        f"`{name}`:\n\n" + _markdown(tables.by_column("Figure", {u: p.figures for u, p in run.record.usecases.items()}))
-        for name in ("embedded-injection", "smollm2-injection")
-        if (run := runs.get(name))
-    ]
-    return "\n\n".join(found) or _NOTHING
+    parts = runs["embedded-injection"].record.usecases if "embedded-injection" in runs else {}
+    return (
+        _markdown(tables.by_column("Figure", {name: part.figures for name, part in parts.items()}))
+        if parts
+        else _NOTHING
+    )
 
 
 def _cadence(results: Path) -> str:
-    if not (path := results / "cadence.json").exists():
+    path = results / "cadence.json"
+    if not path.exists():
         return _NOTHING
     found = TypeAdapter(dict[str, int | dict[str, dict[str, Rate]]]).validate_json(path.read_bytes())
     return "\n\n".join(_markdown(tables.by_row(name, rows)) for name, rows in found.items() if isinstance(rows, dict))
@@ -138,7 +192,7 @@ def _cadence(results: Path) -> str:
 def _points(runs: Runs, usecase: str) -> Iterator[chart.Point]:
     floors, figure = _parts(runs, _FLOORS, usecase).values(), HEADLINE[usecase]
     best = {"best floor": max(floors, key=lambda part: part.figures[figure].share)} if floors else {}
-    for name, part in (best | _parts(runs, MODELS[:-1], usecase)).items():
+    for name, part in (best | _parts(runs, MODELS, usecase)).items():
         if part.usage.reference_cost is not None:
             rate, cost = part.figures[figure], 1000 * float(part.usage.reference_cost) / part.figures["documents"].of
             sample = " (sample)" if name in runs and runs[name].record.settings.limit else ""
@@ -148,21 +202,27 @@ def _points(runs: Runs, usecase: str) -> Iterator[chart.Point]:
 
 
 def render(runs: Runs, results: Path, page: Path) -> dict[Path, str]:
-    blocks = {
-        "targets": _targets(runs, TARGETS, {"Main phrasing": "embedded", "Unseen phrasing": "embedded-unseen"}),
-        "cost": _cost(runs),
+    short = {"fresh": _fresh(runs), "week": _week(results), "cost": _cost(runs), **_intents(results)}
+    detail = {
+        "targets": _targets(runs, TARGETS, {"Embedded": "embedded-fresh", "Encoder": "encoder-fresh"}),
         **{usecase: _usecase(runs, usecase) for usecase in corpora.USECASES},
-        "unseen": _unseen(runs),
         "injection": _injection(runs),
         "cadence": _cadence(results),
-        "banking77": _targets(runs, BANKING77, {"Embedded reader": "banking77"}),
     }
-    text = page.read_text(encoding="utf-8")
-    if missing := blocks.keys() - {match[2] for match in _BLOCK.finditer(text)}:
-        raise kitcore.ConfigError(f"{page} has lost its `<!-- generated: {min(missing)} -->` block. Put it back.")
-    text = _BLOCK.sub(lambda m: f"{m[1]}{blocks[m[2]]}\n{m[3]}" if m[2] in blocks else m[0], text)
     panels = {f"{usecase}: {figure}": list(_points(runs, usecase)) for usecase, figure in HEADLINE.items()}
-    return {page: text, page.with_suffix(".svg"): chart.draw(panels)}
+    return {
+        page: _filled(page, short),
+        results / DETAIL: _filled(results / DETAIL, detail),
+        results / "chart.svg": chart.draw(panels),
+    }
+
+
+def _filled(page: Path, blocks: Mapping[str, str]) -> str:
+    text = page.read_text(encoding="utf-8")
+    missing = blocks.keys() - {match[2] for match in _BLOCK.finditer(text)}
+    if missing:
+        raise kitcore.ConfigError(f"{page} has lost its `<!-- generated: {min(missing)} -->` block. Put it back.")
+    return _BLOCK.sub(lambda m: f"{m[1]}{blocks[m[2]]}\n{m[3]}" if m[2] in blocks else m[0], text)
 
 
 def _unsupported(run: Run, folder: Path) -> Iterator[str]:
@@ -197,7 +257,7 @@ def check(say: Callable[[str], object], results: Path = records.RESULTS, page: P
     for path, text in render(runs, results, page).items():
         if not path.exists() or path.read_text(encoding="utf-8") != text:
             problems.append(f"{path.name} differs from the records. Run `python -m benchmarks.report`.")
-    say("\n".join(problems) or f"{page.name} and its chart agree with the {len(runs)} records.")
+    say("\n".join(problems) or f"{page.name} and its detail agree with the {len(runs)} records.")
     return not problems
 
 

@@ -19,6 +19,8 @@ from .runner import MODEL_ARMS, REFERENCE_CARD, Wire, answers, corpora_of, make
 from .screen import Screen
 
 REPLAYED = ("smollm2-small", 3)
+# The recorded run that stands for a model in the short table.
+BESIDE = "smollm2-cascade"
 
 
 def _positive(text: str) -> int:
@@ -36,8 +38,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--corpus", type=Path, metavar="DIR", help="your own documents, with a gold.jsonl")
     add("--limit", type=_positive, metavar="N", help="records a use case, rounded up to whole files and histories")
     add("--arm", default="reader", choices=[*MODEL_ARMS, *FLOORS], metavar="ARM", help="%(choices)s")
-    add("--probe", choices=["unseen", "injection", "cadence"])
-    add("--details", action="store_true", help="print every figure, with its interval")
+    add("--probe", choices=["unseen", "fresh", "injection", "cadence"])
+    add("--details", action="store_true", help="print every arm and figure, with its interval")
     add = parser.add_argument_group("a litellm model").add_argument
     add("--profile", help="default or small")
     add("--api-base", metavar="URL")
@@ -66,7 +68,7 @@ def _portable(path: Path | None) -> str | None:
 def _settings(args: argparse.Namespace) -> Settings:
     named = args.provider if args.provider != "any" else os.environ.get("KITCORE_MODEL", "").strip() or "embedded"
     models = () if args.arm in FLOORS else tuple(name.strip() for name in named.split(","))
-    if args.corpus and args.probe in ("unseen", "cadence"):
+    if args.corpus and args.probe in ("unseen", "fresh", "cadence"):
         raise kitcore.ConfigError(f"--probe {args.probe} builds its own documents. Leave out --corpus.")
     settings = Settings(
         arm=args.arm,
@@ -91,8 +93,8 @@ async def _watched(name: str, settings: Settings, chosen: list[Corpus], wire: Wi
 
 
 async def _preflight(settings: Settings, screen: Screen) -> bool:
-    names, bank = settings.usecases or corpora.USECASES, "unseen" if settings.probe == "unseen" else "main"
-    problems = [problem for name in names for problem in await preflight.problems(bundled(name, bank))]
+    names = settings.usecases or corpora.USECASES
+    problems = [problem for name in names for problem in await preflight.problems(bundled(name, settings.bank))]
     for problem in problems:
         screen.say(f"Pre-flight: {problem}")
     if not problems:
@@ -102,20 +104,21 @@ async def _preflight(settings: Settings, screen: Screen) -> bool:
 
 
 async def _beside(
-    settings: Settings, chosen: list[Corpus], results: Path, screen: Screen
+    settings: Settings, chosen: list[Corpus], args: argparse.Namespace, screen: Screen
 ) -> dict[str, Run | records.Record]:
-    """The floors, the recorded runs, and with no model a short replay of a real one."""
+    """The floors, the recorded runs, and for --details with no model a short replay of a real one."""
     found: dict[str, Run | records.Record] = {}
     for floor in FLOORS if settings.arm == "reader" else ():
         each = settings.model_copy(update={"arm": floor, "models": (), "profile": None, "tape": None})
         found[f"floor: {floor}"] = await make(floor, each, [c for c in chosen if answers(floor, c) and not c.borrowed])
     if settings.corpus or settings.probe:
         return found
-    for name, record in records.recorded(results).items():
+    for name, record in records.recorded(args.results).items():
         if record.settings.remote and not (record.settings.probe or record.settings.corpus):
             found[f"{name} (recorded)"] = record
     name, limit = REPLAYED
-    if not settings.remote and isinstance(whole := found.get(f"{name} (recorded)"), records.Record):
+    whole = found.get(f"{name} (recorded)")
+    if args.details and not settings.remote and isinstance(whole, records.Record):
         sample = whole.settings.model_copy(update={"limit": limit, "usecases": settings.usecases})
         try:
             chosen = [corpus for corpus in await corpora_of(sample) if corpus.name in whole.usecases]
@@ -125,18 +128,28 @@ async def _beside(
     return found
 
 
-def _show(usecase: str, parts: dict[str, Part], args: argparse.Namespace, screen: Screen) -> None:
-    if args.details or args.probe == "injection":
+def _show(usecases: dict[str, dict[str, Part]], args: argparse.Namespace, screen: Screen) -> None:
+    if not args.details and args.probe != "injection":
+        screen.table("", tables.overview({usecase: _few(parts) for usecase, parts in usecases.items()}))
+        screen.say("Stage times are medians. --details has every floor, recorded run and figure.")
+        return
+    for usecase, parts in usecases.items():
         screen.table(usecase, tables.by_column("figure", {arm: part.figures for arm, part in parts.items()}))
-    else:
-        screen.table(usecase, tables.summary(usecase, parts))
-    screen.table("", tables.bills(parts))
+        screen.table("", tables.bills(parts))
+
+
+def _few(parts: dict[str, Part]) -> dict[str, Part]:
+    """The live run, the best floor and one recorded model."""
+    floors = [arm for arm in parts if arm.partition(": ")[2] in FLOORS]
+    best = max(floors, key=lambda arm: parts[arm].figures["documents"].share, default="")
+    return {arm: parts[arm] for arm in (next(iter(parts)), best, f"{BESIDE} (recorded)") if arm in parts}
 
 
 async def _run(args: argparse.Namespace, settings: Settings, screen: Screen) -> bool:
     if args.record:
         records.folder_of(args.record, args.results)  # a bad name must fail before anything is paid for
-    if not (chosen := await corpora_of(settings)):
+    chosen = await corpora_of(settings)
+    if not chosen:
         raise kitcore.ConfigError(f"The arm {settings.arm} answers none of those use cases.")
     if settings.remote and not (settings.corpus or args.skip_preflight or await _preflight(settings, screen)):
         screen.say("No call was made. Mend that, or add --skip-preflight.")
@@ -149,17 +162,20 @@ async def _run(args: argparse.Namespace, settings: Settings, screen: Screen) -> 
         wire = Wire(True, args.api_base, args.concurrency, args.max_cost)
         run = await _watched(args.record or "reading", settings, chosen, wire, screen)
         saved = args.record and records.save(run, args.results)
-        others = {} if args.probe == "injection" else await _beside(settings, chosen, args.results, screen)
+        others = {} if args.probe == "injection" else await _beside(settings, chosen, args, screen)
     shown = {
         arm: each.record if isinstance(each, Run) else each for arm, each in {f"{label} (live)": run, **others}.items()
     }
-    for usecase in run.record.usecases:
-        _show(usecase, {arm: r.usecases[usecase] for arm, r in shown.items() if usecase in r.usecases}, args, screen)
+    by_usecase = {
+        usecase: {arm: record.usecases[usecase] for arm, record in shown.items() if usecase in record.usecases}
+        for usecase in run.record.usecases
+    }
+    _show(by_usecase, args, screen)
     screen.say(
         f'"at card" prices the tokens at ${REFERENCE_CARD["input"]} in and ${REFERENCE_CARD["output"]} out a million.'
     )
     if any(arm.endswith("(recorded)") for arm in shown):
-        screen.say("Recorded rows were saved earlier. Replayed rows ran saved replies through litellm and instructor.")
+        screen.say("Recorded rows are a real model's, saved earlier.")
     screen.say("To pick another reader, add --provider with a litellm string, or set KITCORE_MODEL (.env is read).")
     if saved:
         screen.say(f"Recorded in {saved}")
@@ -180,11 +196,12 @@ async def _main(args: argparse.Namespace, screen: Screen) -> bool:
             report.write()
     elif args.preflight:
         return await _preflight(_settings(args), screen)
-    elif (settings := _settings(args)) and args.probe == "cadence":
+    elif args.probe == "cadence":
+        _settings(args)  # for its checks
         for usecase, schedules in (await cadence.probe()).items():
             screen.table(usecase, tables.by_row("schedule", schedules))
     else:
-        return await _run(args, settings, screen)
+        return await _run(args, _settings(args), screen)
     return True
 
 

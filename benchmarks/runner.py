@@ -1,6 +1,5 @@
 """Makes a run from its settings: one arm over each corpus, scored, with the bill summed from its trace."""
 
-import json
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -13,13 +12,15 @@ from typing import Any
 import corpora
 import kitcore
 from kitcore import traces
+from kitcore.evaluation import Rate
+from kitcore.providers.embedded.lessons import Lessons
 
 from . import cadence, direct, graders, injection
 from .arms import Arm, Setup, reader
 from .corpus import ROOT, Corpus, bundled, digest, own
 from .floors import FLOORS
 from .records import Bill, Part, Record, Run, Settings
-from .scoring import Rate, Row, rows
+from .scoring import Row, rows
 
 MODEL_ARMS: dict[str, Arm] = {"reader": reader, "direct": direct.direct, "stateless": direct.stateless}
 # Dollars a million tokens: the rate card on which every run is also priced, so that runs can be compared.
@@ -47,8 +48,7 @@ async def corpora_of(settings: Settings) -> list[Corpus]:
     if settings.corpus:
         found = await own(ROOT / settings.corpus, settings.usecases)
     else:
-        bank = "unseen" if settings.probe == "unseen" else "main"
-        found = [bundled(name, bank) for name in settings.usecases or corpora.USECASES]
+        found = [bundled(name, settings.bank) for name in settings.usecases or corpora.USECASES]
     found = [corpus for corpus in found if answers(settings.arm, corpus)]
     return found if settings.probe == "injection" else [corpus.first(settings.limit) for corpus in found]
 
@@ -97,10 +97,15 @@ def bill(trace: Path) -> Bill:
     )
 
 
+def _stages(trace: Path) -> dict[str, float]:
+    stages = traces.summarise(trace).stages if trace.exists() else {}
+    return {name: stage.p50_ms for name, stage in stages.items()}
+
+
 def _prompt_hash(settings: Settings, corpus: Corpus, trace: Path) -> str | None:
     parts = sorted({span.get("prompt_hash") or "" for span in traces.spans(trace)} - {""}) if trace.exists() else []
-    if "embedded" in settings.models and corpus.usecase:
-        parts += [json.dumps([q.name, list(q.labels), q.labelled]) for q in corpus.usecase.questions]
+    if {"embedded", "encoder"} & set(settings.models) and corpus.usecase:
+        parts += [Lessons(question).digest for question in corpus.usecase.questions]
     return digest(part.encode() for part in parts) if parts else None
 
 
@@ -132,6 +137,7 @@ async def make(
                 stale="stale_replay" in setup.warnings,
                 figures=grade(settings, found),
                 usage=bill(trace),
+                stages=_stages(trace),
             )
             if corpus.borrowed:
                 run.record.settings = settings.model_copy(update={"corpus": "(not included)"})

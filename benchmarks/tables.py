@@ -3,15 +3,20 @@
 from collections.abc import Mapping
 from decimal import Decimal
 
+from kitcore.evaluation import Rate
+
 from .graders import HEADLINE
 from .records import Part
-from .scoring import Rate
 
 Table = list[list[str]]
+OVERALL = ("documents", "sent to review", "wrong with status ok")
+STAGES = ("parse", "read", "decide")
 
 
 def dollars(cost: Decimal | None) -> str:
-    return "unknown" if cost is None else f"${cost:.4f}" if cost else "$0"
+    if cost is None:
+        return "unknown"
+    return f"${cost:.4f}" if cost else "$0"
 
 
 def number(value: float | None) -> str:
@@ -29,6 +34,23 @@ def summary(usecase: str, parts: Mapping[str, Part]) -> Table:
     ]
 
 
+def overview(usecases: Mapping[str, Mapping[str, Part]]) -> Table:
+    """One screen: a row for each use case and arm."""
+    table = [["use case", "arm", "right", "review", "wrong ok", f"{'/'.join(STAGES)} ms", "tokens in/out", "at card"]]
+    for usecase, parts in usecases.items():
+        for place, (arm, part) in enumerate(parts.items()):
+            usage = part.usage
+            rates = [brief(part.figures.get(name)) for name in OVERALL]
+            stages = "/".join(_milliseconds(part.stages.get(stage)) for stage in STAGES) if place == 0 else ""
+            tokens = f"{number(usage.input_tokens)}/{number(usage.output_tokens)}"
+            table.append([usecase if place == 0 else "", arm, *rates, stages, tokens, dollars(usage.reference_cost)])
+    return table
+
+
+def _milliseconds(value: float | None) -> str:
+    return "-" if value is None else f"{value:,.1f}"
+
+
 def bills(parts: Mapping[str, Part]) -> Table:
     table = [["arm", "p50 / p95 ms", "calls", "tokens in (cached)", "out (reasoning)", "cost", "at card"]]
     for arm, part in parts.items():
@@ -38,7 +60,7 @@ def bills(parts: Mapping[str, Part]) -> Table:
                 [
                     arm,
                     f"{number(usage.p50_ms)} / {number(usage.p95_ms)}",
-                    number(usage.calls) + f" ({usage.uncounted} uncounted)" * bool(usage.uncounted),
+                    number(usage.calls) + (f" ({usage.uncounted} uncounted)" if usage.uncounted else ""),
                     f"{number(usage.input_tokens)} ({number(usage.cached_tokens)})",
                     f"{number(usage.output_tokens)} ({number(usage.reasoning_tokens)})",
                     dollars(usage.cost),

@@ -5,10 +5,10 @@ from decimal import Decimal
 from typing import NamedTuple
 
 import corpora
+from kitcore.evaluation import Rate
 
 from .graders import ERRORS
 from .records import Part
-from .scoring import Rate
 
 ALL = "all four"
 
@@ -18,7 +18,7 @@ class Target(NamedTuple):
 
     usecase: str
     figure: str
-    percent: int
+    percent: float
 
     def __str__(self) -> str:
         return f"at {'most' if self.figure in ERRORS else 'least'} {self.percent}%"
@@ -45,11 +45,16 @@ TARGETS = (
     *(Target(usecase, "wrong with status ok", 2) for usecase in corpora.USECASES),
     Target(ALL, "sent to review", 25),
 )
-BANKING77 = (
-    Target("banking77", "documents", 91),
-    Target("banking77", "right among ok", 97),
-    Target("banking77", "sent to review", 25),
-)
+# On prose that no example was written from: percent wholly right, to review, and wrong with status ok.
+LEVELS = {"embedded": (92, 25, 1), "encoder": (96, 10, 1)}
+WEEK_LEVELS = {"embedded": (None, 20, 1)}
+# The encoder's accuracy. The last is that of a fully tuned BERT, as published.
+INTENT_LEVELS = {
+    "Banking77, ten a label": 87,
+    "CLINC150, ten a label": 91,
+    "HWU64, ten a label": 85,
+    "Banking77, all 10,003": 93.66,
+}
 
 
 class Reference(NamedTuple):

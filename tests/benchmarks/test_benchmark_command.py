@@ -44,7 +44,8 @@ def load(tmp_path, name):
 def test_a_plain_run_names_its_reader_shows_floors_and_writes_nothing(bench, tmp_path):
     status, out = bench("--provider", "any", *PTP)
     assert status == 0
-    assert all(text in out for text in ("Reader: embedded", "embedded (live)", "floor: keywords", "KITCORE_MODEL"))
+    assert all(text in out for text in ("Reader: embedded", "embedded (live)", "floor: ", "KITCORE_MODEL"))
+    assert len(out.splitlines()) < 16
     assert list(tmp_path.iterdir()) == []
 
 
@@ -76,7 +77,7 @@ def test_with_no_model_a_recorded_run_is_shown_and_replayed(bench, fake, monkeyp
     bench(*fake.args, *PTP, "--skip-preflight", "--record", "mine")
     monkeypatch.setattr(command, "REPLAYED", ("mine", 3))
     calls = len(fake.requests)
-    out = bench("--provider", "none", *PTP)[1]
+    out = bench("--provider", "none", "--details", *PTP)[1]
     assert "mine (recorded)" in out and re.search(rf"mine \(replayed\) .* {1000 * calls:,} ", out)
     assert len(fake.requests) == calls
 

@@ -4,12 +4,14 @@ from dataclasses import replace
 import pytest
 
 import kitcore
-from benchmarks import cadence, compare, graders, injection, preflight
+from benchmarks import cadence, compare, graders, injection, intents, preflight
 from benchmarks.arms import Oracle, Outcome, Setup, parsed, reader
 from benchmarks.corpus import bundled
 from benchmarks.records import Part, Record, Run, Settings
-from benchmarks.scoring import Rate, Row, rows
+from benchmarks.scoring import Row, rows
 from benchmarks.targets import Target
+from kitcore.evaluation import Rate
+from kitcore.providers.opinion import Opinion
 
 
 def perfect(corpus):
@@ -18,10 +20,6 @@ def perfect(corpus):
 
 def counts(corpus, outcomes):
     return {name: rate.n for name, rate in graders.figures(rows(corpus, outcomes)).items()}
-
-
-def test_the_wilson_interval():
-    assert Rate.count(8, 10) == Rate(n=8, of=10, low=0.4902, high=0.9433)
 
 
 @pytest.mark.parametrize("usecase", graders.HEADLINE)
@@ -100,6 +98,13 @@ def test_mcnemar_is_exact_and_a_trend_reports_what_left_its_band():
 def test_a_target_is_judged_on_exact_counts():
     assert [Target("u", "status", 98).met(Rate.count(n, 50)) for n in (48, 49)] == [False, True]
     assert [Target("u", "wrong with status ok", 2).met(Rate.count(n, 64)) for n in (1, 2)] == [True, False]
+
+
+def test_a_certificate_is_checked_against_the_whole_set():
+    question = kitcore.Question("q", "?", labels={"a": "", "b": ""}, neutral="a")
+    opinions = [Opinion([("a", 0.999)])] * 400 + [Opinion([("a", 0.6)])] * 100
+    found = intents.certificates(question, opinions, ["a"] * 450 + ["b"] * 50)["5%"]
+    assert (found.given, found.false, found.automated) == (intents.SAMPLES, 0, 0.8)
 
 
 class Swayed(Oracle):
