@@ -18,7 +18,7 @@ _PROVIDER = re.compile(
 _USERS_ENVIRONMENT = dict(os.environ)
 for name in list(filter(_PROVIDER.search, os.environ)):
     del os.environ[name]
-os.environ |= {"LITELLM_OFFLINE_MODE": "true", "LITELLM_MODE": "PRODUCTION"}
+os.environ |= {"LITELLM_OFFLINE_MODE": "true", "LITELLM_MODE": "PRODUCTION", "ORT_DISABLE_TELEMETRY": "1"}
 # litellm sets this as it loads. A test that then restores the environment would send tiktoken to the network.
 os.environ["TIKTOKEN_CACHE_DIR"] = str(Path(find_spec("litellm").origin).parent / "litellm_core_utils" / "tokenizers")
 # A shell starts a background job with Ctrl-C ignored, and the tests of Ctrl-C would inherit that.

@@ -27,7 +27,7 @@ class Run:
         if part == "long_page":
             return await aligner.on_a_long_page(data / "cuad")
         if part == "contracts":
-            chosen = contracts.shortest(data / "cuad", 20)
+            chosen = contracts.dated(data / "cuad", 20)
             outcomes = await self._each(part, [path for path, _ in chosen], self._contract)
             return contracts.count(chosen, outcomes)
         labelled = receipts.labelled(data / "sroie")
@@ -60,10 +60,10 @@ class Run:
         await asyncio.gather(*map(work, self._options.api_base or [None]))
         return [json.loads(file.read_text(encoding="utf-8")) for file in kept.values()]
 
-    async def _kitcore(self, path: Path, address: str, **options: Any) -> Outcome:
+    async def _kitcore(self, source: Path | str, address: str, **options: Any) -> Outcome:
         tape = self._options.work / "tape.jsonl"
         model = kitcore.Model(self._options.model, api_base=address, record=tape)
-        result = await kitcore.read(path, model=model, limits=PATIENT, **options)
+        result = await kitcore.read(source, model=model, limits=PATIENT, **options)
         shown = result.model_dump(mode="json", include={"status", "answer", "error", "usage"})
         return shown | {"doubts": [doubt.code for doubt in result.review]}
 
@@ -71,7 +71,7 @@ class Run:
         return await self._kitcore(path, address, schema=receipts.Receipt, rulebook=receipts.RULEBOOK)
 
     async def _contract(self, path: Path, address: str) -> Outcome:
-        return await self._kitcore(path, address, schema=contracts.Term)
+        return await self._kitcore(contracts.excerpt(path), address, schema=contracts.Term)
 
     async def _stock(self, path: Path, address: str) -> Outcome:
         receipt = await stock.read(path.read_text(encoding="utf-8"), self._options.model, address)

@@ -10,6 +10,12 @@ from pydantic import BaseModel, Field, computed_field
 
 from kitcore.usecases.option_clock.rules import add_months
 
+OPENING, CLAUSES = 700, 900
+_OF_THE_TERM = re.compile(
+    r"\b(?:term|agreement)\b.{0,120}\b(?:commenc|continu|expir|remain|effective).{0,200}(?:\byears?\b|\bmonths\b|\d{4})",
+    re.IGNORECASE,
+)
+
 
 class Term(BaseModel):
     """The initial term of a contract."""
@@ -30,30 +36,34 @@ class Term(BaseModel):
         return add_months(self.start, self.length * (12 if self.unit == "years" else 1))
 
 
-def shortest(folder: Path, count: int) -> list[tuple[Path, date | None]]:
-    """The shortest contracts whose expiry is labelled: with a date, or as having none."""
+def dated(folder: Path, count: int) -> list[tuple[Path, date]]:
+    """The first contracts, by name, whose expiry is labelled with a date."""
     rows = [json.loads(line) for line in (folder / "gold.jsonl").read_text(encoding="utf-8").splitlines()]
-    labels = {
-        folder / row["file"]: row["answer"]["expiration_date"] for row in rows if "expiration_date" in row["answer"]
-    }
-    paths = sorted(labels, key=lambda path: path.stat().st_size)[:count]
-    return [(path, date.fromisoformat(labels[path]) if re.match(r"\d", labels[path] or "") else None) for path in paths]
+    labels = {folder / row["file"]: row["answer"].get("expiration_date") or "" for row in rows}
+    paths = sorted(path for path, label in labels.items() if re.fullmatch(r"\d{4}-\d\d-\d\d", label))
+    return [(path, date.fromisoformat(labels[path])) for path in paths[:count]]
 
 
-def count(contracts: list[tuple[Path, date | None]], outcomes: list[dict[str, Any]]) -> dict[str, int]:
+def excerpt(path: Path) -> str:
+    """The opening, and the first sentences that may give the term. On two cores a whole contract takes half an hour."""
+    text = " ".join(path.read_text(encoding="utf-8").split())
+    sentences = re.split(r"(?<=[a-z)]\.) ", text[OPENING:])
+    chosen = "\n".join(sentence for sentence in sentences if _OF_THE_TERM.search(sentence))
+    return f"{text[:OPENING]}\n{chosen[:CLAUSES]}"
+
+
+def count(contracts: list[tuple[Path, date]], outcomes: list[dict[str, Any]]) -> dict[str, int]:
     """A term may end on its anniversary or on the day before, so one day either way is right."""
-    names = ("documents", "with_an_expiry", "right", "right_with_an_expiry", "failed", "ok", "wrong_and_on_the_page")
-    counts = dict.fromkeys(names, 0)
+    counts = dict.fromkeys(("documents", "right", "wrong", "no_expiry", "ok", "wrong_and_on_the_page"), 0)
     for (_, expiry), outcome in zip(contracts, outcomes, strict=True):
+        given = (outcome["answer"] or {}).get("expiry")
         counts["documents"] += 1
-        counts["with_an_expiry"] += expiry is not None
         counts["ok"] += outcome["status"] == "ok"
-        if outcome["answer"] is None:
-            counts["failed"] += 1
-            continue
-        given = outcome["answer"]["expiry"]
-        right = abs((date.fromisoformat(given) - expiry).days) <= 1 if given and expiry else given == expiry
-        counts["right"] += right
-        counts["right_with_an_expiry"] += right and expiry is not None
-        counts["wrong_and_on_the_page"] += not right and set(outcome["doubts"]) <= {"weak_model"}
+        if given is None:
+            counts["no_expiry"] += 1
+        elif abs((date.fromisoformat(given) - expiry).days) <= 1:
+            counts["right"] += 1
+        else:
+            counts["wrong"] += 1
+            counts["wrong_and_on_the_page"] += set(outcome["doubts"]) <= {"weak_model"}
     return counts

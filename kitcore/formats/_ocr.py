@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import re
 import threading
 from functools import cache
@@ -59,6 +60,7 @@ def _with_doubts(text: str, confidences: list[float]) -> Content:
 
 @cache
 def _engine() -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or ONNX Runtime reports its use to its maker
     from rapidocr import RapidOCR
 
     class Engine(RapidOCR):
