@@ -11,7 +11,7 @@ from . import terms
 
 _DATE = "\ue000"  # stands in for each date while the words round it are looked at
 _BRACKETS = re.compile(r"\([^()]*\)")
-_LINE_END = re.compile(r"[\n;](?![^()]*\))")
+_LINE_END = re.compile(r"[\n;](?![^()]{0,120}+\))")
 # A line that ends in a small word is wrapped, and goes on.
 _WRAP = re.compile(r"(:|\b(?:on|of|the|an?|and|to|by))\s+")
 _PHRASE_END = re.compile(r"[\n,;()]|\s-+\s")
