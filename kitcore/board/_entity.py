@@ -12,7 +12,6 @@ from .. import Document, DocumentError, Result
 from ..engine import doubt_of
 from ..privacy import secrets_of
 from ..store import OpenDoubt
-from ..types import LOCAL_READERS, PERSON
 from . import _marks, _values
 from ._desk import Desk, run_key
 from ._render import token, value
@@ -61,9 +60,8 @@ def document(desk: Desk, query: Query) -> dict[str, Any]:
     run = runs[place]
     file, doc = desk.source_of(run)
     page, apart = _marks.blocks(doc, run.readings)
-    # The first release kept only the name of the reader whose label stands.
     sent = {
-        key: sorted({name for each in readings for name in (*each.sent_to, each.reader)} - {PERSON, *LOCAL_READERS})
+        key: sorted({name for each in readings for name in each.sent_to})
         for key, readings in _marks.passages(run.readings).items()
     }
     mask = secrets_of(doc or Document()).mask

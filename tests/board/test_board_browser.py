@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import kitcore
-from tests.support.board import MARKUP, Says, promise, sample, store
+from tests.support.board import MARKUP, Says, promise, register, sample, store
 
 playwright = pytest.importorskip("playwright.sync_api", reason="needs Playwright, from the dependency group `browser`")
 expect = playwright.expect
@@ -18,7 +18,7 @@ expect = playwright.expect
 def desk(tmp_path_factory):
     folder = tmp_path_factory.mktemp("desk")
     state, scratch = folder / "desk.db", tmp_path_factory.mktemp("scratch")
-    files = [promise(folder, MARKUP), sample("option_clock", "OPT-101.txt"), sample("credit_refund", "AR-301.md")]
+    files = [promise(folder, MARKUP), register(folder), sample("credit_refund", "AR-301.md")]
     files.append(sample("interval_gap", "SP-401-run1.txt"))
     store(files[:1], model=Says("AWAITING_PO", sure=False, confidence=0.4), state=state)
     command = [sys.executable, "-c", "from kitcore.cli import main; main()", "board", *files, "--state", state]

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import pytest
 
 import kitcore
-from tests.support.board import promise, sample, store
+from tests.support.board import promise, register, sample, store
 from tests.support.copier import Copier
 from tests.support.invoices import WRONG, loopback_model, write_invoice
 
@@ -54,8 +54,8 @@ def desk(tmp_path_factory):
     with loopback_model({"1": "DISPUTE_OPEN"}) as model, served(folder, *model.flags, "--max-calls", "1") as url:
         for name, text in FILES.items():
             (inbox / name).write_text(text)
-        for name in (("option_clock", "OPT-103.txt"), ("credit_refund", "AR-301.md")):
-            shutil.copy(sample(*name), inbox)
+        register(inbox, "OPT-103.txt")
+        shutil.copy(sample("credit_refund", "AR-301.md"), inbox)
         for run in (1, 2, 3):
             shutil.copy(sample("interval_gap", f"SP-401-run{run}.txt"), inbox)
         other = promise(inbox, "They will not say why.", "other.txt")

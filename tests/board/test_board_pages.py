@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 import kitcore
 from kitcore.board import serve
-from tests.support.board import BOUNCED, MARKUP, Says, promise, sample, store
+from tests.support.board import BOUNCED, MARKUP, Says, promise, register, sample, store
 
 OPTION = "/document?usecase=option_clock&id=OPT-101"
 PROMISE = "/document?usecase=ptp_watch&id=PTP-201"
@@ -141,7 +141,7 @@ def test_equal_notes_are_each_marked_under_their_own_id(board, tmp_path):
 
 
 def test_a_stored_path_is_never_opened(board, tmp_path):
-    store([REGISTER], model="none", state="desk.db")
+    store([register(tmp_path)], model="none", state="desk.db")
     page = board(state="desk.db").get(OPTION)
     assert marks(page) == [BOUNCED] and "Initial Option Period" not in page.text
     assert "temporary" not in page.text
@@ -154,8 +154,8 @@ def test_a_file_that_has_changed_is_not_passed_off_as_the_run(board, tmp_path):
     assert marks(page) == ["No answer."] and "Written after" not in page.text
 
 
-def test_a_correction_is_stored_and_moves_the_verdict(board):
-    client = board(REGISTER, state="desk.db")
+def test_a_correction_is_stored_and_moves_the_verdict(board, tmp_path):
+    client = board(register(tmp_path), state="desk.db")
     assert "status: lapsed → live" in label(client, OPTION, "paid").text
     assert "Nothing is waiting" in client.get("/review").text
     with kitcore.History("desk.db") as history:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.board import register
+
 STATE = "--state", "desk.db"
 
 
@@ -87,9 +89,9 @@ def test_a_missing_state_file_is_not_made(cli):
     assert cli("history", *STATE).code == 2 and not Path("desk.db").exists()
 
 
-def test_a_doubt_is_listed_ruled_on_undone_and_its_entity_forgotten(cli, sample):
+def test_a_doubt_is_listed_ruled_on_undone_and_its_entity_forgotten(cli, tmp_path):
     state = ("--state", "desk.db")
-    cli("read", sample("option_clock") / "OPT-103.txt", *state)
+    cli("read", register(tmp_path, "OPT-103.txt"), *state)
     doubt = re.search(r"Doubt (\w+) \(late_act", cli("history", "OPT-103", *state).out)[1]
     assert "status live -> lapsed" in cli("correct", "OPT-103", "--overrule", doubt, *state).words
     assert "Undone by" in cli("correct", "OPT-103", "--undo", 1, *state).words

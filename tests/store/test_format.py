@@ -31,7 +31,7 @@ async def test_a_version_1_file_can_be_read_and_carried_on(tmp_path):
         runs = history.runs("P-1")
         assert [(run.answer.consecutive_broken_runs, run.status) for run in runs] == [(1, "ok"), (2, "ok")]
         assert [(c.author, c.label) for c in history.corrections("P-1")] == [("desk 4", "AWAITING_PO")]
-        assert runs[1].readings[0].reader == "person"
+        assert (runs[1].readings[0].reader, runs[1].readings[0].sent_to) == ("person", ("Gold",))
         assert history.count() == 5
         # These replay the stored records under the stored rulebooks.
         assert history.correct("P-1", "DISPUTE_OPEN", author="desk 7").answer.escalation == "COLLECTOR_CALL"

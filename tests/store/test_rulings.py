@@ -130,3 +130,12 @@ async def test_a_re_poll_that_a_ruling_raises_is_owed(state):
         way = next(n for n, way in enumerate(doubt.ways, 1) if "raise_chase" in {c.field for c in way.changes})
         history.settle("M-1", doubt.id, way=way, author="a")
         assert [result.once for result in history.owed()] == ["re-poll"]
+
+
+async def test_a_note_that_no_run_read_can_be_accepted(state):
+    unread = [(MONDAY.date(), 7)]
+    *_, second = await read_all([promise(1), promise(2, earlier_notes=unread)], state)
+    assert {doubt.code for doubt in second.review} == {"unread_note"}
+    with History(state) as history:
+        assert [doubt.code for doubt in history.doubts("P-1")] == ["unread_note"]
+        assert history.accept("P-1", "unread_note", author="a").status == "ok"

@@ -12,6 +12,13 @@ def sample(usecase, name):
     return kitcore.load_usecase(usecase).folder / "sample" / name
 
 
+def register(folder, name="OPT-101.txt"):
+    """A sample register without its clerk's note, so that it has one passage at most."""
+    text, _, _ = sample("option_clock", name).read_text().partition("Clerk Note")
+    (folder / name).write_text(text, encoding="utf-8")
+    return folder / name
+
+
 def promise(folder, note, name="promise.txt"):
     """The first sample promise, with this as its only note."""
     head, _, _ = sample("ptp_watch", "PTP-201-run1.txt").read_text().partition("Collector Notes")
