@@ -19,6 +19,7 @@ _OTHER_KEYS = """\
 #   constants.FIELD = "USD"              the same value in every row
 #   translate."Column"."J" = "yes"       what a column's words mean
 #   skip_rows."Column" = ["Void"]        rows to leave out
+#   only_rows.FIELD."Type" = ["Paid"]    a mapped field is read only in these rows
 #   sign.FIELD = "negative"              how its amounts are written"""
 
 

@@ -51,6 +51,15 @@ class Claim(NamedTuple):
         return f"{self.owner}_{self.name}" if self.owner else self.name
 
 
+class Excerpt(NamedTuple):
+    """A column that is read for a field only in some rows. It is copied, since the others may hold another field."""
+
+    heading: str
+    source: str
+    # The key of each column that decides, with the values that let a row in.
+    where: tuple[tuple[str, frozenset[str]], ...]
+
+
 class Told(NamedTuple):
     """What the rulebook and the caller say of a file's columns."""
 
@@ -60,6 +69,7 @@ class Told(NamedTuple):
     # Fields that take no column at all, and those that take none by a vague name.
     constant: frozenset[str] = frozenset()
     unguessed: frozenset[str] = frozenset()
+    excerpts: tuple[Excerpt, ...] = ()
 
     def allows(self, claim: Claim) -> bool:
         return claim.path not in self.constant and not (claim.vague and claim.path in self.unguessed)

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from ..types import Document, Notice, Rulebook, key
-from ._columns import REPEATED, Claim, Plan, Told
+from ._columns import REPEATED, Claim, Excerpt, Plan, Told
 from ._holds import Holds
 from ._kinds import wanted
 from ._respell import orders_shown, respelled, signed
@@ -34,7 +34,7 @@ class File:
         named = {name: tables.columns.named(name) for name in rulebook.constants}
         self.constants = [(claims[0], rulebook.constants[name]) for name, claims in named.items() if claims]
 
-        self.sheets = Sheets(doc, tables.columns, self._told(), tables.by, fewest)
+        self.sheets = Sheets(doc, tables.columns, self._told(), tables.by, tables.when, fewest)
         self.rows = self.sheets.rows
         if not self.rows and self.sheets.cover:
             self.rows = [Row("", 1, (), Plan((), main=True), self.sheets.cover)]
@@ -43,6 +43,7 @@ class File:
         self.survey.stated = self._stated()
         # The names of records whose rows the rulebook leaves out.
         self.skipped: set[str] = set()
+        self._drop_totals()
         self._skip_rows(self._fill_down())
         self._rewrite()
         self._give_constants()
@@ -72,8 +73,16 @@ class File:
         nowhere = [
             claim.path for name, column in rulebook.columns.items() if not column for claim in columns.named(name)
         ]
+        mapped, excerpts = {**self._guessed, **rulebook.columns}, []
+        for name, heading in rulebook.columns.items():
+            where = rulebook.only_rows.get(name) or rulebook.only_rows.get(name.partition("_")[0])
+            if where and heading:
+                mapped[name] = f"{heading} [{name}]"
+                wanted_rows = tuple((key(each), frozenset(map(str.casefold, values))) for each, values in where.items())
+                excerpts.append(Excerpt(mapped[name], key(heading), wanted_rows))
         return Told(
-            mapped=tuple({**self._guessed, **rulebook.columns}.items()),
+            mapped=tuple(mapped.items()),
+            excerpts=tuple(excerpts),
             ignored=frozenset(map(key, rulebook.ignore_columns)),
             constant=frozenset(claim.path for claim, _ in self.constants if not claim.number),
             # The caller's own date outranks a column that is only called "Date".
@@ -107,7 +116,13 @@ class File:
         # A rulebook's word holds for every column with that heading, and gives a field only one.
         meanings = Counter(key(label) for label, *_ in {(label, name, n) for label, name, _, n in found})
         fields = Counter(name for _, name in {(key(label), name) for label, name, *_ in found})
+        # With a type in each row, a column that one type reads is no stranger to the others.
+        read = {
+            (column.heading, column.rows[0].plan.labels) for column in found.values() if column.field and column.rows
+        }
         for column in found.values():
+            if column.rows and (column.heading, column.rows[0].plan.labels) in read and not column.field:
+                column.ignored |= column.holds is not Holds.SENTENCES
             column.pin = meanings[key(column.heading)] == 1 and fields[column.field] == 1
         return list(found.values())
 
@@ -141,6 +156,20 @@ class File:
             if self.doc.as_of and name in self.tables.needs and not self.survey.column(name):
                 stated.setdefault(name, "as_of")
         return stated
+
+    def _drop_totals(self) -> None:
+        """A table's last row is its total, whatever it is called, if it has no date and sums a column."""
+        columns, totals = self.survey.columns, set()
+        for last in {id(row.plan): row for row in self.rows}.values():
+            if 2 * last.cells.count("") < len(last.cells) or last.fault:
+                continue
+            own = [column for column in columns if id(last.plan) in column.at and len(column.rows) > 2]
+            dates = [column for column in own if column.holds is Holds.DATES]
+            if dates and not any(column.says(last) for column in dates) and any(_sums(each, last) for each in own):
+                totals.add(id(last))
+        if totals:
+            self.rows = [row for row in self.rows if id(row) not in totals]
+            self.survey.columns = self._columns()
 
     def _fill_down(self) -> set[int]:
         """Under merged cells, or in a grouped report, a row's record is that of the row above. Gives those rows."""
@@ -266,9 +295,18 @@ class File:
         rulebook = self.rulebook
         unused = [name for name in (*rulebook.translate, *rulebook.skip_rows, *rulebook.sign) if not self._named(name)]
         unused += [name for name in (*rulebook.constants, *rulebook.combine) if not self.tables.columns.named(name)]
+        unused += [name for where in rulebook.only_rows.values() for name in where if not self._named(name)]
+        unused += [name for name in rulebook.only_rows if not any(each.startswith(name) for each in rulebook.columns)]
         if unused:
             message = f"The rulebook speaks of {listed(unused)}, but this file has no such column or field."
             yield Notice(code="unused_setting", message=message)
+
+
+def _sums(column: Column, last: Row) -> bool:
+    if column.holds not in (Holds.AMOUNTS, Holds.NUMBERS) or not column.figure(last):
+        return False
+    above = list(filter(None, (column.figure(row) for row in column.rows if row is not last)))
+    return len(above) > 1 and sum(above) == column.figure(last)
 
 
 def _replace_cells(column: Column, cells: Sequence[str]) -> None:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import cast
 
 from ..privacy import personal_heading
 from ..types import Broken, Document, Header, Marked, Quote, Table, key
-from ._columns import Claim, Columns, Plan, Told, squash
+from ._columns import Claim, Columns, Excerpt, Plan, Told, squash
 from ._fields import Value
 from ._values import Spelling, find_dates
 
@@ -19,6 +21,7 @@ _FOOTER = re.compile(r"\W*(?:end\b|page \d|generated|printed|exported|totals?\b|
 _TYPE = re.compile(r"(?:record|row|entry|line)?(?:type|kind)|section|record")
 _ANY = Plan(("", "", ""))
 CONTACT = "contact:"
+_LONGEST_TITLE = 200
 
 
 @dataclass(slots=True)
@@ -80,10 +83,15 @@ class Sheets:
     A header has at least `fewest` known names. With none asked for, it is the first full row of words.
     """
 
-    def __init__(self, doc: Document, columns: Columns, told: Told, by: str, fewest: int) -> None:
+    def __init__(self, doc: Document, columns: Columns, told: Told, by: str, when: Sequence[str], fewest: int) -> None:
+        self._when = when
         self._columns, self._told, self._key, self._fewest = columns, told, by, fewest
         self._renamed = {key(column): name for name, column in told.mapped if column}
+        self._renamed |= {each.source: self._renamed[key(each.heading)] for each in told.excerpts}
         self._widest = 0
+        self._excerpts: list[Excerpt] = []
+        self._header: Sequence[str] = ()
+        self._for_part = cache(self._told_for)
         self.rows: list[Row] = []
         self.unread: list[str] = []
         self.cover: dict[str, str] = {}
@@ -96,6 +104,10 @@ class Sheets:
                 self.cover = above  # a cover sheet speaks for the sheets after it
             elif not self.headed:
                 self.unread.append(table.name)
+        # And for those before it, where it gives the run.
+        dating = {name: text for name, text in self.cover.items() if name in when}
+        for above in {id(row.above): row.above for row in self.rows}.values() if dating else ():
+            cast(dict[str, str], above).update(dating | dict(above))
 
     def _cut(self, table: Table, sheet: str, stated: dict[str, str]) -> Iterator[Row]:
         plan, above, hint, typed = None, dict(stated), self._columns.part_named(table.name), None
@@ -107,14 +119,20 @@ class Sheets:
             # A JSON line is never a title or a total, and a broken row is reported whatever it is.
             open_to_doubt = not isinstance(cells, Broken) and not is_json
             if isinstance(cells, Header) or (open_to_doubt and self._heads(cells, plan)):
-                plan, above = self._columns.plan(tuple(cells), self._told, hint, self._key in stated), {**stated}
-                typed = next((i for i in plan.others if _TYPE.fullmatch(squash(cells[i][:40]))), None)
+                self._header = tuple(cells)
+                keys = set(map(key, cells))
+                self._excerpts = [each for each in self._told.excerpts if each.source in keys]
+                labels = (*cells, *(each.heading for each in self._excerpts))
+                plan, above = self._columns.plan(labels, self._told, hint, self._key in stated), {**stated}
+                typed = next((i for i in plan.others if _TYPE.fullmatch(squash(labels[i][:40]))), None)
                 self.headed, is_json = True, isinstance(cells, Header)
                 hint = hint if is_json else None
                 continue
             if open_to_doubt:
                 if (plan is None or filled <= 2) and self._states(cells, stated, plan):
                     continue
+                if plan is None:
+                    self._dates(" ".join(filter(None, cells)), stated)
                 if plan is None or (filled == 1 and len(plan.labels) > 1 and self._is_title(table, position, gap)):
                     hint = self._columns.part_named(next(filter(None, cells))) or hint
                     continue
@@ -125,21 +143,34 @@ class Sheets:
     def _row(
         self, sheet: str, number: int, cells: Sequence[str], plan: Plan, above: Mapping[str, str], typed: int | None
     ) -> Row:
-        width, fault = len(plan.labels), cells.cause if isinstance(cells, Broken) else ""
+        excerpts = self._excerpts if plan.labels else ()
+        width, fault = len(plan.labels) - len(excerpts), cells.cause if isinstance(cells, Broken) else ""
         mark = cells.mark if isinstance(cells, Marked) else ""
         if len(cells) < width:
             cells = (*cells, *[""] * (width - len(cells)))
         elif len(cells) > width and any(cells[width:]):
             fault = fault or "has more cells than its header; put quotes round a value that holds the delimiter"
+        if excerpts:
+            named = {key(label): cell for label, cell in zip(self._header, cells, strict=False)}
+            cells = (*cells[:width], *(_excerpt(each, named) for each in excerpts))
         part = None if typed is None else self._columns.part_named(cells[typed])
         if part:
-            plan = self._columns.plan(tuple(plan.labels), self._told, part, self._key in above)
+            plan = self._columns.plan(tuple(plan.labels), self._for_part(part), part, self._key in above)
         return Row(sheet, number, cells, plan, above, fault, mark)
+
+    def _told_for(self, part: str) -> Told:
+        """In a note's own row, a "Reference" that is mapped for credits is the note's."""
+
+        def holds(name: str, heading: str) -> bool:
+            is_of_another = any(claim.owner not in ("", part) for claim in self._columns.named(name))
+            return not is_of_another or all(claim.owner != part for claim in self._columns.claims(heading))
+
+        return self._told._replace(mapped=tuple(pair for pair in self._told.mapped if holds(*pair)))
 
     def _heads(self, cells: Sequence[str], current: Plan | None) -> bool:
         if _DATA.search("\t" + "\t".join(cells)):
             return False
-        if current and tuple(cells) == current.labels:
+        if current and tuple(cells) == self._header:
             return True
         names = [cell for cell in cells if cell]
         known = list(filter(None, map(self._claims, names)))
@@ -169,6 +200,16 @@ class Sheets:
                 stated[own[0] if own else f"{CONTACT}{label}"], found = value.strip(), True
         return found
 
+    def _dates(self, title: str, stated: dict[str, str]) -> None:
+        """Takes in a title that ends with a field's name and a date, as "Option log as of 20 August 2026" does."""
+        for _, (start, _) in find_dates(title[:_LONGEST_TITLE], Spelling()):
+            words = title[:start].split()
+            claims = (claim for size in (3, 2) for claim in self._columns.claims(" ".join(words[-size:])))
+            name = next((claim.name for claim in claims if claim.name in self._when and not claim.vague), None)
+            if name and name not in self._told.unguessed:
+                stated.setdefault(name, title[start:])
+            return
+
     def _is_title(self, table: Table, position: int, gap: bool) -> bool:
         """Whether a row of one cell heads the next table or ends this one, and is not a row that lacks the rest."""
         text = next(filter(None, table.rows[position][1]))
@@ -178,6 +219,11 @@ class Sheets:
         if below and (gap or self._columns.part_named(text)):
             return self._heads(below[0], _ANY) or self._states(below[0], {}, _ANY)
         return gap and " " in text and position + 4 > len(table.rows)
+
+
+def _excerpt(excerpt: Excerpt, cells: Mapping[str, str]) -> str:
+    is_in = all(cells.get(name, "").casefold() in values for name, values in excerpt.where)
+    return cells[excerpt.source] if is_in else ""
 
 
 def _is_total(cells: Sequence[str], plan: Plan, name: str) -> bool:

@@ -75,9 +75,12 @@ class _Grouping:
         leads = {id(plan) for plan in main if dating <= plan.own.keys()} or set(map(id, main or self.file.plans))
         records: dict[str, dict[Hashable, Group]] = {}
         ordered, rest = [], []
+        is_stated = any(name in row.above for row in self.file.rows for name in when)
         for row in self.file.rows:
             name = row.get(by).casefold()
-            if id(row.plan) not in leads or (name and self._is_adrift(row)):
+            # The run may be stated above one table only, and the others then belong to it.
+            is_undated = is_stated and not any(each in row.plan.own or each in row.above for each in when)
+            if id(row.plan) not in leads or is_undated or (name and self._is_adrift(row)):
                 rest.append((name, row))
                 continue
             if has_names and not name:
@@ -214,14 +217,15 @@ class Group:
                         f"{name}: is {quoted(text)} here but {quoted(known)} in an earlier row of the same record. "
                         f"A rulebook can name another column for its id, or combine the rows; {INSPECT}"
                     )
-        return values | {name: self._sum(name, values[name]) for name in summed if name in values}
+        return values | {name: self._sum(name) for name in summed if self.survey.column(name)}
 
-    def _sum(self, name: str, first: Value) -> Value:
-        texts = [row.get(name) for row in self.rows if name in row.plan.own and row.get(name)]
-        if len(texts) < 2:
-            return first._replace(text=texts[0]) if texts else first
+    def _sum(self, name: str) -> Value:
+        shares = [row.value(row.plan.own[name]) for row in self.rows if name in row.plan.own and row.get(name)]
+        if len(shares) == 1:
+            return shares[0]
         reader = Fields((), self.spelling)
-        return first._replace(text=Number(sum(reader.value(Amount, text, name) for text in texts)))
+        total = Number(sum(reader.value(Amount, share.text, name) for share in shares))
+        return shares[0]._replace(text=total) if shares else Value(total)
 
     def values(self) -> dict[str, str]:
         return {name: value.text for name, value in self._own.items()}

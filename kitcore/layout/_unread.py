@@ -91,6 +91,8 @@ def _sorts_the_rows(column: Column) -> bool:
     """A few words that recur, or that mark only some rows, under a heading that does not explain them."""
     if describes(column.words) or is_bookkeeping(column.words) or column.names or len(column.values) > _FEW:
         return False
+    if any(mark in value for value in column.values for mark in ".,:@"):
+        return False  # names, links and the like
     filled = sum(map(column.says, column.rows))
     return filled < len(column.rows) or 1 < len(column.values) < filled
 

@@ -49,6 +49,8 @@ class Rulebook(BaseModel):
     sign: dict[str, Literal["positive", "negative"]] = {}
     # By field: whether the rows of one record each hold a share of it, or repeat it.
     combine: dict[str, Literal["sum", "same"]] = {}
+    # By a mapped field or part: a column, and the values of it in whose rows alone that is read.
+    only_rows: dict[str, dict[str, list[_Text]]] = {}
     # By a column's heading or field: what its words mean, and the values whose rows are left out.
     translate: dict[str, dict[str, _Text]] = {}
     skip_rows: dict[str, list[_Text]] = {}

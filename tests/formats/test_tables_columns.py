@@ -9,7 +9,7 @@ import pytest
 
 import kitcore
 from kitcore.layout import COLUMN_CODES
-from tests.support.tables import Listener, as_csv, read_all
+from tests.support.tables import Listener, as_csv, read_all, save
 
 AS_OF = "2026-08-24"
 PROMISE = "Arrangement,Run date,Promised amount,Promised by,Credited"
@@ -282,3 +282,51 @@ async def _same_with_harmless_columns(table, seed):
     assert plain and all(result.answer for result in plain)
     assert [(r.status, r.answer, r.record) for r in padded] == [(r.status, r.answer, r.record) for r in plain]
     assert not [warning for result in padded for warning in result.warnings if warning.code in COLUMN_CODES]
+
+
+@pytest.mark.parametrize("title", ["Promises as of 24 August 2026", "Position as at,2026-08-24"])
+async def test_a_title_dates_the_run_unless_as_of_does_and_a_total_goes_by_its_sum(title):
+    rows = ["Arrangement,Promised amount,Promised by,Credited,Zone", "P-1,5.50,2026-08-20,0,", "P-2,4.00,2026-08-20,0,"]
+    text = lines(title, *rows, "*,9.50,,,")
+    assert [result.run_at for result in await read_all(text)] == [datetime(2026, 8, 24)] * 2
+    assert (await read_all(text, as_of="2026-08-31"))[0].run_at == datetime(2026, 8, 31)
+    assert (await read_all(text.replace("9.50", "9.00")))[-1].status == "failed"
+
+
+async def test_a_run_stated_on_one_sheet_holds_for_the_others(tmp_path):
+    run, credits = [["Refund run", "2026-03-12 09:00"]], [["Account", "Credit", "Amount"], ["A-1", "CR-01", "50"]]
+    notes = [["Account", "Note id", "Recorded", "Note"], ["A-1", "N1", "2026-03-01", "Hold CR-01."]]
+    for sheets in ({"A": run + credits, "B": notes}, {"A": credits, "B": notes, "Info": run}):
+        (result,) = await read_all(save(tmp_path / "a.xlsx", sheets))
+        assert [note.id for note in result.record.notes] == ["N1"]
+
+
+async def test_one_column_holds_two_fields_by_the_type_of_its_row():
+    rows = ["P-1,Promise,500.00,2026-08-20", "P-1,Cash,-200.00,", "P-1,Cash,-300.00,", "P-2,Promise,9.00,2026-08-20"]
+    rulebook = {
+        "columns": {"promised_amount": "Sum", "credited": "Sum"},
+        "only_rows": {"promised_amount": {"Kind": ["promise"]}, "credited": {"Kind": ["Cash"]}},
+        "combine": {"credited": "sum"},
+        "sign": {"credited": "negative"},
+    }
+    results = await read_all(lines("Arrangement,Kind,Sum,Promised by", *rows), as_of=AS_OF, rulebook=rulebook)
+    assert [(r.status, r.record.promised_amount, r.record.credited) for r in results] == [
+        ("ok", 500, 500),
+        ("ok", 9, 0),
+    ]
+
+
+async def test_a_cell_may_hold_a_history_of_notes():
+    history = "2026-03-02 14:15 jdoe: Release CR-01.\n2026-03-01 09:00 - Hold CR-01\nuntil Monday."
+    rows = [["Account", "Refund run", "Credit", "Amount", "Notes"], ["A-1", "2026-03-12 09:00", "CR-01", "5", history]]
+    (result,) = await read_all(as_csv(rows))
+    assert [(n.recorded.day, n.text) for n in result.record.notes] == [
+        (2, "Release CR-01."),
+        (1, "Hold CR-01 until Monday."),
+    ]
+
+
+async def test_a_registers_status_is_found_by_its_words_and_a_bare_extension_is_its_months():
+    head = f"{OPTION},Standing,Extension,Extension payment ref,Extension paid"
+    (result,) = await read_all(lines(head, "O-1,Sample Estate,2026-08-20,2025-01-10,12,Active,6,CK 20871,2025-12-01"))
+    assert (result.status, result.answer.expiry_date, result.answer.escalate_now) == ("ok", date(2026, 7, 10), True)

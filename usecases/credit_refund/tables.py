@@ -3,14 +3,17 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import chain
 
-from kitcore.layout import Amount, Fields, Group, Row
+from kitcore.layout import Amount, Fields, Group, Row, read_value, split_moment
 
 from .columns import sign_of
 from .mentions import canonical, mentions
 
 _OPEN = dict.fromkeys(("true", "yes", "y", "1", "o", "active"), "open")
 _OPEN |= dict.fromkeys(("false", "no", "n", "0", "c", "inactive"), "closed")
+# What follows an entry's time: perhaps a login name, and then the note.
+_SIGNED = re.compile(r"[\]:|,\s-]*(?:([a-z][a-z\d._]+): (?=[A-Z][a-z]))?(.*)")
 
 
 def read(group: Group) -> Fields:
@@ -56,7 +59,7 @@ def _notes(group: Group, credits: int, run_at: str) -> list[Fields]:
     """A note with no time is taken as written at the run. One with no id goes by its row."""
     found: dict[tuple[str, ...], tuple[Fields, list[str]]] = {}
     for row in group.rows:
-        for note in group.parts_in(row, "note"):
+        for note in chain.from_iterable(map(_entries, group.parts_in(row, "note"))):
             if note.text("text") or note.text("id"):
                 said = tuple(map(note.text, ("id", "recorded", "time", "text")))
                 found.setdefault(said, (note, []))[1].append(_beside(row, "credit", "ref"))
@@ -71,6 +74,30 @@ def _notes(group: Group, credits: int, run_at: str) -> list[Fields]:
         if not note.all("recorded") and not note.all("time"):
             note.put("recorded", run_at)
     return [note for note, _ in found.values()]
+
+
+def _entries(cell: Fields) -> list[Fields]:
+    """With no column of times, a cell may hold a history: a note on each line that starts with its time."""
+    whole, entries = cell.first("text"), list[Fields]()
+    if cell.text("recorded") or cell.text("time"):
+        return [cell]
+    for line in filter(None, map(str.strip, whole.text.splitlines())):
+        with read_value("note"):
+            found = split_moment(line.lstrip("["), cell.spelling)
+        if found:
+            recorded = line.lstrip("[").removesuffix(found[1])
+            author, text = _SIGNED.fullmatch(found[1]).groups("")  # type: ignore[union-attr]
+            entries.append(cell.part(text=whole._replace(text=text), recorded=recorded, by=author, number="1"))
+        elif entries:
+            entries[-1].put("text", f"{entries[-1].text('text')} {line}")
+        else:
+            entries.append(cell.part(text=whole._replace(text=line), number="1"))
+    if not any(entry.text("recorded") for entry in entries):
+        return [cell]
+    if len(entries) == 1:
+        entries[0].put("id", cell.first("id"))
+        entries[0].put("number", cell.first("number"))
+    return entries
 
 
 def _is_about_its_rows(text: str, about: Sequence[str], *, joined: bool, everywhere: bool) -> bool:

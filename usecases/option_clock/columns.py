@@ -9,7 +9,8 @@ from .schema import Register
 
 TRIGGER = ("triggering_event", "trigger_status", "trigger_date")
 _COUNTED = {"extension_terms", "extension_payment", "extension_notice", "suspension", "triggering_event"}
-_STEMS = ("exten", "renew", "suspen", "trigger")
+_STEMS = ("exten", "renew", "suspen", "trigger", "clock", "commenc")
+_STATED = ("live", "active", "lapsed", "expired", "in force")
 _ACTS = [
     f"extension_{name}"
     for name in ("payment", "payment_ref", "payment_date", "notice", "notice_to", "notice_date", "evidence", "recorded")
@@ -22,6 +23,19 @@ def statuses(record: Register) -> tuple[str, ...]:
 
 
 def guess(survey: Survey) -> dict[str, str]:
+    stated = _statuses(survey)
+    return _guess_grant(survey) | ({"register_status": stated[0].heading} if len(stated) == 1 else {})
+
+
+def _statuses(survey: Survey) -> list[Column]:
+    """Unread columns that may be the register's own status, without which nothing is escalated."""
+    if survey.has("register_status") or survey.is_set("register_status"):
+        return []
+    words = [each for each in survey.unread if each.holds is Holds.WORDS and not _bears_on_the_count(each)]
+    return [each for each in words if any(value.casefold() in _STATED for value in each.values)]
+
+
+def _guess_grant(survey: Survey) -> dict[str, str]:
     """With no column named for the grant, the earliest dates in the rows are the likeliest."""
     if survey.has("grant_date", *TRIGGER) or survey.is_set("grant_date"):
         return {}
@@ -41,6 +55,9 @@ def check(survey: Survey) -> Iterator[Finding]:
         yield from _grant(survey, grant)
     if survey.has(*TRIGGER) and not survey.has("clock_basis") and not survey.is_set("clock_basis"):
         yield _basis()
+    for column in _statuses(survey):
+        survey.unread.remove(column)
+        yield unread_column(column, "register_status", "may be the register's status")
     for column in list(survey.unread):
         if _bears_on_the_count(column) and not (has_terms and _counts_extensions(column)):
             survey.unread.remove(column)

@@ -10,6 +10,7 @@ _HAPPENED = re.compile(r"occurred|\n(?:\d|y(?:es)?$|true$)", re.IGNORECASE)
 _OTHER_UNIT = re.compile(r"(?<![a-z])(?:year|yr|week|day)s?(?![a-z])", re.IGNORECASE)
 _ONGOING = re.compile(r"|ongoing|continuing|to date|present|open|onwards?", re.IGNORECASE)
 _NO_EVENT = re.compile(r"-*|n/?a|none|not[ _]applicable", re.IGNORECASE)
+_SPACED_REFERENCE = re.compile(r"^([A-Z]{1,6}) (\d+)$")
 _NAMES_AN_ACT = re.compile(r"pa[yi]|fee|notice", re.IGNORECASE)
 _OF_AN_EXTENSION = ("months", "perfected_by", "exercised", "payment", "notice", "remark")
 _EMPTY = re.compile(r"-*|0|n/?a|no|none(?: recorded)?|false|not \w+", re.IGNORECASE)
@@ -68,7 +69,8 @@ def _extensions(group: Group, fields: Fields) -> list[Fields]:
             continue
         _add_units(entry, "terms", "months")
         # The bare column "Extension" holds a number in a table of extensions, and the terms elsewhere.
-        if not entry.all("number") and entry.text("terms").isdecimal():
+        has_months = entry.all("months") or fields.text("extension_months_each")
+        if has_months and not entry.all("number") and entry.text("terms").isdecimal():
             entry.put("number", entry.first("terms"))
         elif not entry.all("months"):
             entry.put("months", entry.first("terms"))
@@ -107,6 +109,7 @@ def _complete_terms(entry: Fields, months_each: Value) -> None:
 def _join_acts(entry: Fields) -> None:
     """The record holds each act as one line, which is also what a reader is shown of it."""
     ref, paid = _said(entry, "payment_ref"), _said(entry, "payment_date")
+    ref = _SPACED_REFERENCE.sub(r"\1-\2", ref)
     if ref or paid:
         _lead(entry, "payment", f"ref {ref} paid {paid}" if ref else f"fee paid {paid}", "payment_ref", "payment_date")
     party, served = _said(entry, "notice_to"), _said(entry, "notice_date")
