@@ -116,7 +116,7 @@ class File:
         # A rulebook's word holds for every column with that heading, and gives a field only one.
         meanings = Counter(key(label) for label, *_ in {(label, name, n) for label, name, _, n in found})
         fields = Counter(name for _, name in {(key(label), name) for label, name, *_ in found})
-        # With a type in each row, a column that one type reads is no stranger to the others.
+        # Where each row has a type, a column that one type reads is no stranger to the others.
         read = {
             (column.heading, column.rows[0].plan.labels) for column in found.values() if column.field and column.rows
         }

@@ -27,7 +27,8 @@ _DESCRIBES = frozenset(
     attorney counsel buyer vendor supplier user by type kind class category segment sector industry market tier level
     priority rating risk size channel source method currency ccy language terms term semester year period month aging
     ageing product item service brand colour color program programme major career residency fund award aid sponsor
-    description desc code genre format medium rights exclusive title project logline synopsis name vip key tax""".split()
+    description desc code genre format medium rights exclusive title project logline synopsis name
+    vip key tax""".split()
 )
 # States that are not regular participles.
 _IRREGULAR = re.compile(

@@ -219,9 +219,8 @@ class Survey:
             return []
         size = max(map(abs, column.bounds))
         whole = [each for each in self.beside(column, Holds.NUMBERS) if _NOT_MONEY.isdisjoint(each.words.split())]
-        return self.beside(column, Holds.AMOUNTS) + [
-            each for each in whole if size / 10 <= max(map(abs, each.bounds)) <= size * 100
-        ]
+        of_its_size = [each for each in whole if size / 10 <= max(map(abs, each.bounds)) <= size * 100]
+        return self.beside(column, Holds.AMOUNTS) + of_its_size
 
     def error(self) -> DocumentError:
         """The one error of a file that lacks fields."""

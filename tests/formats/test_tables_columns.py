@@ -328,5 +328,5 @@ async def test_a_cell_may_hold_a_history_of_notes():
 
 async def test_a_registers_status_is_found_by_its_words_and_a_bare_extension_is_its_months():
     head = f"{OPTION},Standing,Extension,Extension payment ref,Extension paid"
-    (result,) = await read_all(lines(head, "O-1,Sample Estate,2026-08-20,2025-01-10,12,Active,6,CK 20871,2025-12-01"))
+    (result,) = await read_all(lines(head, "O-1,Sample Estate,2026-08-20,20250110,12,Active,6,CK 20871,2025-12-01"))
     assert (result.status, result.answer.expiry_date, result.answer.escalate_now) == ("ok", date(2026, 7, 10), True)

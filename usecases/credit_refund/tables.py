@@ -12,8 +12,7 @@ from .mentions import canonical, mentions
 
 _OPEN = dict.fromkeys(("true", "yes", "y", "1", "o", "active"), "open")
 _OPEN |= dict.fromkeys(("false", "no", "n", "0", "c", "inactive"), "closed")
-# What follows an entry's time: perhaps a login name, and then the note.
-_SIGNED = re.compile(r"[\]:|,\s-]*(?:([a-z][a-z\d._]+): (?=[A-Z][a-z]))?(.*)")
+_LOGIN = re.compile(r"^([a-z][a-z\d._]+): (?=[A-Z][a-z])")
 
 
 def read(group: Group) -> Fields:
@@ -86,7 +85,9 @@ def _entries(cell: Fields) -> list[Fields]:
             found = split_moment(line.lstrip("["), cell.spelling)
         if found:
             recorded = line.lstrip("[").removesuffix(found[1])
-            author, text = _SIGNED.fullmatch(found[1]).groups("")  # type: ignore[union-attr]
+            text = found[1].lstrip("]:|,- \t")
+            author = "".join(_LOGIN.findall(text))
+            text = text.removeprefix(f"{author}: ")
             entries.append(cell.part(text=whole._replace(text=text), recorded=recorded, by=author, number="1"))
         elif entries:
             entries[-1].put("text", f"{entries[-1].text('text')} {line}")

@@ -23,8 +23,11 @@ def statuses(record: Register) -> tuple[str, ...]:
 
 
 def guess(survey: Survey) -> dict[str, str]:
-    stated = _statuses(survey)
-    return _guess_grant(survey) | ({"register_status": stated[0].heading} if len(stated) == 1 else {})
+    """Only where one column alone fits."""
+    has_basis = survey.has("clock_basis") or survey.is_set("clock_basis")
+    bases = [each for each in survey.unread if not has_basis and {*each.values} <= {"grant_date", "triggering_event"}]
+    fitting = {"register_status": _statuses(survey), "clock_basis": bases}
+    return _guess_grant(survey) | {name: found[0].heading for name, found in fitting.items() if len(found) == 1}
 
 
 def _statuses(survey: Survey) -> list[Column]:

@@ -2,7 +2,7 @@
 
 import re
 
-from kitcore.layout import Fields, Group, Value
+from kitcore.layout import Date, Fields, Group, Value
 
 from .columns import TRIGGER
 
@@ -19,11 +19,17 @@ _EMPTY = re.compile(r"-*|0|n/?a|no|none(?: recorded)?|false|not \w+", re.IGNOREC
 def read(group: Group) -> Fields:
     fields = group.own()
     _add_units(fields, "initial_term_months", "extension_months_each")
-    grants = {entry.text("date"): entry.part(text=entry.first("date")) for entry in group.parts("grant")}
+    grants = {entry.text("date"): entry.part(text=_grant(entry)) for entry in group.parts("grant")}
     fields.parts = {"grant_dates": list(grants.values()), "extensions": _extensions(group, fields)}
     _add_suspensions(group, fields)
     _complete_clock(fields)
     return fields
+
+
+def _grant(entry: Fields) -> Value:
+    """A cell of eight digits is a date, though in a sentence it would be a reference."""
+    cell = entry.first("date")
+    return cell._replace(text=str(entry.value(Date, cell.text, "grant_date"))) if cell.text.isdecimal() else cell
 
 
 def _add_units(fields: Fields, *names: str) -> None:
