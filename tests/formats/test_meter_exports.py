@@ -91,6 +91,19 @@ async def test_a_meter_is_a_code_in_a_column_or_above_the_table():
         assert (result.id, result.status, result.answer.missing_intervals) == (f"{code}/1/2026-05-19", "ok", 3)
 
 
+async def test_an_obis_code_is_the_channel_even_where_it_is_the_only_one():
+    in_column = table(["Suure", "Aika", "Määrä"], lambda t, n: ["1-0:2.29.0", f"{t:%F %R}", value(n)])
+    above = [["Suure", "1-0:2.29.0"], *(row[1:] for row in in_column)]
+    for rows in (in_column, above):
+        assert found(await read(rows)) == [("1-0:2.29.0", 19, "ok", 3)]
+
+
+async def test_a_row_of_many_timestamps_is_no_day_across():
+    stamps = [f"{time:%F %R}" for time in halves()]
+    (result,) = await read([[f"Event {letter}" for letter in stamps[0] * 3], stamps], usecase=None)
+    assert result.usecase is None
+
+
 async def test_a_grouped_report_names_its_meter_and_day_once():
     rows = table(["Meter", "Päivä", "Jakso", "kWh"], lambda t, n: ["", "", n + 1, value(n)])
     rows[1][:2] = ["M1", "2026-05-19"]

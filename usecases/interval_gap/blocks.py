@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from kitcore.privacy import personal_heading
 from kitcore.types import Broken, Document, Header, Marked, Table, key
 
-from .cells import TIMES, Kind, flag_of, in_either_order, kind_of, minute_of
+from .cells import OBIS, TIMES, Kind, flag_of, in_either_order, kind_of, minute_of
 from .names import LAYOUT
 from .schema import Rules
 
@@ -136,7 +136,9 @@ def _named(block: Block, name: str, rules: Rules) -> list[int]:
 
 def slots_of(labels: Sequence[str]) -> tuple[dict[int, int], bool]:
     """In a row for each day: each interval's column with its minute or number, and whether those are minutes."""
-    clocks = {index: _CLOCK_SLOT.search(label) for index, label in enumerate(labels)}
+    clocks = {
+        index: _CLOCK_SLOT.search(label) for index, label in enumerate(labels) if kind_of(label) is not Kind.MOMENT
+    }
     times = {index: in_either_order(match[0]) for index, match in clocks.items() if match}
     minutes = {index: minute_of(found.at) for index, found in times.items() if found}
     if len(set(minutes.values())) >= FEWEST_SLOTS:
@@ -275,6 +277,8 @@ class _Cutter:
         above, names = self.above, [name for name in self._claims(label) if name in LAYOUT.names]
         if names and value:
             above.fields[names[0]] = self._constants.get(names[0], value)
+        elif OBIS.fullmatch(value):
+            above.fields["channel"] = self._constants.get("channel", value)
         elif personal_heading(label):
             above.personal.append((label, value))
         elif kind_of(value) is Kind.DATE:

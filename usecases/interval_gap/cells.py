@@ -22,6 +22,8 @@ UNIT = re.compile(
     r"(?<![a-z/])(?<!per )(?:[kmg]?wh|[km]?v?arh|[km]vah|kilowatt.hours?|m3|m³|therms?|[mg]j)(?![a-z])", re.I
 )
 MONEY = re.compile(r"[$€£¥%]|/ ?[km]?wh|\b(?:usd|eur|gbp|aud|cad|nzd|chf)\b", re.IGNORECASE)
+# The international code of a register, such as 1-1:1.29.0.
+OBIS = re.compile(r"\d{1,3}-\d{1,3}:\d{1,3}\.\d{1,3}\.\d{1,3}(?:[*.]\d{1,3})?")
 _BLANK = re.compile(r"-*|#?n/?a|nan", re.IGNORECASE)
 _READING = re.compile(rf"([-+]?[\d.,' ]*\d(?:e[-+]?\d+)?|-+|n/?a)?(?: ?{UNIT.pattern})?[\s/|(]*(.*?)\)?", re.IGNORECASE)
 _WITH_METHOD = re.compile(r"([aefs])\d\d")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from kitcore.privacy import personal_heading
 
 from .blocks import FEWEST_SLOTS, Block
-from .cells import UNIT, Kind
+from .cells import OBIS, UNIT, Kind
 from .columns import CODE, STATUSES, WITHHELD, Column, Columns, assign
 from .lanes import Lane, holds_flags, is_explained, lanes_across, lanes_down, may_be_statuses, share_flags
 from .names import LAYOUT
@@ -65,6 +65,8 @@ class Plan:
     def _take_naming(self) -> None:
         """A meter is a column of codes, and a channel is whatever else tells two rows of one time apart."""
         labels = [each for each in self.columns.free(Kind.TEXT, Kind.NUMBER) if self._may_be_labels(each)]
+        if self.columns.may_guess("channel") and "channel" not in self.own:
+            self.registers = assign([each for each in labels if all(map(OBIS.fullmatch, each.counts))][:1], "channel")
         codes = [each for each in labels if all(map(CODE.fullmatch, each.counts))]
         if codes and self._lacks_a_meter():
             self._take(max(codes, key=lambda each: (len(each.counts), max(map(len, each.counts)))), "service_point")

@@ -39,6 +39,9 @@ def survey(doc: Document, rules: Rules, build: Build) -> Survey:
             found.stated["interval_value"] = f"the {len(across)} columns from {across[0]} to {across[-1]}"
         for name in plan.blocks[0].above.fields:
             found.stated[name] = "the rulebook" if name in rules.constants else "above the table"
+        if plan in export.readable and "service_point" not in plan.own and not any(lane.meter for lane in plan.lanes):
+            source = "a guess: a code above the table" if plan.blocks[0].above.code else "the file's or sheet's name"
+            found.stated.setdefault("service_point", source)
     return found
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any
@@ -46,7 +46,7 @@ def recognises(doc: Document) -> bool:
 def _shows_intervals(rows: Sequence[Sequence[str]]) -> bool:
     """A day of times across, or a unit of energy beside times or numbered periods."""
     across = [slots_of(cells) for cells in rows[:30] if len(cells) > 23]
-    if any(are_times for _, are_times in across):
+    if any(are_times and _are_a_whole_day(slots.values()) for slots, are_times in across):
         return True
     if not any(UNIT.search(cell[:120]) or "kw" in key(cell).split() for cells in rows[:30] for cell in cells):
         return False
@@ -58,6 +58,11 @@ def _shows_intervals(rows: Sequence[Sequence[str]]) -> bool:
     return (
         has_periods or any(slots for slots, _ in across) or sum(minute % 5 == 0 for minute in minutes) >= FEWEST_SLOTS
     )
+
+
+def _are_a_whole_day(minutes: Iterable[int]) -> bool:
+    on_the_clock = {minute % 1440 for minute in minutes}
+    return on_the_clock >= set(range(0, 1440, 60))
 
 
 def parse(doc: Document, rules: Rules, build: Build) -> Iterator[MeterDay | DocumentError]:
