@@ -52,6 +52,8 @@ class BatchApi:
             "custom_llm_provider": provider,
             "api_base": model.api_base,
             "api_key": api_key_of(model, provider),
+            # litellm makes a client for each of these calls and never closes it, so its socket must not be kept alive.
+            "extra_headers": {**params.get("extra_headers", {}), "Connection": "close"},
             "timeout": TIMEOUT,
             "max_retries": 0,
         }

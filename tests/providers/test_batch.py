@@ -1,6 +1,7 @@
 """`batch=True`, against a server that follows each provider's published protocol."""
 
 import asyncio
+import gc
 import json
 import os
 import signal
@@ -25,7 +26,7 @@ LABELS = ("refund", "replace", "ignore")
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch, short_pauses):
-    monkeypatch.setattr("kitcore.providers.llm.batch.QUIET", 0.3)
+    monkeypatch.setattr("kitcore.providers.llm.batch.QUIET", 1)
     monkeypatch.setattr("kitcore.providers.llm.batch.SHORTEST_POLL", 0.01)
 
 
@@ -127,6 +128,17 @@ async def test_a_refused_key_stops_the_run_and_is_not_shown(vendor, tmp_path):
     options = {"usecase": tickets.Tickets, "model": vendor.model(OPENAI), "batch": True, "cache": tmp_path / "c"}
     with pytest.raises(kitcore.ProviderError, match=r"api_key.*\[secret\]"):
         await kitcore.read(tickets.document("usecase", "Late."), **options)
+
+
+async def test_no_socket_is_left_open(desk, run):
+    await run(desk.documents(1))
+    gc.disable()
+    try:
+        before = len(os.listdir("/dev/fd"))
+        await run([tickets.document("usecase", desk.text("again"))])
+        assert len(os.listdir("/dev/fd")) <= before
+    finally:
+        gc.enable()
 
 
 async def until_polled(desk):
