@@ -46,6 +46,11 @@ def keep_from_asking_ollama(name: str) -> None:
     sys.modules["litellm"].model_cost.setdefault(name, {"litellm_provider": name.partition("/")[0], "mode": "chat"})
 
 
+def without_costing() -> dict[str, Any]:
+    """Arguments for a poll. On seeing a batch job complete, litellm would download all its output to price it."""
+    return {"litellm_metadata": {"batch_ignore_default_logging": True}}
+
+
 def response_headers(error: Exception) -> dict[str, str]:
     headers = getattr(error, "litellm_response_headers", None) or {}
     return {name.lower(): value for name, value in headers.items()}

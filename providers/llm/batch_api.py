@@ -13,6 +13,7 @@ from pydantic.alias_generators import to_snake
 
 from kitcore.types import ConfigError, Model
 
+from ..litellm_internals import without_costing
 from .faults import Fault, classify
 from .seam import Reply, Request
 from .wire import api_key_of, reply_in
@@ -90,7 +91,7 @@ class BatchApi:
         return next((str(job.id) for job in recent.data if job.input_file_id == file), None)
 
     async def look_at(self, job: str) -> Any:
-        return await self._call(litellm.aretrieve_batch, batch_id=job, **self._of_model)
+        return await self._call(litellm.aretrieve_batch, batch_id=job, **self._of_model, **without_costing())
 
     def failure(self, job: Any) -> Fault | None:
         """Why the provider ran none of this job."""

@@ -131,12 +131,16 @@ async def test_a_refused_key_stops_the_run_and_is_not_shown(vendor, tmp_path):
 
 
 async def test_no_socket_is_left_open(desk, run):
+    async def open_files():
+        await anyio.sleep(0.2)  # a transport closes its socket on a later turn of the loop
+        return len(os.listdir("/dev/fd"))
+
     await run(desk.documents(1))
     gc.disable()
     try:
-        before = len(os.listdir("/dev/fd"))
+        before = await open_files()
         await run([tickets.document("usecase", desk.text("again"))])
-        assert len(os.listdir("/dev/fd")) <= before
+        assert await open_files() <= before
     finally:
         gc.enable()
 
