@@ -120,7 +120,10 @@ class File:
         read = {
             (column.heading, column.rows[0].plan.labels) for column in found.values() if column.field and column.rows
         }
+        excerpted = {each.source for each in self._told().excerpts}
         for column in found.values():
+            if key(column.heading) in excerpted and not column.field:
+                column.ignored |= column.holds not in (Holds.SENTENCES, Holds.WORDS)
             if column.rows and (column.heading, column.rows[0].plan.labels) in read and not column.field:
                 column.ignored |= column.holds is not Holds.SENTENCES
             column.pin = meanings[key(column.heading)] == 1 and fields[column.field] == 1

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import cast
 
 from ..privacy import personal_heading
 from ..types import Broken, Document, Header, Marked, Quote, Table, key
@@ -106,8 +105,9 @@ class Sheets:
                 self.unread.append(table.name)
         # And for those before it, where it gives the run.
         dating = {name: text for name, text in self.cover.items() if name in when}
-        for above in {id(row.above): row.above for row in self.rows}.values() if dating else ():
-            cast(dict[str, str], above).update(dating | dict(above))
+        for row in self.rows if dating else ():
+            if not dating.keys() <= row.above.keys():
+                row.above = {**dating, **row.above}
 
     def _cut(self, table: Table, sheet: str, stated: dict[str, str]) -> Iterator[Row]:
         plan, above, hint, typed = None, dict(stated), self._columns.part_named(table.name), None

@@ -328,5 +328,16 @@ async def test_a_cell_may_hold_a_history_of_notes():
 
 async def test_a_registers_status_is_found_by_its_words_and_a_bare_extension_is_its_months():
     head = f"{OPTION},Standing,Extension,Extension payment ref,Extension paid"
-    (result,) = await read_all(lines(head, "O-1,Sample Estate,2026-08-20,20250110,12,Active,6,CK 20871,2025-12-01"))
+    (result,) = await read_all(lines(head, "O-1,Sample Estate,2026-08-20,20250110,12,Active,6,CK 20871,20251201"))
     assert (result.status, result.answer.expiry_date, result.answer.escalate_now) == ("ok", date(2026, 7, 10), True)
+
+
+async def test_a_row_for_each_period_of_an_option():
+    head = "Register,Rights holder,As of,Grant date,Runs from,Period,Length,Payment ref,Payment date"
+    start = "O-1,Sample Estate,2026-08-20,2025-01-10,GRANT_DATE"
+    text = lines(head, f"{start},First,12,PAY-1,2025-01-10", f"{start},Further,18,PAY-2,2025-12-01")
+    columns = {"initial_term_months": "Length", "extension_months": "Length"}
+    columns |= {"extension_payment_ref": "Payment ref", "extension_payment_date": "Payment date"}
+    rows = {"initial_term_months": {"Period": ["First"]}, "extension": {"Period": ["Further"]}}
+    (result,) = await read_all(text, rulebook={"columns": columns, "only_rows": rows})
+    assert (result.status, result.answer.expiry_date, result.warnings) == ("ok", date(2027, 7, 10), [])

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from kitcore.layout import Built, Choice, Column, Finding, Holds, Survey, Way, rivalry, unread_column
+from kitcore.layout import Built, Choice, Column, Finding, Holds, Survey, Way, key, rivalry, unread_column
 
 from .schema import Register
 
 TRIGGER = ("triggering_event", "trigger_status", "trigger_date")
 _COUNTED = {"extension_terms", "extension_payment", "extension_notice", "suspension", "triggering_event"}
 _STEMS = ("exten", "renew", "suspen", "trigger", "clock", "commenc")
+_BASES = frozenset(("grant date", "triggering event"))
 _STATED = ("live", "active", "lapsed", "expired", "in force")
 _ACTS = [
     f"extension_{name}"
@@ -25,7 +26,7 @@ def statuses(record: Register) -> tuple[str, ...]:
 def guess(survey: Survey) -> dict[str, str]:
     """Only where one column alone fits."""
     has_basis = survey.has("clock_basis") or survey.is_set("clock_basis")
-    bases = [each for each in survey.unread if not has_basis and {*each.values} <= {"grant_date", "triggering_event"}]
+    bases = [each for each in survey.unread if not has_basis and _BASES.issuperset(map(key, each.values))]
     fitting = {"register_status": _statuses(survey), "clock_basis": bases}
     return _guess_grant(survey) | {name: found[0].heading for name, found in fitting.items() if len(found) == 1}
 

@@ -19,17 +19,19 @@ _EMPTY = re.compile(r"-*|0|n/?a|no|none(?: recorded)?|false|not \w+", re.IGNOREC
 def read(group: Group) -> Fields:
     fields = group.own()
     _add_units(fields, "initial_term_months", "extension_months_each")
-    grants = {entry.text("date"): entry.part(text=_grant(entry)) for entry in group.parts("grant")}
+    grants = {entry.text("date"): entry.part(text=_date(entry, "date")) for entry in group.parts("grant")}
     fields.parts = {"grant_dates": list(grants.values()), "extensions": _extensions(group, fields)}
     _add_suspensions(group, fields)
     _complete_clock(fields)
     return fields
 
 
-def _grant(entry: Fields) -> Value:
+def _date(entry: Fields, name: str) -> Value:
     """A cell of eight digits is a date, though in a sentence it would be a reference."""
-    cell = entry.first("date")
-    return cell._replace(text=str(entry.value(Date, cell.text, "grant_date"))) if cell.text.isdecimal() else cell
+    cell = entry.first(name)
+    if len(cell.text) == 8 and cell.text.isdecimal():
+        entry.put(name, str(entry.value(Date, cell.text, name)))
+    return entry.first(name)
 
 
 def _add_units(fields: Fields, *names: str) -> None:
@@ -114,6 +116,8 @@ def _complete_terms(entry: Fields, months_each: Value) -> None:
 
 def _join_acts(entry: Fields) -> None:
     """The record holds each act as one line, which is also what a reader is shown of it."""
+    for name in ("payment_date", "notice_date"):
+        _date(entry, name)
     ref, paid = _said(entry, "payment_ref"), _said(entry, "payment_date")
     ref = _SPACED_REFERENCE.sub(r"\1-\2", ref)
     if ref or paid:
