@@ -172,3 +172,8 @@ async def test_a_series_is_a_column_of_texts_and_an_empty_frame_says_so(pd, pl):
         with pytest.raises(kitcore.ConfigError, match="dict"):
             await read(library.Series([1]))
         assert "is empty" in (await read(library.DataFrame())).error
+
+
+def test_decimal_commas_do_not_cut_a_table_that_has_no_header():
+    doc = Loader().load(b"2026-05-19 00:00;0,10;1,20\n2026-05-19 01:00;0,30;1,40\n", "a.csv")
+    assert list(doc.tables[0].rows[0][1]) == ["2026-05-19 00:00", "0,10", "1,20"]

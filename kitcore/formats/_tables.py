@@ -39,13 +39,14 @@ def _sample(text: str, delimiter: str) -> list[list[str]]:
 def _delimiter(text: str) -> str:
     """The one that cuts the most rows to one width. Decimal commas and prose miss the header, so they lose."""
 
-    def score(delimiter: str) -> tuple[bool, int, int]:
+    def score(delimiter: str) -> tuple[bool, int, bool, int]:
         rows = _sample(text, delimiter)
         widths = Counter(len(row) for row in rows if len(row) > 1)
         # Stacked tables differ in width, so each width that a row of names has counts.
         named = {len(row) for row in rows if len(row) > 1 and not any(map(_is_data, row))}
         fitting = sum(widths[width] for width in named or widths)
-        return bool(named), fitting, max(named or widths, default=0)
+        # With no header, commas that every row has beside another delimiter are decimal commas.
+        return bool(named), fitting, not named and delimiter != ",", max(named or widths, default=0)
 
     return max((mark for mark in _DELIMITERS if mark in text[:100_000]), key=score, default=",")
 

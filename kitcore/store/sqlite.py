@@ -57,7 +57,7 @@ class SQLite:
         with self._translated():
             self._db = sqlite3.connect(
                 Path(path).absolute() if path else ":memory:",
-                BUSY_SECONDS,
+                timeout=BUSY_SECONDS,
                 isolation_level=None,
                 check_same_thread=False,
             )
