@@ -99,7 +99,10 @@ def found(usecase: AnyUseCase, record: Record, doc: Document) -> Found:
     secrets = origin.secrets or secrets_of(doc).spans
     doubts = [*(_masked_doubt(doubt, secrets) for doubt in doc.doubts), *origin.doubts]
     warnings = [*doc.warnings, *origin.warnings]
-    origin = Origin(origin.place, _masked_evidence(origin.evidence, secrets), doubts, warnings, origin.reader)
+    # A field that is kept out of the record's JSON, as a customer's name is, must not be stored as a quote.
+    unstored = {name for name, info in type(record).model_fields.items() if info.exclude}
+    evidence = {path: quote for path, quote in origin.evidence.items() if path not in unstored}
+    origin = Origin(origin.place, _masked_evidence(evidence, secrets), doubts, warnings, origin.reader)
     return Found(usecase, origin.attach(record), partial(_guarded, secrets=secrets, doc=doc, origin=origin))
 
 

@@ -234,7 +234,8 @@ async def test_one_amount_settles_its_column(evident, meant):
 
 async def test_names_are_masked_under_a_mapped_heading_but_a_rights_holder_is_not():
     text = lines(f"{PROMISE},Kunde,Notes", f"{LATE},Robin Specimen,Robin Specimen is off sick")
-    await read_all(text, listener := Listener(), rulebook={"columns": {"customer": "Kunde"}})
+    (result,) = await read_all(text, listener := Listener(), rulebook={"columns": {"customer": "Kunde"}})
+    assert "Specimen" not in result.model_dump_json()
     notice = "couriered over to Robin Specimen 2025-12-01"
     head = f"{OPTION.replace('Rights holder', 'Rights owner')},Author,Ext 1 months,Ext 1 notice"
     await read_all(lines(head, f"O-1,Robin Specimen,2026-08-20,2025-01-10,12,Robin Specimen,6,{notice}"), listener)
