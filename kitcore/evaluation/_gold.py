@@ -100,8 +100,8 @@ def wrong_fields(got: Any, want: Any, path: str = "") -> Iterator[Difference]:
     if isinstance(got, RootModel):
         got = got.root
     if isinstance(want, dict) and isinstance(got, BaseModel):
-        names = {info.alias: name for name, info in type(got).model_fields.items()}
-        parts = [(key, getattr(got, names.get(key, key), _NOTHING), value) for key, value in want.items()]
+        names = {info.alias or name: name for name, info in type(got).model_fields.items()}
+        parts = [(key, getattr(got, names.get(key) or key, _NOTHING), value) for key, value in want.items()]
     elif isinstance(want, dict) and isinstance(got, Mapping):
         given = {str(to_jsonable_python(key)): value for key, value in got.items()}
         parts = [(key, given.get(key, _NOTHING), want.get(key, _NOTHING)) for key in {**want, **given}]

@@ -36,7 +36,8 @@ def unit(vectors: Vectors) -> Vectors:
 
 
 def _likeness(cosines: Vectors) -> Vectors:
-    return np.exp(SHARPNESS * (cosines - 1))
+    likeness: Vectors = np.exp(SHARPNESS * (cosines - 1))
+    return likeness
 
 
 def fit(vectors: Vectors, truth: NDArray[np.intp], folds: NDArray[np.intp]) -> tuple[Kernel, Vectors]:
