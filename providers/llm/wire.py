@@ -121,7 +121,7 @@ def _tokens(choice: Any) -> list[Token]:
     given = vars(choice).get("logprobs")
     tokens = []
     with suppress(LookupError, TypeError, ValueError):
-        for entry in (given.model_dump() if isinstance(given, BaseModel) else given)["content"]:  # type: ignore[index]
+        for entry in (given.model_dump() if isinstance(given, BaseModel) else given)["content"]:
             others = {str(each["token"]): float(each["logprob"]) for each in entry.get("top_logprobs") or ()}
             others.pop(entry["token"], None)
             tokens.append(Token(str(entry["token"]), float(entry["logprob"]), others))
