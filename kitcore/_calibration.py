@@ -34,10 +34,11 @@ class MadeWith(BaseModel, frozen=True):
         readers, examples = identity_of(entries, usecase.questions, options.get("examples"))
         switches = [name for name in ("extract", "each_row", "send_contacts") if options.get(name)]
         rules = [code_digest(usecase), rulebook.model_dump(mode="json"), switches]
-        readers, examples, rules = (
-            json.dumps(each, sort_keys=True, default=str) for each in (readers, examples, rules)
-        )
-        return cls(readers=digest(readers), examples=digest(examples), rules=digest(rules))
+        return cls(readers=_hash(readers), examples=_hash(examples), rules=_hash(rules))
+
+
+def _hash(data: object) -> str:
+    return digest(json.dumps(data, sort_keys=True, default=str))
 
 
 class Calibration(BaseModel, frozen=True):

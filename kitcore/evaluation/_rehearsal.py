@@ -52,7 +52,7 @@ class Rehearsal(Kit[Any]):
         self._jobs = {file: await self._pipeline.prepare(file) for file in files}
         labelled = {job.entity for jobs in self._jobs.values() for job in jobs if job.entity}
         for file in walk(folder) if labelled else ():
-            if file not in self._jobs:
+            if isinstance(file, Path) and file not in self._jobs:
                 self._jobs[file] = [job for job in await self._pipeline.prepare(file) if job.entity in labelled]
 
     async def results(self, trust: Trust | None, *, traced: bool = False) -> dict[Path, list[Result]]:
