@@ -14,6 +14,8 @@ import kitcore
 import kitcore.ray
 from benchmarks.fake import marker, new_tag, tickets
 from kitcore import traces
+from tests.support.copier import Copier
+from tests.support.invoices import RIGHT, write_invoice
 from tests.support.store import DATA, FILES, postgres_schema, read_all, stored
 
 ray = pytest.importorskip("ray", reason="the extra `ray` is not installed")
@@ -82,6 +84,19 @@ async def test_the_cap_and_the_budget_hold_across_workers(cluster, provider):
     log = provider.log(tag)
     assert len(log) == sum(result.usage.calls for result in results) == 25
     assert 1 < max(entry["open"] for entry in log) <= 5
+
+
+async def test_rival_copies_and_a_schema_from_a_file_reach_the_workers(cluster, tmp_path):
+    head = "Arrangement,Run date,Promised amount,Promised by,Credited,Dispute flag\n"
+    for paid in (0, 500):
+        (tmp_path / f"{paid}.csv").write_text(f"{head}P1,2026-08-03,500,2026-07-30,{paid},no\n")
+    async with kitcore.ray.read_many(tmp_path, workers=1, model="none") as results:
+        assert [result.status async for result in results] == ["review", "review"]
+
+    write_invoice(tmp_path)
+    schema = kitcore.registry.load_schema(f"{tmp_path}/invoice.py:Invoice")
+    async with kitcore.ray.read_many(tmp_path / "inbox", workers=1, schema=schema, model=Copier(RIGHT)) as results:
+        assert [(result.status, type(result.answer)) async for result in results] == [("ok", schema)]
 
 
 def test_a_local_cluster_listens_on_loopback_alone(cluster):

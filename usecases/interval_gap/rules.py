@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from kitcore.monitor import Gap, find_gap
-from kitcore.types import Decision, Labels, Notice, Passage, Urgency
+from kitcore.types import Decision, Labels, Notice, Passage, Urgency, key
 
 from .questions import QUARANTINE, Outlook
 from .schema import Answer, MeterDay, Reason, Rules, State, Status
 
 _DAY = 24 * 60
 _FEW_WORDS = 6
+_POINTERS = frozenset({"above", "before", "earlier", "previous", "same"})
 # A reason, with a ref of its own and the quarantined intervals that it covers.
 _Covering = tuple[str, Reason, set[int]]
 
@@ -146,7 +147,7 @@ def _unclear_reasons(reasons: Sequence[_Covering], gone: set[str], labels: Label
             )
         # A few words may do no more than point at the reason beside them, and a time may point at any.
         meant = []
-        if position and _words(reason) <= _FEW_WORDS:
+        if position and (_words(reason) <= _FEW_WORDS / 2 or _points_back(reason)):
             meant.append(reasons[position - 1][0])
         if _words(reason) <= _FEW_WORDS / 2:
             meant += [other for other, each, _ in reasons[position + 1 : position + 2] if _words(each) > _FEW_WORDS]
@@ -158,6 +159,10 @@ def _unclear_reasons(reasons: Sequence[_Covering], gone: set[str], labels: Label
                 "reason_refers",
                 f"The reason for {ref} may only refer to that for {differing}, which reads otherwise.",
             )
+
+
+def _points_back(reason: Reason) -> bool:
+    return _words(reason) <= _FEW_WORDS and not _POINTERS.isdisjoint(key(reason.text).split())
 
 
 def _words(reason: Reason) -> int:
