@@ -34,11 +34,9 @@ class Run:
         if part == "aligner":
             return await aligner.on_receipts(labelled)
         if part == "images":
-            labelled = [receipt for receipt in labelled if receipt.image]
-            paths = [receipt.image for receipt in labelled if receipt.image]
-        else:
-            labelled = [receipt for receipt in labelled if not receipt.image][:100]
-            paths = [receipt.path for receipt in labelled]
+            return await aligner.on_images([receipt for receipt in labelled if receipt.image])
+        labelled = [receipt for receipt in labelled if not receipt.image][:100]
+        paths = [receipt.path for receipt in labelled]
         return receipts.count(
             labelled, await self._each(part, paths, self._stock if part == "stock" else self._receipt)
         )
@@ -92,7 +90,7 @@ def main() -> None:
         print(part, json.dumps(counts))
         if options.save:
             record = json.loads(RECORD.read_text(encoding="utf-8")) if RECORD.exists() else {"v": 1}
-            record[part] = counts if part in ("aligner", "long_page") else {"model": options.model} | counts
+            record[part] = counts if part in ("aligner", "long_page", "images") else {"model": options.model} | counts
             RECORD.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
 
 

@@ -11,8 +11,9 @@ from typing import Any
 from pydantic import BaseModel
 
 import kitcore
+from kitcore.formats import Loader
 
-from .receipts import Labelled
+from .receipts import RULEBOOK, Labelled
 
 PAGES, PAGE_CHARACTERS = 200, 3000
 
@@ -23,6 +24,10 @@ class Company(BaseModel):
 
 class Total(BaseModel):
     value: Decimal
+
+
+class Day(BaseModel):
+    value: date
 
 
 class Many(BaseModel):
@@ -78,6 +83,20 @@ async def on_receipts(receipts: list[Labelled]) -> dict[str, int]:
             if false[name]:
                 counts["false_values"] += 1
                 counts["false_ok"] += await _is_ok(page, schema, str(false[name]))
+    return counts
+
+
+async def on_images(receipts: list[Labelled]) -> dict[str, dict[str, int]]:
+    """What becomes of each labelled value when the page comes from OCR: the best that any model could do with it."""
+    schemas = {"company": Company, "date": Day, "total": Total}
+    counts = {name: dict.fromkeys(("ok", "found_but_doubted", "not_found"), 0) for name in schemas}
+    for receipt in receipts:
+        page = Loader().load(receipt.image, str(receipt.image))
+        for name, schema in schemas.items():
+            reader = _Hands({"value": receipt.answer[name]})
+            result = await kitcore.read(page, schema=schema, model=reader, rulebook=RULEBOOK)
+            found = "found_but_doubted" if result.evidence else "not_found"
+            counts[name]["ok" if result.status == "ok" else found] += 1
     return counts
 
 

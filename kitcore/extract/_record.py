@@ -66,9 +66,9 @@ class _RecordPage:
         check_whole(doc.text)
         hidden = [] if self.pages.send_contacts else withheld(doc)
         usecase = self.usecase or await _choose(reader, self.pages.usecases, masked(doc.text, hidden))
-        rulebook, model = self.pages.rulebooks[usecase.name], usecase.record
-        written: Any = _as_written(model)
-        copy = await copy_page(reader, form_of(written, model.__name__), doc, hidden, rulebook)
+        rulebook = self.pages.rulebooks[usecase.name]
+        model: type[BaseModel] = usecase.record
+        copy = await copy_page(reader, form_of(_as_written(model), model.__name__), doc, hidden, rulebook)
         copy = mapped(copy, _without_absences)
         fields = _fields(copy, Fields((), Spelling.of(doc, rulebook), doc=doc), "")
         _complete(fields, usecase)

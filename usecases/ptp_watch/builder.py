@@ -43,7 +43,8 @@ def _currency(fields: Fields) -> str | None:
 
 def _read_log(fields: Fields, since: datetime, run_at: datetime) -> None:
     """Each entry has `on`, and `new_terms`, which is `None` for prose."""
-    unclear, routine = {}, []
+    unclear: dict[str, bool] = {}
+    routine = []
     for entry in sorted(fields.parts.get("activity", ()), key=lambda each: _order(each.settled["on"] or date.max)):
         when, new_terms, text = entry.settled["on"], entry.settled["new_terms"], entry.text("text")
         if new_terms is None:
