@@ -30,7 +30,8 @@ async def test_the_corpora_read_at_once_and_twice_over_leave_the_gold_answers(st
     assert sql(state, "SELECT * FROM observations ORDER BY entity, run_key") == everything
     for result in again:
         was = first[result.source]
-        assert (result.answer, result.status, result.record) == (was.answer, was.status, was.record)
+        assert (result.answer, result.status) == (was.answer, was.status)
+        assert result.record.model_dump() == was.record.model_dump()  # a customer's name is not stored
         assert not result.changed and not was.already_reported
         assert result.already_reported == getattr(result.answer, "raise_chase", False)
 
