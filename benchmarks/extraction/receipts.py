@@ -37,12 +37,15 @@ class Labelled(NamedTuple):
     not_on_page: list[str]
     image: Path | None
 
-    def is_right(self, date: str, total: str) -> bool:
+    def has_date(self, date: str) -> bool:
         """The labels are as printed, so they are compared by value."""
         written = Figures(self.answer.get("date", "")).only_date()
-        dates = (written.dates("dmy") or written.dates(None)) if written else []
-        totals = Figures(self.answer.get("total", ""), decimal_mark=".").only_number()
-        return datetime.date.fromisoformat(date) in dates and Decimal(total) in totals
+        return written is not None and datetime.date.fromisoformat(date) in (
+            written.dates("dmy") or written.dates(None)
+        )
+
+    def has_total(self, total: str) -> bool:
+        return Decimal(total) in Figures(self.answer.get("total", ""), decimal_mark=".").only_number()
 
 
 def labelled(folder: Path) -> list[Labelled]:
@@ -56,12 +59,14 @@ def labelled(folder: Path) -> list[Labelled]:
 
 
 def count(receipts: list[Labelled], outcomes: list[dict[str, Any]]) -> dict[str, int]:
-    counts = dict.fromkeys(("documents", "right", "ok", "review", "failed", "wrong_ok"), 0)
+    counts = dict.fromkeys(("documents", "right", "ok", "review", "failed", "wrong_ok", "wrong_total_ok"), 0)
     for receipt, outcome in zip(receipts, outcomes, strict=True):
         answer = outcome["answer"]
-        right = answer is not None and receipt.is_right(answer["date"], str(answer["total"]))
+        right_total = answer is not None and receipt.has_total(str(answer["total"]))
+        right = right_total and receipt.has_date(answer["date"])
         counts["documents"] += 1
         counts["right"] += right
         counts[outcome["status"]] += 1
         counts["wrong_ok"] += outcome["status"] == "ok" and not right
+        counts["wrong_total_ok"] += outcome["status"] == "ok" and not right_total
     return counts

@@ -1,4 +1,4 @@
-"""Stock instructor on receipts, set up as favourably as it allows: constrained decoding, and floats for amounts."""
+"""Stock instructor on receipts, with constrained decoding. Amounts are floats, since "RM9.00" fails a Decimal."""
 
 import datetime
 import os
