@@ -45,7 +45,7 @@ def dated(folder: Path, count: int) -> list[tuple[Path, date]]:
 
 
 def excerpt(path: Path) -> str:
-    """The opening, and the first sentences that may give the term. On two cores a whole contract takes half an hour."""
+    """The opening, and the first sentences that may give the term. A whole contract is slow on a CPU."""
     text = " ".join(path.read_text(encoding="utf-8").split())
     sentences = re.split(r"(?<=[a-z)]\.) ", text[OPENING:])
     chosen = "\n".join(sentence for sentence in sentences if _OF_THE_TERM.search(sentence))
