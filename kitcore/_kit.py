@@ -13,7 +13,8 @@ from . import registry
 from ._calibration import Calibration, MadeWith, Oversight
 from ._options import Options, Settings, as_moment, check, model_entries
 from ._otel import OtelSink
-from ._sources import Sources, as_copies, jobs_of
+from ._shelf import Kept, Shelf
+from ._sources import Jobs, Sources, as_copies
 from .engine import Cascade, Job, Parser, Pipeline, Sink, Tracer, fan_out
 from .extract import RecordPages, SchemaCase, SchemaParser
 from .formats import Loader, Source, frame_rows, is_frame
@@ -142,7 +143,7 @@ class Kit(Generic[AnswerT]):
     async def read(self, source: Source) -> Result[AnswerT]:
         """Read one document. A `Path` is a file, a `str` is text, and docs/api.md lists the other sources."""
         pipeline = self._pipeline
-        jobs = await pipeline.prepare(source)
+        jobs = await pipeline.prepare(source, list)
         if len(jobs) > 1:
             name = jobs[0].source.rpartition("#")[0]
             raise ConfigError(f"{name} holds {len(jobs)} records, and read returns one result. Use read_many.")
@@ -154,17 +155,17 @@ class Kit(Generic[AnswerT]):
         if self._options["schema"] is not None and is_frame(sources):
             sources = frame_rows(sources)  # a schema describes one text, so many results means one for each row
         # More jobs than the cap are under way, so that those waiting for an earlier snapshot leave no reader idle.
-        rounds = (jobs_of(each, self._prepare, as_copies) for each in (sources, self._absent()))
+        rounds = (Jobs(each, self._prepare, as_copies) for each in (sources, self._absent()))
         return fan_out(self._pipeline, *rounds, window=4 * self._concurrency)
 
     async def _absent(self) -> AsyncIterator[Source]:
         async for record in self._ledger.absent(self._usecases):
             yield record
 
-    async def _prepare(self, sources: AsyncIterator[Source]) -> AsyncIterator[tuple[Source, list[Job]]]:
+    async def _prepare(self, sources: AsyncIterator[Source], shelf: Shelf) -> AsyncIterator[tuple[Source, Kept[Job]]]:
         pipeline = self._pipeline
         async for source in sources:
-            yield source, await pipeline.prepare(source)
+            yield source, await pipeline.prepare(source, shelf.keep)
 
 
 @overload

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
+from ._shelf import Dated, Kept, Queue, Shelf
 from .engine import Job, Trail
 from .formats import Source, is_frame, is_one_source, walk
 from .types import ConfigError, PathLike, Record, instant
@@ -19,16 +18,9 @@ MOST_COPIES = 8
 Sources: TypeAlias = Iterable[Source] | AsyncIterable[Source] | Source
 
 
-class _Dated(Protocol):
-    @property
-    def run_at(self) -> datetime | None: ...
-    @property
-    def entity(self) -> tuple[str, str] | None: ...
-
-
-JobT = TypeVar("JobT", bound=_Dated)
+JobT = TypeVar("JobT", bound=Dated)
 # Gives each source with its jobs, in the order of the sources.
-Preparer: TypeAlias = Callable[[AsyncIterator[Source]], AsyncIterator[tuple[Source, list[JobT]]]]
+Preparer: TypeAlias = Callable[[AsyncIterator[Source], Shelf], AsyncIterator[tuple[Source, Kept[JobT]]]]
 # Tells the jobs that are for one run of one entity about each other.
 Linker: TypeAlias = Callable[[list[JobT]], list[JobT]]
 
@@ -45,47 +37,52 @@ def files_in(paths: Iterable[Path], own: Iterable[PathLike | None] = ()) -> Iter
                 yield file
 
 
-def jobs_of(sources: Sources, prepare: Preparer[JobT], link: Linker[JobT]) -> AsyncIterator[JobT]:
-    if isinstance(sources, str):
-        raise ConfigError("read_many takes a Path, a table, or an iterable of sources. For one text, use read.")
-    # A frame or a mapping can be iterated too, but that would give the names of its columns.
-    if is_one_source(sources) or is_frame(sources):
-        return _in_run_order([sources], prepare, link)
-    if not isinstance(sources, Iterable | AsyncIterable):
-        raise ConfigError(f"read_many takes a Path, a table, or an iterable of sources, not {type(sources).__name__}.")
-    return _in_run_order(sources, prepare, link)
-
-
-async def _in_run_order(
-    sources: Iterable[Any] | AsyncIterable[Any], prepare: Preparer[JobT], link: Linker[JobT]
-) -> AsyncIterator[JobT]:
+class Jobs(Generic[JobT]):
     """Monitors' snapshots from a list or from paths are held back and sorted; the rest go as they come."""
-    listed = isinstance(sources, list | tuple | set | frozenset)
-    streamed = isinstance(sources, AsyncIterable)
-    held: list[JobT] = []
-    async for source, jobs in prepare(_each(sources)):
-        hold = listed or (not streamed and isinstance(source, os.PathLike))
-        for job in jobs if hold else _sorted(jobs, link):
-            if hold and job.entity:
-                held.append(job)
-            else:
+
+    def __init__(self, sources: Sources, prepare: Preparer[JobT], link: Linker[JobT]) -> None:
+        if isinstance(sources, str):
+            raise ConfigError("read_many takes a Path, a table, or an iterable of sources. For one text, use read.")
+        # A frame or a mapping can be iterated too, but that would give the names of its columns.
+        listed = [sources] if is_one_source(sources) or is_frame(sources) else sources
+        if not isinstance(listed, Iterable | AsyncIterable):
+            kind = type(sources).__name__
+            raise ConfigError(f"read_many takes a Path, a table, or an iterable of sources, not {kind}.")
+        self._sources: Iterable[Any] | AsyncIterable[Any] = listed
+        self._prepare = prepare
+        self._link = link
+        self._shelf = Shelf()
+        self.total: int | None = None
+
+    async def __aiter__(self) -> AsyncIterator[JobT]:
+        listed = isinstance(self._sources, list | tuple | set | frozenset)
+        streamed = isinstance(self._sources, AsyncIterable)
+        held, count = Queue[JobT](self._shelf), 0
+        async for source, jobs in self._prepare(_each(self._sources), self._shelf):
+            count += len(jobs)
+            hold = listed or (not streamed and isinstance(source, os.PathLike))
+            if len(jobs) == 1 and not hold:
+                yield self._shelf.unpack(jobs[0])
+                continue
+            queue = held if hold else Queue[JobT](self._shelf)
+            for job in jobs:
+                if not job.entity:
+                    yield self._shelf.unpack(job)
+                elif queue.add(job):
+                    await queue.spill()
+            if not hold:
+                async for job in self._linked(queue):
+                    yield job
+        self.total = count
+        async for job in self._linked(held):
+            if isinstance(job, Job):
+                job.span.restart()
+            yield job
+
+    async def _linked(self, queue: Queue[JobT]) -> AsyncIterator[JobT]:
+        async for copies in queue.runs():
+            for job in self._link(copies) if len(copies) > 1 else copies:
                 yield job
-    held = list(_sorted(held, link))
-    held.reverse()  # so that each is let go as it is popped
-    while held:
-        job = held.pop()
-        if isinstance(job, Job):
-            job.span.restart()
-        yield job
-
-
-def _sorted(jobs: list[JobT], link: Linker[JobT]) -> Iterator[JobT]:
-    for _, simultaneous in itertools.groupby(sorted(jobs, key=_run_order), _run_order):
-        runs: dict[object, list[JobT]] = {}
-        for job in simultaneous:
-            runs.setdefault(job.entity or id(job), []).append(job)
-        for copies in runs.values():
-            yield from link(copies) if len(copies) > 1 else copies
 
 
 def as_copies(jobs: list[Job]) -> list[Job]:
@@ -105,10 +102,6 @@ def as_copies(jobs: list[Job]) -> list[Job]:
 def _issued(job: Job) -> float:
     issued = job.usecase and job.record and job.usecase.issued(job.record)
     return instant(issued).timestamp() if issued else 0
-
-
-def _run_order(job: _Dated) -> float:
-    return instant(job.run_at).timestamp() if job.run_at else 0
 
 
 async def _each(sources: Iterable[Any] | AsyncIterable[Any]) -> AsyncIterator[Source]:

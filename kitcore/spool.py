@@ -118,10 +118,14 @@ def spooled(items: Iterable[T]) -> Sequence[T]:
 
 
 class Sorter(Generic[T]):
-    """A stable sort of batches. Each is sorted and goes to disk, and they are merged as they are read."""
+    """A stable sort of batches. Each is sorted and goes to disk, and they are merged as they are read.
 
-    def __init__(self, key: Callable[[T], Any]) -> None:
+    The merge holds a `chunk` of each batch that was out of order, so large items need a small one.
+    """
+
+    def __init__(self, key: Callable[[T], Any], chunk: int) -> None:
         self._key = key
+        self._chunk = chunk
         self._chunks = _Chunks[T]()
         # The chunk at which each sorted run starts, and the key with which the last one ends.
         self._starts: list[int] = []
@@ -134,8 +138,8 @@ class Sorter(Generic[T]):
         if not self._starts or self._key(items[0]) < self._highest:
             self._starts.append(len(self._chunks))
         self._highest = self._key(items[-1])
-        for start in range(0, len(items), CHUNK):
-            self._chunks.append(items[start : start + CHUNK])
+        for start in range(0, len(items), self._chunk):
+            self._chunks.append(items[start : start + self._chunk])
 
     def merged(self, last: Iterable[T] = ()) -> Iterator[T]:
         """All that was added, and a last batch that need not go to disk."""
@@ -145,7 +149,7 @@ class Sorter(Generic[T]):
 
 def in_order(items: Iterable[T], key: Callable[[T], Any]) -> Iterator[T]:
     """As `sorted` gives them."""
-    items, sorter = iter(items), Sorter(key)
+    items, sorter = iter(items), Sorter(key, CHUNK)
     while True:
         batch = list(islice(items, 4 * IN_MEMORY))
         if len(batch) < 4 * IN_MEMORY:

@@ -6,7 +6,7 @@ It knows no file format, model or database. `_parts` lists what it is handed ins
 from ._cascade import Cascade
 from ._fanout import Results, Stages, fan_out
 from ._judge import AUDIT, inherited, judge
-from ._parts import Attempt, Copier, Found, Ledger, Loader, Parser, Snapshot, Trail, Unparsed
+from ._parts import Attempt, Copier, Found, Ledger, Loader, Parser, Snapshot, Trail, Unparsed, Unreadable
 from ._paths import changed, differences
 from ._pipeline import Job, Pipeline
 from ._trace import TRACE_VERSION, Event, Sink, Span, Tracer, span
@@ -37,6 +37,7 @@ __all__ = [
     "Tracer",
     "Trail",
     "Unparsed",
+    "Unreadable",
     "Verdict",
     "changed",
     "differences",

@@ -19,6 +19,7 @@ class _Ordered(Protocol):
 
 
 JobT = TypeVar("JobT", bound=_Ordered)
+JobT_co = TypeVar("JobT_co", covariant=True)
 
 
 class Stages(Protocol[JobT]):
@@ -27,6 +28,14 @@ class Stages(Protocol[JobT]):
     async def read(self, job: JobT) -> JobT: ...
     async def finish(self, job: JobT) -> Result: ...
     async def hand_over(self, job: JobT, result: Result) -> Result: ...
+
+
+class Round(Protocol[JobT_co]):
+    """Jobs, and how many there are in all once that is known."""
+
+    @property
+    def total(self) -> int | None: ...
+    def __aiter__(self) -> AsyncIterator[JobT_co]: ...
 
 
 @dataclass(slots=True)
@@ -40,8 +49,9 @@ class _Progress:
 class Results(Generic[JobT]):
     """Results in the order that they finish. An error that stopped the run is raised after the last of them."""
 
-    def __init__(self, stages: Stages[JobT], window: int) -> None:
+    def __init__(self, stages: Stages[JobT], rounds: Sequence[Round[JobT]], window: int) -> None:
         self._stages = stages
+        self._rounds = rounds
         self._send, self._receive = anyio.create_memory_object_stream[tuple[JobT, Result]](window)
         # A place is held from the start of a job until its result is taken, which bounds memory.
         self._places = anyio.Semaphore(window, fast_acquire=True)
@@ -69,6 +79,12 @@ class Results(Generic[JobT]):
         error, self._error = self._error, None
         raise error or StopAsyncIteration
 
+    @property
+    def total(self) -> int | None:
+        """How many results there will be, once every source is parsed. Entities found to be silent add to it."""
+        totals = [each.total for each in self._rounds]
+        return None if totals[0] is None else sum(filter(None, totals))
+
     def cancel(self) -> None:
         """Drop the work under way. Finished results are still delivered, since they may already be stored."""
         self._working.cancel()
@@ -77,13 +93,13 @@ class Results(Generic[JobT]):
         self._error = self._error or error
         self._feeding.cancel()
 
-    async def _feed(self, rounds: Sequence[AsyncIterator[JobT]]) -> None:
+    async def _feed(self) -> None:
         with self._send, self._working:
-            for jobs in rounds:
+            for jobs in self._rounds:
                 if self._error is None:
                     await self._work_through(jobs)
 
-    async def _work_through(self, jobs: AsyncIterator[JobT]) -> None:
+    async def _work_through(self, jobs: Round[JobT]) -> None:
         self._feeding = anyio.CancelScope()
         async with anyio.create_task_group() as group:
             with self._feeding:
@@ -121,16 +137,16 @@ class Results(Generic[JobT]):
 
 
 @asynccontextmanager
-async def fan_out(stages: Stages[JobT], *rounds: AsyncIterator[JobT], window: int) -> AsyncIterator[Results[JobT]]:
+async def fan_out(stages: Stages[JobT], *rounds: Round[JobT], window: int) -> AsyncIterator[Results[JobT]]:
     """At most `window` jobs are under way, or finished and not yet taken. Leaving the block cancels them.
 
     A round starts once the jobs of the one before it are finished.
     """
-    results = Results(stages, window)
+    results = Results(stages, rounds, window)
     failure: BaseException | None = None
     with results._receive:
         async with anyio.create_task_group() as group:
-            group.start_soon(results._feed, rounds)
+            group.start_soon(results._feed)
             try:
                 yield results
             except (Exception, KeyboardInterrupt, SystemExit) as error:

@@ -79,9 +79,15 @@ class Unparsed(Protocol):
         """The record that this reader's copy gives. Raises `DocumentError` if it gives none."""
 
 
+class Unreadable(DocumentError):
+    """A whole document failed, though its use case may be known."""
+
+    usecase: AnyUseCase | None = None
+
+
 class Parser(Protocol):
     def parse(self, doc: Document | Record) -> Iterable[Found]:
-        """Raises `DocumentError` if the whole document fails."""
+        """Raises `DocumentError` if the whole document fails. What it found until then is dropped."""
 
 
 class Trail(NamedTuple):

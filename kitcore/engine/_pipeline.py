@@ -12,10 +12,12 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Callable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import anyio.lowlevel
 import anyio.to_thread
@@ -24,6 +26,7 @@ from ..types import (
     NO_USAGE,
     AnyUseCase,
     ConfigError,
+    Document,
     DocumentError,
     Doubt,
     Notice,
@@ -38,9 +41,12 @@ from ..types import (
 )
 from ._cascade import Cascade
 from ._judge import judge
-from ._parts import Found, Ledger, Loader, Parser, Snapshot, Trail, Unparsed
+from ._parts import Found, Ledger, Loader, Parser, Snapshot, Trail, Unparsed, Unreadable
 from ._seat import why_it_failed
 from ._trace import Span, Tracer
+
+BATCH = 256
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,37 +112,50 @@ class Pipeline:
         self.oversight = oversight
         self._numbers = itertools.count(1)
 
-    async def prepare(self, source: object, number: int | None = None) -> list[Job]:
-        """A job for each record of the source. `number` is its place in the run, if the caller keeps that count."""
-        number = number or next(self._numbers)
-        if self.loader.is_slow(source):
-            return await anyio.to_thread.run_sync(self._prepare, source, number)
-        await anyio.lowlevel.checkpoint()
-        return self._prepare(source, number)
+    async def prepare(self, source: object, keep: Callable[[Iterable[Job]], T], number: int | None = None) -> T:
+        """A job for each record of the source, as `keep` collects them: in a list, say, or on disk.
 
-    def _prepare(self, source: object, number: int) -> list[Job]:
+        `number` is the source's place in the run, if the caller keeps that count.
+        """
+        cancelled = threading.Event()
+        work = partial(self._prepare, source, keep, number or next(self._numbers), cancelled)
+        if not self.loader.is_slow(source):
+            await anyio.lowlevel.checkpoint()
+            return work()
+        try:
+            return await anyio.to_thread.run_sync(work, abandon_on_cancel=True)
+        finally:
+            cancelled.set()
+
+    def _prepare(
+        self, source: object, keep: Callable[[Iterable[Job]], T], number: int, cancelled: threading.Event
+    ) -> T:
         file = os.path.abspath(source) if isinstance(source, os.PathLike) else ""
         whole = Job(Trail(self.loader.name(source, number), file), Span(self.tracer, str(number), "document"))
         try:
-            page, parsed = self._parse(source, whole)
+            return keep(self._jobs(source, whole, cancelled))
+        except Unreadable as error:
+            return keep([replace(whole, usecase=error.usecase).failed(error)])
         except Exception as error:
-            return [whole.failed(error)]
+            return keep([whole.failed(error)])
 
-        jobs = []
-        for index, found in enumerate(parsed, 1):
-            place = _place(found) or (str(index) if len(parsed) > 1 else "")
-            span = Span(self.tracer, f"{number}.{index}", "document") if len(parsed) > 1 else whole.span
-            trail = Trail(f"{whole.source}#{place}" if place else whole.source, file, page)
-            jobs.append(_with_found(Job(trail, span), found))
-        return jobs
-
-    def _parse(self, source: object, job: Job) -> tuple[str, list[Found]]:
+    def _jobs(self, source: object, whole: Job, cancelled: threading.Event) -> Iterator[Job]:
         if isinstance(source, Record):  # it is taken as it is
-            return "", list(self.parser.parse(source))
-        with job.span.child("load"):
-            doc = self.loader.load(source, job.source)
-        with job.span.child("parse"):
-            return doc.digest, list(self.parser.parse(doc))
+            yield from (_with_found(whole, found) for found in self.parser.parse(source))
+            return
+        with whole.span.child("load"):
+            doc = self.loader.load(source, whole.source)
+        count = 0
+        for batch in _batches(self.parser, doc, whole.span):
+            alone = count == 0 and len(batch) == 1
+            for found in batch:
+                count += 1
+                place = _place(found) or ("" if alone else str(count))
+                span = whole.span if alone else Span(self.tracer, f"{whole.span.doc_id}.{count}", "document")
+                trail = Trail(f"{whole.source}#{place}" if place else whole.source, whole.trail.file, doc.digest)
+                yield _with_found(Job(trail, span), found)
+            if cancelled.is_set():
+                return
 
     async def read(self, job: Job) -> Job:
         if job.page is not None:
@@ -207,6 +226,18 @@ class Pipeline:
     async def hand_over(self, job: Job, result: Result) -> Result:
         """The last step before the caller has the result."""
         return await self.ledger.hand_over(result, job.receipt)
+
+
+def _batches(parser: Parser, doc: Document, span: Span) -> Iterator[list[Found]]:
+    """What the parser finds, in timed parts, so that a large table is never held whole."""
+    with span.child("parse"):
+        parsed = iter(parser.parse(doc))
+        batch = list(itertools.islice(parsed, BATCH))
+    yield batch
+    while len(batch) == BATCH:
+        with span.child("parse"):
+            batch = list(itertools.islice(parsed, BATCH))
+        yield batch
 
 
 def _place(found: Found) -> str:

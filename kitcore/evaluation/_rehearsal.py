@@ -13,7 +13,7 @@ import anyio
 
 from .._calibration import MadeWith
 from .._kit import Kit
-from .._sources import as_copies, jobs_of
+from .._sources import Jobs, as_copies
 from ..engine import Cascade, Job, Span, Tracer, fan_out
 from ..formats import Source, walk
 from ..providers import Trust, remembering, stand_in, taught_texts, trusted
@@ -49,11 +49,11 @@ class Rehearsal(Kit[Any]):
     async def prepare(self, folder: Path, files: Iterable[Path]) -> None:
         """The folder's other files count only where they are runs of a labelled entity, which need no gold."""
         self._remembering = [remembering(reader) for reader in self._readers]
-        self._jobs = {file: await self._pipeline.prepare(file) for file in files}
+        self._jobs = {file: await self._pipeline.prepare(file, list) for file in files}
         labelled = {job.entity for jobs in self._jobs.values() for job in jobs if job.entity}
         for file in walk(folder) if labelled else ():
             if isinstance(file, Path) and file not in self._jobs:
-                self._jobs[file] = [job for job in await self._pipeline.prepare(file) if job.entity in labelled]
+                self._jobs[file] = [job for job in await self._pipeline.prepare(file, list) if job.entity in labelled]
 
     async def results(self, trust: Trust | None, *, traced: bool = False) -> dict[Path, list[Result]]:
         """Each file's results, in the order of its records. A monitor starts with no past."""
@@ -64,7 +64,7 @@ class Rehearsal(Kit[Any]):
         pipeline.ledger = await Ledger.open(None, Terms())
         tracer = pipeline.tracer if traced else Tracer([])
 
-        async def prepared(files: AsyncIterator[Source]) -> AsyncIterator[tuple[Source, list[Job]]]:
+        async def prepared(files: AsyncIterator[Source], _: object) -> AsyncIterator[tuple[Source, list[Job]]]:
             async for file in files:
                 assert isinstance(file, Path)
                 jobs = self._jobs[file]
@@ -72,7 +72,7 @@ class Rehearsal(Kit[Any]):
 
         by_source: dict[str, list[Result]] = {}
         with closing(pipeline.ledger):
-            jobs = jobs_of(list(self._jobs), prepared, as_copies)
+            jobs = Jobs(list(self._jobs), prepared, as_copies)
             async with fan_out(pipeline, jobs, window=4 * self._concurrency) as results:
                 async for result in results:
                     by_source.setdefault(result.source, []).append(result)

@@ -2,19 +2,58 @@
 
 from __future__ import annotations
 
-from ..types import DocumentError
+import io
+from collections.abc import Generator, Iterable
+from itertools import chain
+from typing import IO
 
+from ..types import DocumentError
+from . import _limits
+
+PIECE = 2**20
 # A lone £ or ï fits many code pages about equally well, and Windows-1252 is by far the likeliest of them.
 _USUAL = "cp1252"
 _HEAD_START = 0.04
 
 
 def decode(data: bytes, encoding: str | None = None) -> str:
-    encoding = encoding or _detected(data)
+    return "".join(pieces(io.BytesIO(data), encoding))
+
+
+def pieces(file: IO[bytes], encoding: str | None = None) -> Generator[str, None, None]:
+    """The text, in at least one piece. Each ends where a line does."""
+    encoding = encoding or _detected(_sample(file))
+    file.seek(0)
     try:
-        return data.decode(encoding).removeprefix("\ufeff").rstrip("\x00\x1a")
+        with io.TextIOWrapper(file, encoding, newline="") as text:
+            yield _piece(text).removeprefix("\ufeff")
+            yield from iter(lambda: _piece(text), "")
     except (UnicodeError, LookupError):
         raise DocumentError(f"is not valid {encoding} text; name its encoding with the option `encoding`") from None
+
+
+def whole_text(start: str, rest: Iterable[str]) -> str:
+    parts, length = [], 0
+    for piece in chain([start], rest):
+        length += len(piece)
+        _limits.check_length(length)
+        parts.append(piece)
+    return "".join(parts)
+
+
+def _piece(text: IO[str]) -> str:
+    piece = text.read(PIECE) + text.readline(_limits.LARGEST_FILE)
+    _limits.check_length(len(piece))
+    return piece.rstrip("\x00\x1a")
+
+
+def _sample(file: IO[bytes]) -> bytes:
+    """Plain ASCII says nothing of the encoding, so a large file is judged where it first has more."""
+    file.seek(0)
+    first = block = file.read(PIECE)
+    while block and block.isascii():
+        block = file.read(PIECE)
+    return block + file.read(PIECE) if block else first
 
 
 def _detected(data: bytes) -> str:

@@ -11,9 +11,12 @@ from contextlib import contextmanager
 from ..types import DocumentError
 
 LARGEST_FILE = 256 * 2**20
+# Delimited text and JSON lines are never held whole.
+LARGEST_TABLE = 4096 * 2**20
 LARGEST_UNZIPPED = 512 * 2**20
 MOST_MEMBERS = 10_000
-MOST_ROWS = 1_000_000
+MOST_ROWS = 100_000_000
+# For a workbook or a frame. One row of text may not have more either.
 MOST_CELLS = 50_000_000
 MOST_PAGES = 2_000
 DEEPEST = 4
@@ -24,6 +27,12 @@ class Unzipped:
 
     size = 0
     members = 0
+
+
+def check_length(length: int, *, table: bool = False) -> None:
+    limit = LARGEST_TABLE if table else LARGEST_FILE
+    if length > limit:
+        raise DocumentError(f"is larger than the limit of {limit // 2**20:,} MiB; split it")
 
 
 def check_pages(pages: int) -> None:

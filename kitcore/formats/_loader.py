@@ -5,11 +5,13 @@ from __future__ import annotations
 import io
 import os
 import re
+import stat
 from collections.abc import Coroutine, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import IO, Any, Protocol, TypeAlias, runtime_checkable
 
 from ..types import ConfigError, Document, DocumentError, Doubt, Quote, Record, unread_content
 from . import _limits
@@ -84,13 +86,18 @@ class Loader:
             if _looks_like_a_path(source.strip()):
                 hint = f"Pass Path({source!r})."
                 raise ConfigError(f"{source!r} looks like a file name, but a str is read as text. {hint}")
-            _check_length(len(source))
-            return text_or_table(source, "")
+            return text_or_table(source, (), "")
         if isinstance(source, Mapping):
             return Content(tables=[from_mapping(source)])
         if is_frame(source):
             return Content(tables=[from_frame(source)])
-        return Opener(self.encoding).open(_bytes_of(source), suffix)
+        if isinstance(source, Skipped):
+            raise DocumentError(source.reason)
+        opener = Opener(self.encoding)
+        if not isinstance(source, os.PathLike):
+            return opener.open(io.BytesIO(_bytes_of(source)), suffix)
+        with _opened(source) as file:
+            return opener.open(file, suffix)
 
 
 def is_one_source(source: object) -> bool:
@@ -117,33 +124,29 @@ def _looks_like_a_path(text: str) -> bool:
 
 
 def _bytes_of(source: object) -> bytes:
-    if isinstance(source, Skipped):
-        raise DocumentError(source.reason)
-    if isinstance(source, os.PathLike):
-        data = _read_path(Path(source))
-    elif isinstance(source, _BYTES):
-        data = bytes(source)
-    elif isinstance(source, BinaryFile):
-        data = _read_upload(source)
-    elif hasattr(type(source), "to_frame"):
+    if isinstance(source, _BYTES):
+        return bytes(source)
+    if isinstance(source, BinaryFile):
+        return _read_upload(source)
+    if hasattr(type(source), "to_frame"):
         raise ConfigError("A Series could be a row or a column. Pass dict(row) to read, or the column to read_many.")
-    else:
-        raise ConfigError(
-            f"Cannot read a {type(source).__name__}. Pass a Path, text, bytes, a binary file, a mapping or a frame."
-        )
-    _check_length(len(data))
-    return data
+    raise ConfigError(
+        f"Cannot read a {type(source).__name__}. Pass a Path, text, bytes, a binary file, a mapping or a frame."
+    )
 
 
-def _read_path(path: Path) -> bytes:
+@contextmanager
+def _opened(path: os.PathLike[str]) -> Iterator[IO[bytes]]:
     try:
-        with path.open("rb") as file:
-            _check_length(os.fstat(file.fileno()).st_size)
-            return _read_file(file)
+        with open(path, "rb") as file:
+            status = os.fstat(file.fileno())
+            _limits.check_length(status.st_size, table=True)
+            # A pipe cannot be read twice, and a device may have no end.
+            yield file if stat.S_ISREG(status.st_mode) else io.BytesIO(_read_file(file))
     except FileNotFoundError:
         raise DocumentError("is missing: no such file") from None
     except IsADirectoryError:
-        raise ConfigError(f"{path} is a folder. Use read_many.") from None
+        raise ConfigError(f"{os.fspath(path)} is a folder. Use read_many.") from None
     except OSError as error:
         raise DocumentError(f"cannot be opened: {error.strerror}") from None
 
@@ -170,9 +173,4 @@ def _read_file(file: BinaryFile) -> bytes:
         if not piece:
             return bytes(data)
         data += piece
-        _check_length(len(data))
-
-
-def _check_length(length: int) -> None:
-    if length > _limits.LARGEST_FILE:
-        raise DocumentError(f"is larger than the limit of {_limits.LARGEST_FILE // 2**20} MiB; split it")
+        _limits.check_length(len(data))

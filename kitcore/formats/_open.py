@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import io
 import re
+from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
+from typing import IO
 from zipfile import ZipFile
 
 from ..types import DocumentError, Table
 from . import _limits, _tables
 from ._content import Content, joined, reading
-from ._decode import decode
+from ._decode import PIECE, pieces, whole_text
 from ._docx import from_docx
 from ._html import from_html
 from ._mail import from_mail, is_mail
@@ -29,38 +33,44 @@ class Opener:
     depth: int = 0
     unzipped: _limits.Unzipped = field(default_factory=_limits.Unzipped)
 
-    def open(self, data: bytes, suffix: str) -> Content:
+    def open(self, file: IO[bytes], suffix: str) -> Content:
         """The content decides the format, since exports are often misnamed."""
-        if data.startswith(b"\xd0\xcf\x11\xe0"):
+        head = file.read(PIECE)
+        if head.startswith(b"\xd0\xcf\x11\xe0"):
             if suffix == ".msg":
                 raise DocumentError("is an Outlook message; save it as .eml")
             raise DocumentError(
                 "is an old or password-protected Office file; save it as .xlsx or .docx, with no password"
             )
-        if data.startswith(b"{\\rtf"):
+        if head.startswith(b"{\\rtf"):
             raise DocumentError("is an RTF file; save it as .docx or .pdf")
-        if data.startswith(b"%PDF-") or (suffix == ".pdf" and b"%PDF-" in data[:1024]):
+        if head.startswith(b"%PDF-") or (suffix == ".pdf" and b"%PDF-" in head[:1024]):
+            data = _whole(file)
             with reading("PDF"):
                 from ._pdf import from_pdf
 
                 return from_pdf(data)
-        if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            data = _whole(file)
             with _limits.open_zip(data, self.unzipped) as archive:
                 return self._archive(data, archive)
-        if _PICTURE.match(data):
-            return from_picture(data)
-        if is_mail(data, suffix):
-            return from_mail(data, self._inner)
-        text = decode(data, self.encoding)
-        if suffix in (".html", ".htm") or (suffix not in (".md", ".markdown") and _HTML.match(text)):
-            page = from_html(text)
-            return _as_sheet(page) if suffix in (".xls", ".xlsx", ".csv") else page
-        return text_or_table(text, suffix)
+        if _PICTURE.match(head):
+            return from_picture(_whole(file))
+        if is_mail(head, suffix):
+            return from_mail(_whole(file), self._attachment)
+        with closing(pieces(file, self.encoding)) as rest:
+            start = next(rest)
+            if suffix in (".html", ".htm") or (suffix not in (".md", ".markdown") and _HTML.match(start)):
+                page = from_html(whole_text(start, rest))
+                return _as_sheet(page) if suffix in (".xls", ".xlsx", ".csv") else page
+            return text_or_table(start, rest, suffix)
 
-    def _inner(self, data: bytes, name: str, encoding: str | None = None) -> Content:
+    def _attachment(self, data: bytes, name: str, encoding: str | None) -> Content:
+        return replace(self, encoding=encoding or self.encoding)._inner(io.BytesIO(data), name)
+
+    def _inner(self, file: IO[bytes], name: str) -> Content:
         _limits.check_depth(self.depth + 1)
-        inner = replace(self, encoding=encoding or self.encoding, depth=self.depth + 1)
-        return inner.open(data, PurePosixPath(name).suffix.lower())
+        return replace(self, depth=self.depth + 1).open(file, PurePosixPath(name).suffix.lower())
 
     def _archive(self, data: bytes, archive: ZipFile) -> Content:
         names = archive.namelist()
@@ -81,28 +91,31 @@ class Opener:
         """Its tables as the sheets of one workbook, or its only file as that file."""
         members = [each for each in archive.infolist() if not each.is_dir() and not _is_hidden(each.filename)]
         parts = []
-        rows = cells = 0
         for member in members:
             try:
                 with archive.open(member) as file:
-                    content = self._inner(file.read(member.file_size), member.filename)
+                    content = self._inner(file, member.filename)
                 if content.text and len(members) > 1:
                     raise DocumentError("is not a table. Only tables are read together from a zip; unzip the rest")
             except DocumentError as error:
                 raise DocumentError(f"{member.filename} {error}") from None
             tables = [_within(member.filename, table) for table in content.tables]
-            rows += sum(len(table.rows) for table in tables)
-            cells += sum(len(row) for table in tables for _, row in table.rows)
-            _limits.check_size(rows, cells)
             parts.append(content._replace(tables=tables))
         return joined(parts)
 
 
-def text_or_table(text: str, suffix: str) -> Content:
-    is_page = suffix in (".md", ".markdown", ".xml") or text.startswith("<?xml")
-    if suffix in _TABLES or (not is_page and _tables.looks_like_a_table(text)):
-        return Content(tables=[_tables.from_text(text, suffix=suffix)])
-    return Content(text)
+def text_or_table(start: str, rest: Iterable[str], suffix: str) -> Content:
+    """The first piece of the text decides which."""
+    is_page = suffix in (".md", ".markdown", ".xml") or start.startswith("<?xml")
+    if suffix in _TABLES or (not is_page and _tables.looks_like_a_table(start)):
+        return Content(tables=[_tables.from_text(start, rest, suffix)])
+    return Content(whole_text(start, rest))
+
+
+def _whole(file: IO[bytes]) -> bytes:
+    _limits.check_length(file.seek(0, io.SEEK_END))
+    file.seek(0)
+    return file.read()
 
 
 def _is_hidden(path: str) -> bool:

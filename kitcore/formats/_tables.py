@@ -12,12 +12,13 @@ from contextlib import suppress
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
-from sys import intern
+from itertools import chain
 from typing import Any
 
+from ..spool import spooled
 from ..types import Broken, DocumentError, Header, Number, Table, plain
-from ._decode import decode
-from ._limits import check_size
+from ._decode import PIECE, decode, whole_text
+from ._limits import MOST_CELLS, check_size
 
 Rows = Iterator[tuple[int, Sequence[str]]]
 _DELIMITERS = ",;\t|"
@@ -60,7 +61,8 @@ def looks_like_a_table(text: str) -> bool:
     if _NEM12.match(text[:2000]) or _HINT.match(text):
         return True
     if _JSON.match(text):
-        return text.lstrip().partition("\n")[0].rstrip().endswith("}") or text.rstrip().endswith(("]", "}"))
+        first_line = text.lstrip().partition("\n")[0]
+        return len(text) >= PIECE or first_line.rstrip().endswith("}") or text.rstrip().endswith(("]", "}"))
     head = text[:4000].splitlines()[:10]
     if not any(mark in line for line in head for mark in _DELIMITERS) or any(
         line.startswith(("--", "==", "##", "|")) for line in head
@@ -79,46 +81,56 @@ def looks_like_a_table(text: str) -> bool:
     return False
 
 
-def from_text(text: str, name: str = "", suffix: str = "") -> Table:
-    text = text.lstrip("\ufeff")
-    check_size(max(text.count("\n"), text.count("\r")) - 1)
-    is_json = suffix in (".jsonl", ".ndjson", ".json") or _JSON.match(text)
-    return _table(name, _json_rows(text) if is_json else _delimited_rows(text))
+def from_text(start: str, rest: Iterable[str], suffix: str) -> Table:
+    """The text comes in pieces of whole lines."""
+    start = start.lstrip("\ufeff")
+    is_json = suffix in (".jsonl", ".ndjson", ".json") or _JSON.match(start)
+    return _table(_json_rows(start, rest) if is_json else _delimited_rows(start, rest))
 
 
-def _table(name: str, rows: Iterable[tuple[int, Sequence[str]]]) -> Table:
-    kept, cells = [], 0
-    for count, row in enumerate(rows):
-        cells += len(row[1])
-        check_size(count // 2, cells)  # a JSON line can come with its own header
-        if any(row[1]) or isinstance(row[1], Broken):
-            kept.append(row)
-    return Table(name, kept)
+def _table(rows: Rows) -> Table:
+    table = Table("", spooled(row for row in rows if any(row[1]) or isinstance(row[1], Broken)))
+    check_size(len(table.rows))
+    return table
 
 
-def _delimited_rows(text: str) -> Rows:
-    hint = _HINT.match(text)
-    text = text[hint.end() :] if hint else text
-    delimiter = hint[1] if hint and hint[1] in _DELIMITERS else _delimiter(text)
-    check_size(0, text.count(delimiter))
-    lines, tidy = io.StringIO(text, newline="").readlines(), not text.isascii()
-    position = number = open_quotes = 0
-    while position < len(lines):
-        start = position
-        rest = (lines[index] for index in range(start, len(lines)))
-        reader = csv.reader(rest, delimiter=delimiter, strict=True, skipinitialspace=True)
+def _lines(start: str, rest: Iterable[str]) -> Iterator[str]:
+    return chain.from_iterable(io.StringIO(piece, newline="") for piece in chain([start], rest))
+
+
+def _delimited_rows(start: str, rest: Iterable[str]) -> Rows:
+    hint = _HINT.match(start)
+    start = start[hint.end() :] if hint else start
+    delimiter = hint[1] if hint and hint[1] in _DELIMITERS else _delimiter(start)
+    lines = _lines(start, rest)
+    # The lines of the row in hand.
+    taken: list[str] = []
+
+    def take(line: str) -> str:
+        if len(line) > MOST_CELLS:
+            check_size(0, line.count(delimiter))
+        taken.append(line)
+        return line
+
+    number = open_quotes = 0
+    while True:
         try:
-            for row in reader:
-                position, number = start + reader.line_num, number + 1
-                # Interned, since a meter file repeats a few thousand values millions of times.
-                yield number, tuple(map(intern, map(str.strip, map(plain, row) if tidy else row)))
+            for row in csv.reader(map(take, lines), delimiter=delimiter, strict=True, skipinitialspace=True):
+                number += 1
+                cells = row if all(map(str.isascii, taken)) else map(plain, row)
+                taken.clear()
+                yield number, tuple(map(str.strip, cells))
+            return
         except csv.Error:
-            # Starting again on the next line keeps an open quote from swallowing the rows below it.
-            open_quotes += start + reader.line_num > position + 1
-            if open_quotes > _MOST_OPEN_QUOTES:
-                raise DocumentError("has quotation marks that do not pair up; export it again") from None
-            position, number = position + 1, number + 1
-            yield number, _loosely(lines[position - 1], delimiter)
+            line, *swallowed = taken
+            taken.clear()
+        if swallowed:  # by an open quote, so they are read again
+            lines = chain(swallowed, lines)
+            open_quotes += 1
+        if open_quotes > _MOST_OPEN_QUOTES:
+            raise DocumentError("has quotation marks that do not pair up; export it again")
+        number += 1
+        yield number, _loosely(line, delimiter)
 
 
 def _loosely(line: str, delimiter: str) -> Sequence[str]:
@@ -130,23 +142,25 @@ def _loosely(line: str, delimiter: str) -> Sequence[str]:
     return Broken(cells, "has a quotation mark that is not closed") if line.count('"') % 2 else cells
 
 
-def _json_items(text: str) -> Iterator[tuple[int, object]]:
-    """Each line's value, or None where it has none. One array counts as a line for each of its objects."""
+def _json_value(text: str) -> object:
     with suppress(*_NOT_JSON):
-        whole = json.loads(text, parse_float=Decimal)
-        yield from enumerate(whole if isinstance(whole, list) else [whole], 1)
-        return
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        if line.strip():
-            value = None
-            with suppress(*_NOT_JSON):
-                value = json.loads(line, parse_float=Decimal)
-            yield number, value
+        return json.loads(text, parse_float=Decimal)
+    return None
 
 
-def _json_rows(text: str) -> Rows:
+def _json_items(start: str, rest: Iterable[str]) -> Iterator[tuple[int, object]]:
+    """Each line's value, or None where it has none. One array counts as a line for each of its objects."""
+    if not isinstance(_json_value(start.lstrip().partition("\n")[0]), dict):
+        start, rest = whole_text(start, rest), ()
+        whole = _json_value(start)
+        if whole is not None:
+            return enumerate(whole if isinstance(whole, list) else [whole], 1)
+    return ((number, _json_value(line)) for number, line in enumerate(_lines(start, rest), 1) if line.strip())
+
+
+def _json_rows(start: str, rest: Iterable[str]) -> Rows:
     names = None
-    for number, value in _json_items(text):
+    for number, value in _json_items(start, rest):
         try:
             if not isinstance(value, dict):
                 raise ValueError
@@ -176,7 +190,7 @@ def from_values(rows: Iterable[Iterable[tuple[object, object]]]) -> Table:
                 yield number, Header(names)
             yield number, [text for _, text in cells]
 
-    return _table("", numbered())
+    return _table(numbered())
 
 
 def _column_name(name: object) -> str:

@@ -14,6 +14,7 @@ import openpyxl
 from openpyxl.packaging.relationship import get_dependents
 from openpyxl.utils import column_index_from_string
 
+from ..spool import Spool
 from ..types import DocumentError, Hidden, Marked, Number, Table
 from ._limits import check_size
 from ._number_formats import formatted
@@ -37,11 +38,10 @@ def from_workbook(data: bytes, archive: ZipFile) -> list[Table]:
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles that it does not know
             book: Any = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
             for sheet in book.worksheets:
-                kept = []
+                kept = Spool[tuple[int, Sequence[str]]]()
                 for number, row in _Sheet(sheet, archive).rows():
-                    cells += len(row)
-                    # Empty rows are free up to a sheet's own last row, since formatting alone can reach it.
-                    check_size(max(rows, number // 2), cells)
+                    cells += len(row) or 1  # a sheet may claim rows without end
+                    check_size(rows, cells)
                     if any(row):
                         kept.append((number, row))
                         rows += 1

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from ..engine import Found, Unparsed
+from ..engine import Found, Unparsed, Unreadable
 from ..privacy import MASK, Finder, masked, secrets_of
 from ..types import (
     AnyUseCase,
@@ -57,15 +57,16 @@ class UseCaseParser:
                 names = ", ".join(each.name for each in self._usecases)
                 hint = ". `kitcore inspect FILE` shows what to map" if doc.tables else ""
                 raise DocumentError(f"unrecognised: it has the headings or columns of none of {names}{hint}")
-            items = list(usecase.parse(doc, self._rulebooks[usecase.name]))
-            if not items:
+            item = None
+            for item in usecase.parse(doc, self._rulebooks[usecase.name]):
+                yield Found(usecase, item) if isinstance(item, DocumentError) else found(usecase, item, doc)
+            if item is None:
                 raise DocumentError("holds no records")
         except DocumentError as error:
             # What was not read may hold what is missing.
-            yield Found(usecase, DocumentError(". ".join([str(error), *(doubt.reason for doubt in doc.doubts[:1])])))
-            return
-        for item in items:
-            yield Found(usecase, item) if isinstance(item, DocumentError) else found(usecase, item, doc)
+            failure = Unreadable(". ".join([str(error), *(doubt.reason for doubt in doc.doubts[:1])]))
+            failure.usecase = usecase
+            raise failure from None
 
     def usecase_of(self, doc: Document) -> AnyUseCase | None:
         if self._forced:

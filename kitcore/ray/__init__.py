@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import Unpack
 
 from .._options import Options
-from .._sources import Sources, jobs_of
+from .._sources import Jobs, Sources
 from ..engine import fan_out
 from ..types import ConfigError, Result
 
@@ -34,6 +34,6 @@ async def read_many(
 
     driver = Driver(options)
     del options  # it may hold a key
-    rounds = [jobs_of(each, driver.prepare, driver.as_copies) for each in (sources, driver.absent())]
+    rounds = [Jobs(each, driver.prepare, driver.as_copies) for each in (sources, driver.absent())]
     async with driver.running(address, workers), fan_out(driver, *rounds, window=driver.window) as results:
         yield results

@@ -142,7 +142,7 @@ class Driver:
         key = "/".join(parcel.entity) if parcel.entity else parcel.receipt
         return self._seats[zlib.crc32(key.encode(errors="replace")) % len(self._seats)]
 
-    async def prepare(self, sources: AsyncIterator[Source]) -> AsyncIterator[tuple[Source, list[Parcel]]]:
+    async def prepare(self, sources: AsyncIterator[Source], _: object) -> AsyncIterator[tuple[Source, list[Parcel]]]:
         """Workers parse ahead, and their jobs come out in the order of the sources."""
         ahead: asyncio.Queue[tuple[Source, asyncio.Task[list[Parcel]]] | None] = asyncio.Queue(self.window // 2)
 

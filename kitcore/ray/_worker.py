@@ -113,7 +113,7 @@ class Worker:
         return await asyncio.gather(*map(step, items), return_exceptions=True), spans
 
     async def _prepare(self, item: tuple[int, Source]) -> list[Parcel]:
-        jobs = await self._pipeline.prepare(item[1], item[0])
+        jobs = await self._pipeline.prepare(item[1], list, item[0])
         return [Parcel(self._packer.pack(job), job.entity, job.run_at, job.receipt) for job in jobs]
 
     async def _read(self, data: bytes) -> bytes:

@@ -36,14 +36,28 @@ async def refusal(path):
     return result.error
 
 
-async def test_a_file_past_the_size_limit(tmp_path):
+@pytest.mark.parametrize(
+    ("start", "size", "limit"),
+    [(b"a,b", _limits.LARGEST_TABLE, "4,096 MiB"), (b"%PDF-", _limits.LARGEST_FILE, "256 MiB")],
+)
+async def test_a_file_past_the_size_limit(tmp_path, start, size, limit):
     with (tmp_path / "a.csv").open("wb") as file:
-        file.truncate(_limits.LARGEST_FILE + 1)
-    assert "limit of 256 MiB" in await refusal(tmp_path / "a.csv")
+        file.write(start)
+        file.truncate(size + 1)
+    assert f"limit of {limit}" in await refusal(tmp_path / "a.csv")
 
 
-async def test_too_many_rows(tmp_path):
-    assert "limit of 1,000,000 rows" in await refusal(save(tmp_path / "a.csv", "a,b\n" * 1_000_002))
+async def test_a_page_is_held_whole_and_so_has_a_lower_limit_than_a_table(tmp_path, monkeypatch):
+    monkeypatch.setattr(_limits, "LARGEST_FILE", 2000)
+    monkeypatch.setattr("kitcore.formats._decode.PIECE", 500)
+    assert "larger than the limit" in await refusal(save(tmp_path / "a.txt", "Some words.\n" * 200))
+    rows = "".join(f"P{n},2026-08-10,5,2026-08-01,0,,,\n" for n in range(100))
+    assert [result.status for result in await read_all(save(tmp_path / "a.csv", PROMISE + rows))] == ["ok"] * 100
+
+
+async def test_too_many_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(_limits, "MOST_ROWS", 10)
+    assert "limit of 10 rows" in await refusal(save(tmp_path / "a.csv", "a,b\n" * 12))
 
 
 async def test_too_many_rows_in_a_workbook(tmp_path, monkeypatch):
