@@ -193,6 +193,57 @@ async def test_an_unknown_flag_is_a_doubt_until_the_rulebook_translates_it(label
     assert found(await read(rows, rulebook={"ignore_columns": [label]})) == [("1", 19, "ok", 0)]
 
 
+def with_a_constant(label, word, is_first):
+    def row(*cells):
+        return [cells[-1], *cells[:-1]] if is_first else list(cells)
+
+    return table(row("Aika", "kWh", label), lambda t, n: row(f"{t:%F %R}", value(n), word), days=2, gap=())
+
+
+@pytest.mark.parametrize("is_first", [False, True])
+@pytest.mark.parametrize(
+    ("label", "word"),
+    [
+        ("Verdict", "Rejected"),
+        ("Tila", "hylätty"),
+        ("判定", "无效"),
+        ("Passed", "No"),
+        ("Kind", "Missing read"),
+        ("VEE status", "R"),
+    ],
+)
+async def test_one_unknown_word_on_every_row_is_one_doubt_for_the_file(label, word, is_first):
+    rows = with_a_constant(label, word, is_first)
+    first, second = await read(rows)
+    assert doubts(first) == {"unknown_flag"} and [each.id for each in first.review] == [second.review[0].id]
+    assert all(part in first.review[0].reason for part in (label, word, "translate", "ignore_columns"))
+    for rulebook, missing in (({"translate": {label: {word: "M"}}}, 48), ({"ignore_columns": [label]}, 0)):
+        assert found(await read(rows, rulebook=rulebook)) == [("1", 19, "ok", missing), ("1", 20, "ok", missing)]
+
+
+@pytest.mark.parametrize(
+    ("word", "is_first", "status"),
+    [
+        *((word, False, "ok") for word in ("Consumption", "Export", "PT30M", "SN5510048", "Active power (kWh)")),
+        ("Gas usage", True, "ok"),
+        ("No usage", False, "review"),
+    ],
+)
+async def test_a_constant_that_is_a_code_or_names_what_is_measured_is_harmless(word, is_first, status):
+    rows = [["Meter", *row] for row in with_a_constant("Laji", word, is_first)]
+    assert {result.status for result in await read(rows)} == {status}
+
+
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [(["Accepted", "Rejected"], "review"), (["", "", "Rejected"], "review"), (["Mill", "Quay", "Depot"], "ok")],
+)
+async def test_a_word_for_each_meter_is_harmless_only_as_its_name(words, status):
+    rows = [[f"M{n}", f"{time:%F %R}", "1", word] for n, word in enumerate(words) for time in halves(2)]
+    results = await read([["Meter", "Start", "kWh", "Sarake"], *rows])
+    assert {r.status for r in results if r.record.service_point == f"M{len(words) - 1}"} == {status}
+
+
 async def test_a_column_that_the_rulebook_names_and_the_file_lacks_is_a_doubt():
     rows = table(["Aika", "kWh"], lambda t, n: [f"{t:%F %R}", value(n)])
     assert doubts((await read(rows, rulebook={"columns": {"run_at": "Haettu"}}))[0]) == {"unread_column"}

@@ -42,6 +42,8 @@ class Block:
     marks: dict[int, str] = field(default_factory=dict)
     # The columns whose words the rulebook translates.
     translated: set[int] = field(default_factory=set)
+    # The columns that tell a row of values from the row of its flags.
+    row_kinds: set[int] = field(default_factory=set)
 
     def place(self, number: int) -> str:
         return f"{self.sheet}, row {number}" if self.sheet else f"row {number}"
@@ -79,7 +81,8 @@ def _join_rows_of_flags(block: Block) -> None:
     rows: list[Row] = []
     for number, cells in block.rows if slots else ():
         if rows and _flags_the_row(cells, rows[-1][1], slots):
-            pairs = enumerate(zip(rows[-1][1], cells, strict=True))
+            pairs = list(enumerate(zip(rows[-1][1], cells, strict=True)))
+            block.row_kinds.update(index for index, (above, below) in pairs if below not in ("", above))
             rows[-1] = rows[-1][0], [" ".join(pair).strip() if index in slots else pair[0] for index, pair in pairs]
         else:
             rows.append((number, cells))

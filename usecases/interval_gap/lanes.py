@@ -16,6 +16,8 @@ from .times import Times
 
 _MOST_STATUSES, _MOST_CODES = 12, 6
 _STATUS = re.compile(r"status|quality|flag")
+# Such as "AI" or "PT15M": no word, in any script.
+_SHORT_CODE = re.compile(r"(?!.*[A-Z]{3})[A-Z\d][A-Z\d.:/+-]*")
 _DIRECTION = re.compile(r"\b(import|export|delivered|received|generation|feed in)(?:ed)?\b")
 
 
@@ -141,30 +143,63 @@ def holds_flags(columns: Columns, column: Column) -> bool:
     return is_plain and 2 * sum(column.counts[text] for text in known) > column.filled
 
 
-def may_be_statuses(columns: Columns, column: Column, reads: int) -> bool:
-    """Whether it has a few words or codes that set some of the `reads` apart from others."""
+def may_be_statuses(columns: Columns, column: Column, lanes: Sequence[Lane]) -> bool:
+    """Whether it has a few words or codes that could qualify some of the reads, or all of them."""
     if column.name or column.kind not in (Kind.TEXT, Kind.NUMBER) or not columns.may_guess("interval_flag"):
         return False
     if MONEY.search(column.label) or all(map(UNIT.fullmatch, column.counts)):
         return False
-    is_sparse = column.filled < reads
+    reads = max((lane.value.filled for lane in lanes if lane.value), default=columns.size)
     if column.kind is Kind.NUMBER and 2 * column.filled > reads:
         has_a_usual_code = 2 * max(column.counts.values()) >= column.filled
         return has_a_usual_code and bool(column.whole_numbers()) and 1 < len(column.counts) <= _MOST_CODES
-    if len(column.counts) == 1 and not is_sparse:
-        return next(iter(column.counts)).upper() in ("M", "Q", "S", "F")
-    return is_sparse or len(column.counts) <= _MOST_STATUSES
+    if column.filled < reads:
+        return True
+    if len(column.counts) == 1:
+        return not _describes(column, lanes) and column.index not in columns.blocks[0].row_kinds
+    return len(column.counts) <= _MOST_STATUSES
 
 
-def is_explained(columns: Columns, column: Column, naming: Sequence[Column], times: Times) -> bool:
+def _describes(column: Column, lanes: Sequence[Lane]) -> bool:
+    """Whether each text is plainly no status: it is a code, or it names what is measured."""
+    is_headed_status = _STATUS.search(key(column.label))
+    comes_first = all(column.index < lane.value.index for lane in lanes if lane.value)
+
+    def is_plain(text: str) -> bool:
+        words = key(text).split()
+        if text.upper() in ("M", "Q", "S", "F") or (len(words) > 1 and any(map(flag_of, words))):
+            return False
+        if _names_the_readings(text):
+            return True
+        if is_headed_status:
+            return False
+        if CODE.fullmatch(text) or _SHORT_CODE.fullmatch(text) or UNIT.search(text):
+            return True
+        # Before the values, "Electric usage" says what they are. After them, "No usage" says how they are.
+        return comes_first and any(map(_names_the_readings, words[-1:]))
+
+    return all(map(is_plain, column.counts))
+
+
+def _names_the_readings(text: str) -> bool:
+    paths = {claim.path for claim in LAYOUT.columns.claims(text) if not claim.weak}
+    return bool(paths & {"interval_value", "service_point", "channel"} or _DIRECTION.fullmatch(key(text)))
+
+
+def is_explained(
+    columns: Columns, column: Column, naming: Sequence[Column], times: Times, lanes: Sequence[Lane]
+) -> bool:
     """As a site's name is by its meter, a unit by its channel, or a tariff by the time of day."""
     if _STATUS.search(key(column.label)):
         return False
     dated, timed = times.date or times.time, times.number or times.time
     days = len({text.partition(" ")[0][:10] for text in dated.counts}) if dated else 0
     series = columns.different(*naming)
-    if series > 1 and columns.different(*naming, column) == series and (days > 1 or len(column.counts) == series):
-        return True
+    if series > 1 and columns.different(*naming, column) == series:
+        # A word that meters share may be the status of each, and so may one of just two.
+        is_a_name = len(column.counts) == series
+        if (is_a_name and series > 2) or ((is_a_name or days > 1) and _describes(column, lanes)):
+            return True
     channels = [each for each in naming if each.role == "channel"]
     if len(column.counts) > 1 and columns.different(*channels, column) == columns.different(*channels):
         return True

@@ -106,9 +106,8 @@ class Plan:
         if flags and not self.lanes:
             self.lanes = [Lane(None)]
         flags += assign((each for each in columns.free() if each.name == "interval_substitute"), "interval_substitute")
-        reads = max((lane.value.filled for lane in self.lanes if lane.value), default=columns.size)
-        suspects = [each for each in columns.free() if may_be_statuses(columns, each, reads)]
-        flags += assign(
-            (each for each in suspects if not is_explained(columns, each, self.naming(), self.times)), STATUSES
-        )
+        for column in columns.free():
+            is_suspect = may_be_statuses(columns, column, self.lanes)
+            if is_suspect and not is_explained(columns, column, self.naming(), self.times, self.lanes):
+                flags += assign([column], STATUSES)
         share_flags(columns, flags, self.lanes)
