@@ -15,7 +15,6 @@ from ._parser import UseCaseParser, check_whole, found, located
 from ._picture import render
 from ._quotes import Cursor
 from ._records import has_fields, layout_of, records
-from ._respell import respelled
 from ._rows import Row
 from ._survey import COLUMN_CODES, Built, Choice, Column, Finding, Survey, Way, ignoring, rivalry, unread_column
 from ._tables import Group, Tables
@@ -73,7 +72,6 @@ __all__ = [
     "read_value",
     "records",
     "render",
-    "respelled",
     "rivalry",
     "split_moment",
     "unquote",

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 from ..privacy import is_contact_label, personal_heading
 from ..types import key
@@ -75,7 +76,7 @@ class Told(NamedTuple):
         return claim.path not in self.constant and not (claim.vague and claim.path in self.unguessed)
 
 
-@dataclass(slots=True)
+@dataclass(eq=False)
 class Plan:
     """One header, as the index of each field's column. `parts` has them by part, then by the columns' number."""
 
@@ -85,8 +86,22 @@ class Plan:
     parts: dict[str, dict[int, dict[str, int]]] = field(default_factory=dict)
     contacts: list[tuple[int, str]] = field(default_factory=list)
     others: list[int] = field(default_factory=list)
+    # The columns of the record's own fields that hold no personal details.
+    shown: list[int] = field(default_factory=list)
     # By its index, the claim that got each column.
     claims: dict[int, Claim] = field(default_factory=dict)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Rows that wait on disk come back with this very plan, which their file keeps alive."""
+        _SPILLED[id(self)] = self
+        return _spilled_plan, (id(self),)
+
+
+_SPILLED: WeakValueDictionary[int, Plan] = WeakValueDictionary()
+
+
+def _spilled_plan(address: int) -> Plan:
+    return _SPILLED[address]
 
 
 def words_of(label: str) -> list[str]:
@@ -206,8 +221,10 @@ class Columns:
         beside = (pair for pair in weak if (pair[0].owner, pair[0].number) in near)
         give(sorted(beside, key=lambda pair: _order(pair, near[pair[0].owner, pair[0].number], weak)))
         give(pair for pair in strong if not pair[0].owner)
+        plan.parts = {owner: dict(sorted(numbers.items())) for owner, numbers in plan.parts.items()}
         plan.others = [index for index, label in enumerate(labels) if index not in taken]
         plan.contacts = _contacts(labels, taken, plan, self._key)
+        plan.shown = sorted(set(plan.own.values()).difference(index for index, _ in plan.contacts))
         return plan
 
     def _all_claims(self, labels: Sequence[str], told: Told) -> list[tuple[Claim, int]]:

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 from pydantic import BaseModel
 
+from ..spool import Spool
 from ..types import Document, Notice, Rulebook, key
 from ._columns import REPEATED, Claim, Excerpt, Plan, Told
 from ._holds import Holds
 from ._kinds import wanted
-from ._respell import orders_shown, respelled, signed
+from ._respell import Edit, signed, with_plain_dates
 from ._rows import CONTACT, Row, Sheets
 from ._shape import Shape
-from ._survey import Column, Finding, Survey, Way, listed
-from ._unread import Unread, named_rivals, vague_run_date
-from ._values import Leftover, Spelling, parse_amount, quoted
+from ._store import Store
+from ._survey import Column, Finding, Survey, Way, amount_in, listed
+from ._unread import Unread, named_rivals, rounded_ids, vague_run_date
+from ._values import Leftover, Spelling, quoted
 
 _MINUS = re.compile(r"[()-]")
 
@@ -34,28 +36,32 @@ class File:
         named = {name: tables.columns.named(name) for name in rulebook.constants}
         self.constants = [(claims[0], rulebook.constants[name]) for name, claims in named.items() if claims]
 
-        self.sheets = Sheets(doc, tables.columns, self._told(), tables.by, tables.when, fewest)
-        self.rows = self.sheets.rows
-        if not self.rows and self.sheets.cover:
-            self.rows = [Row("", 1, (), Plan((), main=True), self.sheets.cover)]
-        self.plans = list({id(row.plan): row.plan for row in self.rows}.values())
-        self.survey = Survey(self._columns(), rulebook=rulebook, timed=tables.when)
-        self.survey.stated = self._stated()
-        # The names of records whose rows the rulebook leaves out.
-        self.skipped: set[str] = set()
+        self.sheets = Sheets(tables.columns, self._told(), tables.by, tables.when, fewest)
+        self.store = Store(self.sheets.rows(doc), self._column)
+        self._take_cover()
+        stated = self._stated()
+        # The record's name in each row that the rulebook leaves out.
+        self.skipped = Spool[str]()
         self._drop_totals()
-        self._skip_rows(self._fill_down())
-        self._rewrite()
+        self._skip_rows()
+        self._translate()
+        settings = self._respell()
         self._give_constants()
+        self._relate_columns()
+        self.survey = Survey(self.store.columns, stated=stated, settings=settings, rulebook=rulebook)
+        self.survey.timed, self.survey.skipped = tables.when, len(self.skipped)
         self.survey.missing = [name for name in tables.needs if not self.survey.has(name)]
         self.survey.optional = [name for name in (tables.by, tables.prose) if name and self._lacks(name)]
         self.warnings = list(self._warnings())
+        # The fields of which each row holds a share, and those for which the caller's `as_of` can stand in.
+        self.summed = [name for name, how in rulebook.combine.items() if how == "sum" and self.survey.column(name)]
+        self.as_of = {name: doc.as_of.isoformat() for name in tables.when if doc.as_of and name in tables.needs}
 
     @classmethod
     def open(cls, tables: Shape, doc: Document, rulebook: Rulebook) -> File:
         fewest = 1 if len(tables.needs) == 1 and not tables.when else 2
         file = cls(tables, doc, rulebook, {}, fewest)
-        if file.survey.missing and not file.sheets.rows and not file.sheets.headed:
+        if file.survey.missing and not file.sheets.count and not file.sheets.headed:
             fewest = 0
             file = cls(tables, doc, rulebook, {}, fewest)
         guessed = tables.guess(file.survey) if tables.guess else {}
@@ -98,40 +104,25 @@ class File:
             value = None
         return value if value is not None and isinstance(value, Hashable) else text.casefold()
 
-    def _columns(self) -> list[Column]:
-        """One for each heading and field, however many headers have it."""
-        under: dict[int, list[Row]] = {id(plan): [] for plan in self.plans}
-        for row in self.rows:
-            under[id(row.plan)].append(row)
-        found: dict[tuple[str, str, bool, int], Column] = {}
-        for plan in self.plans:
-            rows, seen = under[id(plan)], Counter[str]()
-            for index, label in enumerate(plan.labels):
-                seen[label] += 1
-                column = self._column(plan, index)
-                column = found.setdefault((label, column.field, plan.main, seen[label]), column)
-                column.rows += rows
-                column.cells += [row.cells[index] for row in rows]
-                column.at[id(plan)] = index
+    def _relate_columns(self) -> None:
+        found = self.store.by_key
         # A rulebook's word holds for every column with that heading, and gives a field only one.
         meanings = Counter(key(label) for label, *_ in {(label, name, n) for label, name, _, n in found})
         fields = Counter(name for _, name in {(key(label), name) for label, name, *_ in found})
         # Where each row has a type, a column that one type reads is no stranger to the others.
-        read = {
-            (column.heading, column.rows[0].plan.labels) for column in found.values() if column.field and column.rows
-        }
+        spots = {column: (column.heading, next(iter(column.at)).labels) for column in found.values() if column.size}
+        read = {spot for column, spot in spots.items() if column.field}
         excerpted = {each.source for each in self._told().excerpts}
         for column in found.values():
             if key(column.heading) in excerpted and not column.field:
                 column.ignored |= column.holds not in (Holds.SENTENCES, Holds.WORDS)
-            if column.rows and (column.heading, column.rows[0].plan.labels) in read and not column.field:
+            if spots.get(column) in read and not column.field:
                 column.ignored |= column.holds is not Holds.SENTENCES
             column.pin = meanings[key(column.heading)] == 1 and fields[column.field] == 1
-        return list(found.values())
 
     def _column(self, plan: Plan, index: int) -> Column:
         label, names = plan.labels[index], self.tables.columns
-        column = Column(label, [], spelling=self.spelling)
+        column = Column(label, spelling=self.spelling)
         claim = plan.claims.get(index)
         if claim:
             column.field, column.path = self._field(claim), claim.path
@@ -151,96 +142,98 @@ class File:
         pieces = (claim.owner, str(number or ""), "" if is_prose else claim.name)
         return "_".join(filter(None, pieces))
 
+    def _take_cover(self) -> None:
+        """A cover sheet may be the whole record. Where it gives the run, it speaks for the sheets before it too."""
+        cover = self.sheets.cover
+        dating = {name: text for name, text in cover.items() if name in self.tables.when}
+        if cover and not self.store.rows:
+            self.store.replace([Row("", 1, (), Plan((), main=True), cover)])
+        elif dating:
+            self.store.replace(_with_above(row, dating | dict(row.above)) for row in self.store.rows)
+
     def _stated(self) -> dict[str, str]:
-        aboves = {id(row.above): row.above for row in self.rows}.values()
-        stated = {name: "above the table" for above in aboves for name in above if not name.startswith(CONTACT)}
+        stated = {name: "above the table" for name in self.store.above if not name.startswith(CONTACT)}
         stated |= {claim.path: f"the constant {quoted(text)}" for claim, text in self.constants}
+        paths = {column.path for column in self.store.columns}
         for name in self.tables.when:
-            if self.doc.as_of and name in self.tables.needs and not self.survey.column(name):
+            if self.doc.as_of and name in self.tables.needs and name not in paths:
                 stated.setdefault(name, "as_of")
         return stated
 
     def _drop_totals(self) -> None:
-        """A table's last row is its total, whatever it is called, if it has no date and sums a column."""
-        columns, totals = self.survey.columns, set()
-        for last in {id(row.plan): row for row in self.rows}.values():
-            if 2 * last.cells.count("") < len(last.cells) or last.fault:
-                continue
-            own = [column for column in columns if id(last.plan) in column.at and len(column.rows) > 2]
-            dates = [column for column in own if column.holds is Holds.DATES]
-            if dates and not any(column.says(last) for column in dates) and any(_sums(each, last) for each in own):
-                totals.add(id(last))
+        totals = {position for position, row in self.store.last.values() if self._is_total(row)}
         if totals:
-            self.rows = [row for row in self.rows if id(row) not in totals]
-            self.survey.columns = self._columns()
+            self.store.replace(row for position, row in enumerate(self.store.rows) if position not in totals)
 
-    def _fill_down(self) -> set[int]:
-        """Under merged cells, or in a grouped report, a row's record is that of the row above. Gives those rows."""
-        by, last, filled = self.tables.by, None, set()
-        for row in self.rows:
-            own = row.plan.own
-            nameless = by in own and not row.get(by) and len(own) > 1 and row.plan.parts and not row.fault
-            if nameless and last and last.plan.labels == row.plan.labels and not any(map(row.get, own)):
-                kept = {index: last.cells[index] for index in own.values()}
-                row.cells = [kept.get(index, cell) for index, cell in enumerate(row.cells)]
-                filled.add(id(row))
-            last = row
-        if filled:
-            self.survey.columns = self._columns()
-        return filled
+    def _is_total(self, last: Row) -> bool:
+        """A table's last row is its total, whatever it is called, if it has no date and sums a column."""
+        if 2 * last.cells.count("") < len(last.cells) or last.fault:
+            return False
+        own = [column for column in self.store.columns if last.plan in column.at and column.size > 2]
+        dates = [column for column in own if column.holds is Holds.DATES]
+        return bool(dates) and not any(each.says(last) for each in dates) and any(_sums(each, last) for each in own)
 
     def _named(self, name: str) -> list[Column]:
-        return [column for column in self.survey.columns if column.is_named(name)]
+        return [column for column in self.store.columns if column.is_named(name)]
 
-    def _skip_rows(self, filled: set[int]) -> None:
-        left_out: set[int] = set()
-        for name, values in self.rulebook.skip_rows.items():
-            unwanted = {value.strip().casefold() for value in values}
-            for column in self._named(name):
-                skips = False
-                for row, text in zip(column.rows, column.cells, strict=True):
-                    if text or id(row) not in filled:
-                        skips = text.casefold() in unwanted
-                    if skips and not row.fault:
-                        left_out.add(id(row))
-        if left_out:
-            self.skipped = {row.get(self.tables.by).casefold() for row in self.rows if id(row) in left_out}
-            self.rows = [row for row in self.rows if id(row) not in left_out]
-            self.survey.columns, self.survey.skipped = self._columns(), len(left_out)
+    def _skip_rows(self) -> None:
+        unwanted = [
+            (column, {value.strip().casefold() for value in values})
+            for name, values in self.rulebook.skip_rows.items()
+            for column in self._named(name)
+        ]
+        names = (column for column in self.store.columns if column.path == self.tables.by)
+        if unwanted or any("" in column.texts() for column in names):
+            self.store.replace(self._kept(_filled_down(self.store.rows, self.tables.by), unwanted))
 
-    def _rewrite(self) -> None:
+    def _kept(self, rows: Iterable[tuple[Row, bool]], unwanted: Sequence[tuple[Column, set[str]]]) -> Iterator[Row]:
+        """A blank cell in a row that was filled down goes with the cell above it."""
+        skips = [False for _ in unwanted]
+        for row, is_filled in rows:
+            is_left_out = False
+            for index, (column, values) in enumerate(unwanted):
+                if row.plan not in column.at:
+                    continue
+                if column.text(row) or not is_filled:
+                    skips[index] = column.text(row).casefold() in values
+                is_left_out |= skips[index]
+            if is_left_out and not row.fault:
+                self.skipped.append(row.get(self.tables.by).casefold())
+            else:
+                yield row
+
+    def _translate(self) -> None:
+        edits: list[tuple[Column, Edit]] = []
         for name, words in self.rulebook.translate.items():
             meant = {word.strip().casefold(): meaning for word, meaning in words.items()}
-            for column in self._named(name):
-                _replace_cells(column, [meant.get(text.casefold(), text) for text in column.cells])
+            edits += [(column, partial(_translated, meant)) for column in self._named(name)]
+        self.store.edit(edits)
 
+    def _respell(self) -> dict[str, str]:
+        """Writes dates, amounts and signs plainly. Gives the rulebook's settings that the values show."""
+        store, rulebook = self.store, self.rulebook
+        habits = {column: store.habits[column] for column in store.columns if column.field != self.tables.by}
         # One system writes a whole file, so a column that shows no date order takes the one that all others show.
-        columns = [column for column in self.survey.columns if column.field != self.tables.by]
-        aboves = {id(row.above): row.above for row in self.rows}
-        orders = orders_shown([text for above in aboves.values() for text in above.values()])
-        orders.update(*(orders_shown(column.cells) for column in columns))
-        order = orders.pop() if len(orders) == 1 and not self.rulebook.date_order else None
-        for column in columns:
-            if column.field:
-                _replace_cells(column, signed(column.cells))
-            _replace_cells(column, respelled(column.cells, self.rulebook, order))
-        if order:
-            self.survey.settings["date_order"] = order
-            plain = {at: self._with_order(above, order) for at, above in aboves.items()}
-            for row in self.rows:
-                row.above = plain[id(row.above)]
+        orders = store.habits_above.orders.union(*(each.orders for each in habits.values()))
+        order = orders.pop() if len(orders) == 1 and not rulebook.date_order else None
+        edits: list[tuple[Column, Edit]] = [(each, signed) for each in habits if each.field and habits[each].has_sides]
+        edits += [(column, edit) for column in habits for edit in habits[column].edits(rulebook, order)]
+        for name, sign in rulebook.sign.items():
+            edits += [(column, self._negated) for column in self._named(name) if sign == "negative"]
+        store.edit(edits)
+        if order and store.habits_above.has_dates:
+            store.replace(self._with_order(store.rows, order))
+        return {"date_order": order} if order else {}
 
-        for name, sign in self.rulebook.sign.items():
-            for column in self._named(name) if sign == "negative" else ():
-                _replace_cells(column, [self._negated(text) for text in column.cells])
-
-    def _with_order(self, above: Mapping[str, str], order: str) -> dict[str, str]:
-        plain = {name: respelled([text], self.rulebook, order)[0] for name, text in above.items()}
-        return plain | {name: text for name, text in above.items() if name == self.tables.by}
+    def _with_order(self, rows: Iterable[Row], order: str) -> Iterator[Row]:
+        plain = lru_cache(maxsize=64, typed=True)(partial(with_plain_dates, day_first=order == "dmy"))
+        for row in rows:
+            above = {name: text if name == self.tables.by else plain(text) for name, text in row.above.items()}
+            yield _with_above(row, above)
 
     def _negated(self, text: str) -> str:
         try:
-            amount = parse_amount(text, self.spelling)
+            amount = amount_in(text, self.spelling)
         except Leftover as left:
             return text.replace(left.value, self._negated(left.value), 1)
         except ValueError:
@@ -251,9 +244,10 @@ class File:
 
     def _give_constants(self) -> None:
         own = {claim.name: text for claim, text in self.constants if not claim.owner}
-        for row in self.rows if own else ():
-            if row.plan.main:
-                row.above = {**row.above, **own}
+        if own:
+            self.store.replace(
+                _with_above(row, {**row.above, **own}) if row.plan.main else row for row in self.store.rows
+            )
 
     def _findings(self) -> Iterator[Finding]:
         tables, survey = self.tables, self.survey
@@ -263,6 +257,9 @@ class File:
             column = survey.column(name)
             if column and column.guessed and column.holds is Holds.DATES:
                 yield from vague_run_date(column, tables.by)
+        for column, habits in self.store.habits.items():
+            if habits.has_exponents and (column.path == tables.by or column.path.endswith(("_id", "_ref"))):
+                yield from rounded_ids(column, tables.by)
         if tables.check:
             yield from tables.check(survey)
         yield from Unread(survey, tables.prose, tables.signs, tables.statuses).findings()
@@ -308,17 +305,32 @@ class File:
 def _sums(column: Column, last: Row) -> bool:
     if column.holds not in (Holds.AMOUNTS, Holds.NUMBERS) or not column.figure(last):
         return False
-    above = list(filter(None, (column.figure(row) for row in column.rows if row is not last)))
-    return len(above) > 1 and sum(above) == column.figure(last)
+    count, total = 0, 0
+    for figure in filter(None, map(column.figure, column.rows)):
+        count, total = count + 1, total + figure
+    return count > 2 and total == 2 * column.figure(last)
 
 
-def _replace_cells(column: Column, cells: Sequence[str]) -> None:
-    if cells is column.cells:
-        return
-    for row, old, new in zip(column.rows, column.cells, cells, strict=True):
-        if new is not old:
-            row.rewrite(column.at[id(row.plan)], new)
-    column.cells = list(cells)
+def _filled_down(rows: Iterable[Row], by: str) -> Iterator[tuple[Row, bool]]:
+    """Under merged cells, or in a grouped report, a row's record is that of the row above. Says which rows are so."""
+    last = None
+    for row in rows:
+        own, is_filled = row.plan.own, False
+        nameless = by in own and not row.get(by) and len(own) > 1 and row.plan.parts and not row.fault
+        if nameless and last and last.plan.labels == row.plan.labels and not any(map(row.get, own)):
+            kept = {index: last.cells[index] for index in own.values()}
+            row.cells, is_filled = [kept.get(index, cell) for index, cell in enumerate(row.cells)], True
+        last = row
+        yield row, is_filled
+
+
+def _with_above(row: Row, above: Mapping[str, str]) -> Row:
+    row.above = above
+    return row
+
+
+def _translated(meant: Mapping[str, str], cell: str) -> str:
+    return meant.get(cell.casefold(), cell)
 
 
 def _is_saved_field(heading: str, model: type[BaseModel]) -> bool:

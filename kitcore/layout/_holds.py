@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from enum import StrEnum
-from functools import lru_cache
 
 from ._values import Ambiguous, Spelling, split_moment
 
@@ -18,6 +17,7 @@ _SYMBOL = r"(?:[A-Z]{0,2}[$€£¥])"
 _AMOUNT = re.compile(
     rf"[(-]?(?:{_SYMBOL} ?|[A-Z]{{3}} )?-?\d{{1,12}}(?:[.,' ]\d{{2,3}})*(?:[.,]\d+)? ?(?:{_SYMBOL}|[A-Z]{{2,3}})?[)-]?"
 )
+EXPONENT = re.compile(r"-?\d(?:[.,]\d+)?[Ee][+-]\d\d?")
 _TERM = re.compile(r"(?:\w+[ -]?)?(?:months?|mos?|years?|yrs?|weeks?)", re.IGNORECASE)
 _PLAIN = Spelling()
 _SAMPLE = 200
@@ -51,7 +51,6 @@ def holds_of(values: Sequence[str]) -> Holds:
     return kinds.most_common(1)[0][0]
 
 
-@lru_cache(maxsize=4096)
 def _kind(text: str) -> Holds:
     if _is_date(text):
         return Holds.DATES
@@ -59,7 +58,7 @@ def _kind(text: str) -> Holds:
         return Holds.NUMBERS
     if text.casefold() in YES or text.casefold() in NO:
         return Holds.FLAGS
-    if not text.isdecimal() and _AMOUNT.fullmatch(text):
+    if not text.isdecimal() and (_AMOUNT.fullmatch(text) or EXPONENT.fullmatch(text)):
         return Holds.AMOUNTS
     words = text.split(maxsplit=12)
     if len(words) == 1 and any(map(str.isdecimal, text)) and not _TERM.fullmatch(text):

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 
 from ..types import Number, Rulebook
 
@@ -17,55 +19,55 @@ _SHOWN_MARK = re.compile(
 )
 _SIDE = re.compile(r"^([^\d\n(-]{0,4}\d[\d.,' ]*?) ?(CR|DR)$", re.MULTILINE | re.IGNORECASE)
 _OTHER_MARK = {".": ",", ",": "."}
+Edit = Callable[[str], str]
 
 
-def orders_shown(cells: Sequence[str]) -> set[str]:
-    """The date orders, "dmy" or "mdy", that some cell leaves no choice but."""
-    orders = set()
-    for _, first, mark, second, year in _DATE.findall(_joined(cells)):
-        if len(year) == 2 and mark == "-":
-            continue  # the year may come first
-        if int(second) <= 12 < int(first) <= 31:
-            orders.add("dmy")
-        elif int(first) <= 12 < int(second) <= 31:
-            orders.add("mdy")
-    return orders
+@dataclass
+class Habits:
+    """How a column's cells are written, as far as those seen so far show it."""
+
+    # The date orders ("dmy" or "mdy") and decimal marks that some cell leaves no choice but.
+    orders: set[str] = field(default_factory=set)
+    marks: set[str] = field(default_factory=set)
+    has_dates: bool = False
+    has_open_amounts: bool = False
+    has_sides: bool = False
+    has_exponents: bool = False
+
+    def take(self, cells: Iterable[str]) -> None:
+        # A stored number says nothing of how people wrote the others.
+        text = "\n".join([cell for cell in cells if not isinstance(cell, Number)])
+        for _, first, mark, second, year in _DATE.findall(text):
+            self.has_dates = True
+            if len(year) == 2 and mark == "-":
+                continue  # the year may come first
+            if int(second) <= 12 < int(first) <= 31:
+                self.orders.add("dmy")
+            elif int(first) <= 12 < int(second) <= 31:
+                self.orders.add("mdy")
+        self.marks.update(_mark(*found) for found in set(_SHOWN_MARK.findall(text)))
+        self.has_open_amounts = self.has_open_amounts or bool(_OPEN_AMOUNT.search(text))
+        self.has_sides = self.has_sides or bool(_SIDE.search(text))
+        self.has_exponents = self.has_exponents or "E+" in text or "e+" in text
+
+    def edits(self, rulebook: Rulebook, order: str | None) -> Iterator[Edit]:
+        """What writes an ambiguous date or amount plainly. `order` serves if the column shows no date order."""
+        if self.has_dates and not rulebook.date_order:
+            shown = self.orders or {order or ""}
+            if shown in ({"dmy"}, {"mdy"}):
+                yield lru_cache(maxsize=1024, typed=True)(partial(with_plain_dates, day_first="dmy" in shown))
+        elif self.has_open_amounts and len(self.marks) == 1 and not rulebook.decimal_mark:
+            yield partial(_with_a_point, mark=min(self.marks))
 
 
-def respelled(cells: Sequence[str], rulebook: Rulebook, order: str | None = None) -> Sequence[str]:
-    """One column's cells, with each ambiguous date or amount written plainly if the column shows how to read it.
-
-    `order` serves if the column shows no date order. The same list comes back if there is nothing to settle.
-    """
-    text = _joined(cells)
-    changes: dict[str, str] = {}
-    if not rulebook.date_order and _DATE.search(text):
-        shown = orders_shown(cells) or {order or ""}
-        if shown in ({"dmy"}, {"mdy"}):
-            changes = {cell: _with_plain_dates(cell, "dmy" in shown) for cell in set(cells) if _DATE.search(cell)}
-    elif not rulebook.decimal_mark and _OPEN_AMOUNT.search(text):
-        marks = {_mark(*found) for found in _SHOWN_MARK.findall(text)}
-        if len(marks) == 1:
-            [mark] = marks
-            changes = {cell: _with_a_point(cell, mark) for cell in set(cells) if _OPEN_AMOUNT.fullmatch(cell)}
-    if not changes:
-        return cells
-    return [cell if isinstance(cell, Number) else changes.get(cell, cell) for cell in cells]
-
-
-def signed(cells: Sequence[str]) -> Sequence[str]:
+def signed(cell: str) -> str:
     """A ledger's "50.00 CR" as -50.00, and its "50.00 DR" as 50.00."""
-    if not _SIDE.search(_joined(cells)):
-        return cells
-    return [_SIDE.sub(lambda match: f"-{match[1]}" if match[2].upper() == "CR" else match[1], cell) for cell in cells]
+    if isinstance(cell, Number):
+        return cell
+    return _SIDE.sub(lambda match: f"-{match[1]}" if match[2].upper() == "CR" else match[1], cell)
 
 
-def _joined(cells: Sequence[str]) -> str:
-    """A stored number says nothing of how people wrote the others."""
-    return "\n".join(cell for cell in set(cells) if not isinstance(cell, Number))
-
-
-def _with_plain_dates(cell: str, day_first: bool) -> str:
+def with_plain_dates(cell: str, day_first: bool) -> str:
     def plain(match: re.Match[str]) -> str:
         bracket, first, _, second, year = match.groups()
         day, month = (first, second) if day_first else (second, first)
@@ -74,7 +76,7 @@ def _with_plain_dates(cell: str, day_first: bool) -> str:
         century = "20" if len(year) == 2 else ""
         return f"{bracket}{century}{year}-{month:0>2}-{day:0>2}"
 
-    return _DATE.sub(plain, cell)
+    return cell if isinstance(cell, Number) else _DATE.sub(plain, cell)
 
 
 def _mark(after_no_group: str, before_no_group: str, grouping: str) -> str:
@@ -84,4 +86,6 @@ def _mark(after_no_group: str, before_no_group: str, grouping: str) -> str:
 
 
 def _with_a_point(cell: str, mark: str) -> str:
+    if isinstance(cell, Number) or not _OPEN_AMOUNT.fullmatch(cell):
+        return cell
     return Number(cell.replace(_OTHER_MARK[mark], "").replace(mark, "."))

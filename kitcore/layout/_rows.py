@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from operator import attrgetter
+from typing import Any
 
 from ..privacy import personal_heading
 from ..types import Broken, Document, Header, Marked, Quote, Table, key
@@ -18,7 +20,7 @@ _DIGIT = re.compile(r"\d")
 _TOTAL = re.compile(r"(?:grand |sub-? ?)?totals?\b[^\d]{0,20}", re.IGNORECASE)
 _FOOTER = re.compile(r"\W*(?:end\b|page \d|generated|printed|exported|totals?\b|\d+ (?:rows?|records?))", re.IGNORECASE)
 _TYPE = re.compile(r"(?:record|row|entry|line)?(?:type|kind)|section|record")
-_ANY = Plan(("", "", ""))
+_ANY, _NO_HEADER = Plan(("", "", "")), Plan(())
 CONTACT = "contact:"
 _LONGEST_TITLE = 200
 
@@ -39,6 +41,9 @@ class Row:
     # The cells as the file has them, if some were translated or respelled.
     written: Sequence[str] | None = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Row, _arguments(self)  # several times quicker than the default
+
     @property
     def place(self) -> str:
         return f"{self.sheet}, row {self.number}" if self.sheet else f"row {self.number}"
@@ -49,26 +54,29 @@ class Row:
         return self.above.get(name, "") if index is None else self.cells[index]
 
     def value(self, index: int) -> Value:
-        text, label = self.cells[index], self.plan.labels[index]
-        written = self.written[index] if self.written else text
-        return Value(text, Quote(str(written), place=f"{self.place}, {label}") if written else None, label)
+        return self.values({"": index})[""]
 
-    def rewrite(self, index: int, text: str) -> None:
-        self.written = self.written or self.cells
-        self.cells = (*self.cells[:index], text, *self.cells[index + 1 :])
+    def values(self, columns: Mapping[str, int]) -> dict[str, Value]:
+        """The quoted cell of each of these columns."""
+        place, labels, cells, written = self.place, self.plan.labels, self.cells, self.written or self.cells
+        values = {}
+        for name, index in columns.items():
+            quote = Quote(str(written[index]), None, None, f"{place}, {labels[index]}") if written[index] else None
+            values[name] = Value(cells[index], quote, labels[index])
+        return values
 
     def entries(self, part: str) -> Iterator[dict[str, str]]:
         """The fields of each of the part's entries that has a value. One from numbered columns has `number`."""
-        for number, found in sorted(self.plan.parts.get(part, {}).items()):
+        for number, found in self.plan.parts.get(part, {}).items():
             entry = {name: self.cells[index] for name, index in found.items()}
             if any(entry.values()):
                 yield {"number": str(number)} | entry if number else entry
 
     def quoted(self, part: str) -> Iterator[dict[str, Value]]:
         """The same entries, with each value's cell."""
-        for number, found in sorted(self.plan.parts.get(part, {}).items()):
-            if any(self.cells[index] for index in found.values()):
-                entry = {name: self.value(index) for name, index in found.items()}
+        for number, found in self.plan.parts.get(part, {}).items():
+            if any(map(self.cells.__getitem__, found.values())):
+                entry = self.values(found)
                 yield {"number": Value(str(number))} | entry if number else entry
 
     def others(self) -> list[tuple[str, str]]:
@@ -76,13 +84,16 @@ class Row:
         return [(self.plan.labels[index], self.cells[index]) for index in self.plan.others]
 
 
+_arguments = attrgetter(*Row.__slots__)
+
+
 class Sheets:
-    """A document's data rows, the contact details above its tables, and the sheets in which no header was found.
+    """Cuts out a document's data rows, and notes on the way its cover and the sheets in which no header was found.
 
     A header has at least `fewest` known names. With none asked for, it is the first full row of words.
     """
 
-    def __init__(self, doc: Document, columns: Columns, told: Told, by: str, when: Sequence[str], fewest: int) -> None:
+    def __init__(self, columns: Columns, told: Told, by: str, when: Sequence[str], fewest: int) -> None:
         self._when = when
         self._columns, self._told, self._key, self._fewest = columns, told, by, fewest
         self._renamed = {key(column): name for name, column in told.mapped if column}
@@ -90,24 +101,21 @@ class Sheets:
         self._widest = 0
         self._excerpts: list[Excerpt] = []
         self._header: Sequence[str] = ()
+        # One plan for each header, however many others come between its uses.
+        self._plan = cache(columns.plan)
         self._for_part = cache(self._told_for)
-        self.rows: list[Row] = []
         self.unread: list[str] = []
         self.cover: dict[str, str] = {}
-        self.headed = False
+        self.headed, self.count = False, 0
+
+    def rows(self, doc: Document) -> Iterator[Row]:
         for table in doc.tables:
-            above = dict(self.cover)
-            before = len(self.rows)
-            self.rows += self._cut(table, table.name if len(doc.tables) > 1 else "", above)
-            if len(self.rows) == before and above != self.cover:
+            above, before = dict(self.cover), self.count
+            yield from self._cut(table, table.name if len(doc.tables) > 1 else "", above)
+            if self.count == before and above != self.cover:
                 self.cover = above  # a cover sheet speaks for the sheets after it
             elif not self.headed:
                 self.unread.append(table.name)
-        # And for those before it, where it gives the run.
-        dating = {name: text for name, text in self.cover.items() if name in when}
-        for row in self.rows if dating else ():
-            if not dating.keys() <= row.above.keys():
-                row.above = {**dating, **row.above}
 
     def _cut(self, table: Table, sheet: str, stated: dict[str, str]) -> Iterator[Row]:
         plan, above, hint, typed = None, dict(stated), self._columns.part_named(table.name), None
@@ -123,7 +131,7 @@ class Sheets:
                 keys = set(map(key, cells))
                 self._excerpts = [each for each in self._told.excerpts if each.source in keys]
                 labels = (*cells, *(each.heading for each in self._excerpts))
-                plan, above = self._columns.plan(labels, self._told, hint, self._key in stated), {**stated}
+                plan, above = self._plan(labels, self._told, hint, self._key in stated), {**stated}
                 typed = next((i for i in plan.others if _TYPE.fullmatch(squash(labels[i][:40]))), None)
                 self.headed, is_json = True, isinstance(cells, Header)
                 hint = hint if is_json else None
@@ -138,7 +146,8 @@ class Sheets:
                     continue
                 if _is_total(cells, plan, self._key):
                     continue
-            yield self._row(sheet, number, cells, plan or Plan(()), above, typed)
+            self.count += 1
+            yield self._row(sheet, number, cells, plan or _NO_HEADER, above, typed)
 
     def _row(
         self, sheet: str, number: int, cells: Sequence[str], plan: Plan, above: Mapping[str, str], typed: int | None
@@ -155,7 +164,7 @@ class Sheets:
             cells = (*cells[:width], *(_excerpt(each, named) for each in excerpts))
         part = None if typed is None else self._columns.part_named(cells[typed])
         if part:
-            plan = self._columns.plan(tuple(plan.labels), self._for_part(part), part, self._key in above)
+            plan = self._plan(tuple(plan.labels), self._for_part(part), part, self._key in above)
         return Row(sheet, number, cells, plan, above, fault, mark)
 
     def _told_for(self, part: str) -> Told:

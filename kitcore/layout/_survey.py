@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, InitVar, dataclass, field, replace
 from datetime import date
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from ..privacy import personal_heading
-from ..types import DocumentError, Doubt, Quote, Rulebook, key
-from ._columns import words_of
+from ..types import DocumentError, Doubt, Number, Quote, Rulebook, key
+from ._columns import Plan, words_of
 from ._holds import BLANK, NO, Holds, holds_of
 from ._rows import Row
 from ._states import is_bookkeeping
@@ -20,10 +21,12 @@ from ._values import Spelling, parse_amount, parse_date, quoted
 
 # A doubt with one of these codes has the same reason in every record of its file.
 COLUMN_CODES = frozenset(
-    ("guessed_column", "unread_column", "unread_notes", "several_rows", "mixed_signs", "unknown_flag")
+    ("guessed_column", "unread_column", "unread_notes", "several_rows", "mixed_signs", "unknown_flag", "rounded_id")
 )
 INSPECT = "`kitcore inspect FILE --save RULEBOOK` drafts one"
 _NOT_MONEY = frozenset("id no ref code day days count age year term score".split())
+_STORED = Spelling(decimal_mark=".")
+MOST_CELLS = 5000
 
 
 @dataclass(eq=False)
@@ -31,7 +34,7 @@ class Column:
     """`field` is the rulebook's name for what it was read as. Without `pin`, a rulebook cannot safely say so."""
 
     heading: str
-    cells: list[str]
+    first: InitVar[Iterable[str]] = ()
     field: str = ""
     guessed: bool = False
     pin: bool = True
@@ -39,18 +42,41 @@ class Column:
     # The field without its number: `extension_months` for `extension_2_months`.
     path: str = ""
     ignored: bool = False
-    # The row of each cell, and the column's index under each header.
-    rows: list[Row] = dataclasses.field(default_factory=list)
-    at: dict[int, int] = dataclasses.field(default_factory=dict)
+    # All of its file's rows, and its index under each header that has it.
+    source: Iterable[Row] = dataclasses.field(default=(), repr=False)
+    at: dict[Plan, int] = dataclasses.field(default_factory=dict)
     # The fields that its heading names, and those that a word or two of it name.
     names: frozenset[str] = frozenset()
     mentions: frozenset[str] = frozenset()
     spelling: Spelling = dataclasses.field(default_factory=Spelling)
 
+    def __post_init__(self, first: Iterable[str]) -> None:
+        # Its distinct cells, until there are `MOST_CELLS`, and the number of its rows.
+        self.cells, self.size = dict.fromkeys(first), 0
+
+    def take(self, cells: Sequence[str]) -> None:
+        self.size += len(cells)
+        if len(self.cells) < MOST_CELLS:
+            self.cells |= dict.fromkeys(cells)
+
+    @property
+    def rows(self) -> Iterator[Row]:
+        """A pass over the file."""
+        return (row for row in self.source if row.plan in self.at)
+
     @cached_property
     def values(self) -> list[str]:
-        """Each distinct value that says something, in the file's order."""
-        return [text for text in dict.fromkeys(self.cells) if not BLANK.fullmatch(text)]
+        """The first few thousand distinct values that say something, in the file's order."""
+        return [text for text in self.cells if not BLANK.fullmatch(text)]
+
+    def texts(self) -> Iterable[str]:
+        """Every cell's text at least once, blank or not."""
+        return self.cells if len(self.cells) < MOST_CELLS else map(self.text, self.rows)
+
+    @cached_property
+    def is_full(self) -> bool:
+        """Whether it says something in each row."""
+        return not any(map(BLANK.fullmatch, self.texts()))
 
     @cached_property
     def holds(self) -> Holds:
@@ -72,9 +98,16 @@ class Column:
     @cached_property
     def bounds(self) -> tuple[Any, Any]:
         """Its least and greatest amount or date, or zeros if it has none."""
-        figures = [_figure(text, self.holds, self.spelling) for text in self.values]
-        known = [figure for figure in figures if figure is not None]
-        return min(known, default=0), max(known, default=0)
+        texts = filterfalse(BLANK.fullmatch, self.texts())
+        figures = (figure for figure in map(self._figure, texts) if figure is not None)
+        least = greatest = next(figures, 0)
+        for figure in figures:
+            least, greatest = min(least, figure), max(greatest, figure)
+        return least, greatest
+
+    @cached_property
+    def _figure(self) -> Callable[[str], Any]:
+        return lru_cache(maxsize=1024, typed=True)(partial(_figure, holds=self.holds, spelling=self.spelling))
 
     @property
     def is_bookkeeping(self) -> bool:
@@ -85,7 +118,7 @@ class Column:
         return key(name) == key(self.heading) or (bool(name) and name in (self.field, self.path))
 
     def text(self, row: Row) -> str:
-        index = self.at.get(id(row.plan))
+        index = self.at.get(row.plan)
         return "" if index is None else row.cells[index]
 
     def says(self, row: Row) -> bool:
@@ -96,11 +129,11 @@ class Column:
         return self.says(row) and self.text(row).casefold() not in NO and self.figure(row) != 0
 
     def quote(self, row: Row) -> Quote | None:
-        return row.value(self.at[id(row.plan)]).quote
+        return row.value(self.at[row.plan]).quote
 
     def figure(self, row: Row) -> Any:
         """The row's date or amount, if it has one that can be read."""
-        return _figure(self.text(row), self.holds, self.spelling)
+        return self._figure(self.text(row))
 
     def pairs(self, other: Column) -> Iterator[tuple[Any, Any]]:
         """Its figure and the other column's, in each row that has both."""
@@ -110,12 +143,15 @@ class Column:
                 yield own, others
 
 
-@lru_cache(maxsize=4096, typed=True)
 def _figure(text: str, holds: Holds, spelling: Spelling) -> date | Decimal | None:
     try:
-        return parse_date(text, spelling) if holds is Holds.DATES else parse_amount(text, spelling)
+        return parse_date(text, spelling) if holds is Holds.DATES else amount_in(text, spelling)
     except ValueError:
         return None
+
+
+def amount_in(cell: str, spelling: Spelling) -> Decimal:
+    return parse_amount(cell, _STORED if isinstance(cell, Number) else spelling)
 
 
 class Choice(NamedTuple):
@@ -144,8 +180,8 @@ class Built(NamedTuple):
         rows = []
         for row in self.rows:
             cells = list(row.cells)
-            if id(row.plan) in column.at and rival.says(row):
-                cells[column.at[id(row.plan)]] = rival.text(row)
+            if row.plan in column.at and rival.says(row):
+                cells[column.at[row.plan]] = rival.text(row)
             rows.append(replace(row, cells=cells))
         try:
             other = self.make(rows)
@@ -166,10 +202,13 @@ class Finding:
     reason: str
     test: Callable[[Built], Iterable[Way]] | None = None
     choices: Sequence[Choice] = ()
+    # Whether a rulebook can settle it.
+    settable: bool = True
 
     def doubts(self, built: Built) -> Iterator[Doubt]:
         for otherwise, quote in self.test(built) if self.test else ():
-            yield Doubt(code=self.code, reason=f"{self.reason} {INSPECT}.", quote=quote, otherwise=otherwise)
+            reason = f"{self.reason} {INSPECT}." if self.settable else self.reason
+            yield Doubt(code=self.code, reason=reason, quote=quote, otherwise=otherwise)
 
 
 @dataclass
@@ -193,12 +232,16 @@ class Survey:
         """The columns that hold something, and that neither a field nor the rulebook accounts for."""
         return [each for each in self.columns if not (each.field or each.ignored or each.personal) and each.values]
 
+    @cached_property
+    def _by_path(self) -> dict[str, Column]:
+        return {column.path: column for column in reversed(self.columns)}
+
     def column(self, path: str) -> Column | None:
-        return next((column for column in self.columns if column.path == path), None)
+        return self._by_path.get(path)
 
     def has(self, *paths: str) -> bool:
         """Whether a column, a line above the table or the rulebook gives one of these fields."""
-        return any(path in self.stated or self.column(path) for path in paths)
+        return not (self.stated.keys().isdisjoint(paths) and self._by_path.keys().isdisjoint(paths))
 
     def is_set(self, name: str) -> bool:
         """Whether the rulebook says where the field is, or that it is nowhere."""
@@ -217,8 +260,8 @@ class Survey:
             return [each for each in self.beside(column, Holds.DATES) if not each.is_bookkeeping]
         if column.holds not in (Holds.AMOUNTS, Holds.NUMBERS):
             return []
-        size = max(map(abs, column.bounds))
         whole = [each for each in self.beside(column, Holds.NUMBERS) if _NOT_MONEY.isdisjoint(each.words.split())]
+        size = max(map(abs, column.bounds)) if whole else 0
         of_its_size = [each for each in whole if size / 10 <= max(map(abs, each.bounds)) <= size * 100]
         return self.beside(column, Holds.AMOUNTS) + of_its_size
 

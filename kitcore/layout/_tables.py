@@ -2,30 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from datetime import datetime
-from functools import cached_property
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
 
 from pydantic import ValidationError
 
 from ..privacy import Secrets, collect, personal_heading
-from ..types import Document, DocumentError, Number, Origin, Quote, Record, Rulebook, explain, unread_content
+from ..types import Document, DocumentError, Doubt, Number, Origin, Quote, Record, Rulebook, explain, unread_content
 from ._fields import Fields, Value
 from ._file import File
+from ._grouping import Grouping
+from ._holds import EXPONENT
 from ._kinds import Amount
 from ._parser import located
 from ._rows import CONTACT, Row
 from ._shape import Shape
 from ._survey import INSPECT, Built, Finding, Survey
+from ._unread import ROUNDED
 from ._unreadable import unreadable
 from ._values import Spelling, quoted
 
 T = TypeVar("T")
 MOST_ROWS_OF_A_RECORD = 10_000
 MOST_CONTACT_VALUES = 200
-MOST_SHARED_ROWS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,13 @@ class Tables(Shape):
 
     def groups(self, doc: Document, rulebook: Rulebook) -> Iterator[Group]:
         file = File.open(self, doc, rulebook)
-        if not file.rows and file.survey.skipped:
+        if not file.store.rows and file.survey.skipped:
             raise DocumentError("holds no records: the rulebook's skip_rows leaves out every row")
-        if not file.rows and len(file.sheets.unread) < len(doc.tables):
+        if not file.store.rows and len(file.sheets.unread) < len(doc.tables):
             raise DocumentError("holds no records: there is no row under its header")
         if file.survey.missing:
             raise file.survey.error()
-        return _Grouping(file).groups()
+        return (Group(file, rows) for rows in Grouping(file).records())
 
     def survey(self, doc: Document, rulebook: Rulebook) -> Survey:
         file = File.open(self, doc, rulebook)
@@ -63,105 +63,15 @@ class Tables(Shape):
         return file.survey
 
 
-class _Grouping:
-    def __init__(self, file: File) -> None:
-        self.file, self.tables, self.meaning = file, file.tables, file.meaning
-
-    def groups(self) -> Iterator[Group]:
-        by, when = self.tables.by, self.tables.when
-        main = [plan for plan in self.file.plans if plan.main]
-        has_names = self.file.survey.has(by)
-        dating = {name for plan in main for name in when if name in plan.own}
-        leads = {id(plan) for plan in main if dating <= plan.own.keys()} or set(map(id, main or self.file.plans))
-        records: dict[str, dict[Hashable, Group]] = {}
-        ordered, rest = [], []
-        is_stated = any(name in row.above for row in self.file.rows for name in when)
-        for row in self.file.rows:
-            name = row.get(by).casefold()
-            # The run may be stated above one table only, and the others then belong to it.
-            is_undated = is_stated and not any(each in row.plan.own or each in row.above for each in when)
-            if id(row.plan) not in leads or is_undated or (name and self._is_adrift(row)):
-                rest.append((name, row))
-                continue
-            if has_names and not name:
-                row.fault = row.fault or f"{by}: has no value"
-                moment: Hashable = id(row)
-            elif when:
-                moment = tuple(self.meaning(each, row.get(each)) if row.get(each) else None for each in when)
-            elif not main and name:
-                moment = ()
-            else:
-                moment = tuple(map(row.get, row.plan.own)) if row.plan.parts and name else id(row)
-            runs = records.setdefault(name, {})
-            if moment not in runs:
-                runs[moment] = Group(self.file, [])
-                ordered.append(runs[moment])
-            runs[moment].rows.append(row)
-        work = 0
-        for name, row in rest:
-            # In a file of one record, a second table need not name it.
-            implied = (
-                not name and by not in row.plan.own and len(records) == 1 and (row.plan.parts or row.plan.contacts)
-            )
-            owners = records.get(name, {}) if name else {}
-            if implied:
-                [owners] = records.values()
-            work += len(owners)
-            if work > MOST_SHARED_ROWS:
-                raise DocumentError("shares too many rows between the runs of one record; split it by run")
-            found = self._narrowed(row, owners)
-            for group in found:
-                group.rows.append(row)
-            row.shared = len(found) > 1
-            if not found and id(row.plan) in leads:
-                ordered.append(Group(self.file, [row]))
-            elif not found and name in self.file.skipped:
-                continue
-            elif not found and (row.plan.parts or row.fault or row.plan.own.keys() != {by}):
-                lack = f"{quoted(row.get(by))} matches no row of the main table" if name else "has no value"
-                ordered.append(Group(self.file, [replace(row, fault=row.fault or f"{by}: {lack}")]))
-        return iter(ordered)
-
-    def _is_adrift(self, row: Row) -> bool:
-        """Whether the row may be one of several of its record, but does not say of which run."""
-        if not self.tables.needs or not any(any(row.entries(part)) for part in row.plan.parts):
-            return False
-        when = [row.get(name) for name in self.tables.when if name in row.plan.own]
-        if when and not any(row.get(name) for name in row.plan.own if name != self.tables.by):
-            return True
-        unclear = row.fault or any(
-            isinstance(self.meaning(*pair), str) for pair in zip(self.tables.when, when, strict=False)
-        )
-        return bool(unclear and row.plan.parts.keys() - {self.tables.prose})
-
-    def _narrowed(self, row: Row, owners: Mapping[Any, Group]) -> list[Group]:
-        found = list(owners.items())
-        for position, name in enumerate(self.tables.when):
-            text = row.get(name)
-            if text and not row.fault:
-                value = self.meaning(name, text)
-                if isinstance(value, str) and self.tables.needs and owners:
-                    row.fault = f"{name}: {quoted(text)} is not a date"
-                    break
-                dated = [each for each in found if isinstance(each[0], tuple)]
-                found = [each for each in dated if each[0][position] in (value, None)] or [
-                    each for each in dated if ":" not in text and _day(each[0][position]) == _day(value)
-                ]
-        return [group for _, group in found]
-
-
-def _day(value: object) -> object:
-    return value.date() if isinstance(value, datetime) else value
-
-
-@dataclass
 class Group:
     """One record's rows."""
 
-    _file: File
-    rows: list[Row]
-    # The row being read, which an error is put down to.
-    at: Row | None = None
+    def __init__(self, file: File, rows: list[Row]) -> None:
+        self._file, self.rows = file, rows
+        # The row being read, which an error is put down to.
+        self.at: Row | None = None
+        self._secrets: Secrets | None = None
+        self._values: dict[str, Value] | None = None
 
     @property
     def spelling(self) -> Spelling:
@@ -179,45 +89,66 @@ class Group:
     def survey(self) -> Survey:
         return self._file.survey
 
-    @cached_property
+    @property
     def secrets(self) -> Secrets:
         """The personal values of these rows."""
-        values = {(label, row.cells[index]) for row in self.rows for index, label in row.plan.contacts}
-        for label, value in self.rows[0].above.items():
+        if self._secrets is None:
+            self._secrets = collect(self._contacts())
+        return self._secrets
+
+    def _contacts(self) -> list[tuple[str, str]]:
+        first = self.rows[0]
+        pairs = {(label, row.cells[index]) for row in self.rows for index, label in row.plan.contacts}
+        for label, value in first.above.items():
             if label.startswith(CONTACT):
-                values.add((label.removeprefix(CONTACT), value))
-        if sum(personal_heading(label) != "party" for label, _ in values) > MOST_CONTACT_VALUES:
+                pairs.add((label.removeprefix(CONTACT), value))
+        if not pairs:
+            return []
+        parties = {pair for pair in pairs if personal_heading(pair[0]) == "party"}
+        if len(pairs) - len(parties) > MOST_CONTACT_VALUES:
             raise DocumentError(f"has more than the limit of {MOST_CONTACT_VALUES} contact values for one record")
         # An "Author" who is also the rights holder must stay in a notice, for a reader to find.
-        first = self.rows[0]
-        shown = set(first.plan.own.values()).difference(index for index, _ in first.plan.contacts)
-        named = "\n".join(first.cells[index] for index in shown)
-        return collect(sorted(pair for pair in values if personal_heading(pair[0]) != "party" or pair[1] not in named))
+        named = "\n".join(map(first.cells.__getitem__, first.plan.shown))
+        return sorted(pairs.difference([pair for pair in parties if pair[1] in named]))
 
-    @cached_property
+    @property
     def _own(self) -> dict[str, Value]:
-        """The record's own fields. Its rows must agree on them."""
-        first = self.rows[0]
-        values = {name: Value(text, Quote(text, place="above the table")) for name, text in first.above.items()}
-        values |= {claim.name: Value(text) for claim, text in self._file.constants if not claim.owner}
-        for name, index in first.plan.own.items():
-            values[name] = first.value(index)
+        """The record's own fields."""
+        if self._values is None:
+            first = self.rows[0]
+            values = {name: Value(text, Quote(text, place="above the table")) for name, text in first.above.items()}
+            for claim, text in self._file.constants:
+                if not claim.owner:
+                    values[claim.name] = Value(text)
+            values |= first.values(first.plan.own)
+            for row in self.rows[1:]:
+                self._merge(row, values)
+            for name in self._file.summed:
+                values[name] = self._sum(name)
+            self._values = values
+        return self._values
+
+    def _merge(self, row: Row, values: dict[str, Value]) -> None:
+        """A later row may fill a gap, and must agree with the rest."""
         meaning, when = self._file.meaning, self._file.tables.when
-        summed = [name for name, how in self.rulebook.combine.items() if how == "sum"]
-        for row in self.rows[1:]:
-            for name, index in row.plan.own.items():
-                text, known = row.cells[index], values[name].text if name in values else None
-                if text == known or name in summed:
-                    continue
-                if not known:
-                    values[name] = row.value(index)
-                elif text and name not in when and meaning(name, text) != meaning(name, known):
-                    self.at = row
-                    raise DocumentError(
-                        f"{name}: is {quoted(text)} here but {quoted(known)} in an earlier row of the same record. "
-                        f"A rulebook can name another column for its id, or combine the rows; {INSPECT}"
-                    )
-        return values | {name: self._sum(name) for name in summed if self.survey.column(name)}
+        for name, index in row.plan.own.items():
+            text, known = row.cells[index], values[name].text if name in values else None
+            if text == known or name in self._file.summed:
+                continue
+            if not known:
+                values[name] = row.value(index)
+            elif text and name not in when and meaning(name, text) != meaning(name, known):
+                self.at = row
+                raise DocumentError(
+                    f"{name}: is {quoted(text)} here but {quoted(known)} in an earlier row of the same record. "
+                    + self._why_rows_differ()
+                )
+
+    def _why_rows_differ(self) -> str:
+        by = self._file.tables.by
+        if EXPONENT.fullmatch(self.rows[0].get(by)):
+            return f"The column of {by} {ROUNDED}"
+        return f"A rulebook can name another column for its id, or combine the rows; {INSPECT}"
 
     def _sum(self, name: str) -> Value:
         shares = [row.value(row.plan.own[name]) for row in self.rows if name in row.plan.own and row.get(name)]
@@ -232,12 +163,12 @@ class Group:
 
     def own(self) -> Fields:
         """The record's own fields, quoted. The caller's `as_of` stands in for a run time that has no column."""
-        fields = Fields(self._own.items(), self.spelling, doc=self.doc, place=self.rows[0].place)
+        file, own = self._file, self._own
+        fields = Fields(own.items(), file.spelling, doc=file.doc, place=self.rows[0].place)
         fields.secrets = self.secrets
-        tables = self._file.tables
-        for name in tables.when:
-            if self.doc.as_of and name in tables.needs and name not in self._own:
-                fields.put(name, self.doc.as_of.isoformat())
+        for name, text in file.as_of.items():
+            if name not in own:
+                fields.put(name, Value(text))
         return fields
 
     def parts(self, part: str) -> list[Fields]:
@@ -245,7 +176,9 @@ class Group:
         return [fields for row in self.rows for fields in self.parts_in(row, part)]
 
     def parts_in(self, row: Row, part: str) -> list[Fields]:
-        found = []
+        found: list[Fields] = []
+        if part not in row.plan.parts:
+            return found
         for entry in row.quoted(part):
             for claim, text in self._file.constants:
                 if claim.owner == part and str(claim.number) in ("0", entry.get("number", Value()).text):
@@ -290,8 +223,17 @@ class Group:
             return located(failure, self.doc, place or (self.at or self.rows[0]).place)
         if not isinstance(item, Record):
             return item
-        own, built = Origin.of(item), Built(self.rows, item, lambda rows: make(self.only(rows)))
-        doubts = [*own.doubts, *unread_content([f"{row.mark} in {row.place}" for row in self.rows if row.mark])]
-        doubts += [doubt for finding in self.survey.findings for doubt in finding.doubts(built)]
-        warnings = [*own.warnings, *self._file.warnings]
-        return Origin(self.rows[0].place, own.evidence, doubts, warnings, secrets=secrets.spans).attach(item)
+        own, place = Origin.of(item), self.rows[0].place
+        doubts, warnings = self._doubts(item, make), self._file.warnings
+        if not doubts and not warnings and own.place == place and own.secrets == secrets.spans:
+            return item
+        doubts, warnings = [*own.doubts, *doubts], [*own.warnings, *warnings]
+        return Origin(place, own.evidence, doubts, warnings, secrets=secrets.spans).attach(item)
+
+    def _doubts(self, record: Record, make: Callable[[Group], object]) -> list[Doubt]:
+        doubts = unread_content([f"{row.mark} in {row.place}" for row in self.rows if row.mark])
+        findings = self._file.survey.findings
+        if findings:
+            built = Built(self.rows, record, lambda rows: make(self.only(rows)))
+            doubts += [doubt for finding in findings for doubt in finding.doubts(built)]
+        return doubts

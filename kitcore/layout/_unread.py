@@ -5,16 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
+from ..spool import in_order
 from ..types import key
-from ._holds import NO, YES, Holds
+from ._holds import EXPONENT, NO, YES, Holds
 from ._states import RUNNING, describes, is_bookkeeping, names_a_status, names_an_event, states_among
 from ._survey import Built, Choice, Column, Finding, Survey, Way, ignoring, listed, rivalry, unread_column
 from ._values import quoted
 
 _STEM = 5
 _FEW, _MOST_STATES = 8, 50
+# A spreadsheet shows a number with this many digits by its exponent.
+_LONG_NUMBER = 12
+ROUNDED = "holds numbers that a spreadsheet has rounded, such as 1.23457E+11. Export it again, with that column as text"
 
 
 @dataclass(frozen=True)
@@ -52,8 +58,7 @@ class Unread:
         if states:
             return _statuses(column, states, self.statuses, field)
         is_figure = column.holds in (Holds.DATES, Holds.AMOUNTS, Holds.NUMBERS)
-        is_occasional = is_figure and (len(column.cells) == 1 or not all(map(column.is_something, column.rows)))
-        is_event = is_figure and not column.names and names_an_event(column.words, occasional=is_occasional)
+        is_event = is_figure and not column.names and _is_an_event(column)
         return unread_column(column, field) if is_event or (field and is_figure) else None
 
     def _remarks(self, column: Column) -> Finding | None:
@@ -66,6 +71,13 @@ class Unread:
         field = next(name for name in (self.prose, *numbered) if name not in taken)
         is_single = self.survey.column(self.prose) is not None  # a field of the record, and not a part
         return unread_column(column, "" if is_single else field, "holds sentences")
+
+
+def _is_an_event(column: Column) -> bool:
+    if not names_an_event(column.words, occasional=True):
+        return False
+    is_occasional = column.size == 1 or not all(map(column.is_something, column.rows))
+    return names_an_event(column.words, occasional=is_occasional)
 
 
 def _speaks_of(column: Column, field: str) -> bool:
@@ -93,16 +105,18 @@ def _sorts_the_rows(column: Column) -> bool:
         return False
     if any(mark in value for value in column.values for mark in ".,:@"):
         return False  # names, links and the like
-    filled = sum(map(column.says, column.rows))
-    return filled < len(column.rows) or 1 < len(column.values) < filled
+    return not column.is_full or 1 < len(column.values) < column.size
 
 
 def _statuses(column: Column, states: list[str], agreeing: Callable[[Any], Collection[str]], field: str) -> Finding:
-    suspect = set(states)
+    # A value that came too late to be among the column's `values` is suspect too.
+    cleared = set(column.values).difference(states)
 
     def test(built: Built) -> Iterator[Way]:
         for row in built.rows:
-            if column.text(row) in suspect and key(column.text(row)) not in agreeing(built.record):
+            text = column.text(row)
+            is_suspect = text not in cleared and column.says(row) and key(text) not in RUNNING
+            if is_suspect and key(text) not in agreeing(built.record):
                 yield Way(quote=column.quote(row))
                 return
 
@@ -145,10 +159,8 @@ def named_rivals(survey: Survey, figures: Collection[str]) -> Iterator[Finding]:
 
 def vague_run_date(column: Column, by: str) -> Iterator[Finding]:
     """A run's date is shared by its records. One that is not may be an invoice's, and the run any time after it."""
-    records: dict[str, set[str]] = {}
-    for row in column.rows:
-        records.setdefault(column.text(row), set()).add(row.get(by))
-    if all(len(names) > 1 for names in records.values()):
+    dated = in_order(((column.text(row), row.get(by)) for row in column.rows), key=itemgetter(0))
+    if all(_differ(pairs) for _, pairs in groupby(dated, key=itemgetter(0))):
         return
 
     def test(built: Built) -> Iterator[Way]:
@@ -161,3 +173,26 @@ def vague_run_date(column: Column, by: str) -> Iterator[Finding]:
     )
     choice = Choice("It is the date of the run", {"columns": {column.field: column.heading}})
     yield Finding("guessed_column", reason, test, [choice])
+
+
+def _differ(items: Iterator[object]) -> bool:
+    first = next(items)
+    return any(item != first for item in items)
+
+
+def rounded_ids(column: Column, by: str) -> Iterator[Finding]:
+    """A spreadsheet saves 123456789012 as 1.23457E+11, which is then the id of many a record, and truly of none."""
+    if not any(map(EXPONENT.fullmatch, column.texts())):
+        return
+
+    def test(built: Built) -> Iterator[Way]:
+        rounded = next((row for row in built.rows if EXPONENT.fullmatch(column.text(row))), None)
+        first = built.rows[0]
+        name = first.get(by)
+        if rounded:
+            yield Way(quote=column.quote(rounded))
+        elif column.path == by and first.plan not in column.at and name.isdecimal() and len(name) >= _LONG_NUMBER:
+            yield Way()  # its rows in that table no longer name it
+
+    reason = f"The column {quoted(column.heading)} {ROUNDED}."
+    yield Finding("rounded_id", reason, test, settable=False)

@@ -48,7 +48,7 @@ def _values(column: Column, want: Wanted) -> Iterator[Finding]:
         if unknown:
             yield Finding("unknown_words", f"In {quoted(heading)}, {listed(unknown)} is no yes or no.", choices=choices)
         return
-    blanks = [text for text in dict.fromkeys(column.cells) if ABSENT.fullmatch(text)][:_MOST_WORDS]
+    blanks = list(dict.fromkeys(filter(ABSENT.fullmatch, column.texts())))[:_MOST_WORDS]
     if blanks and want.required and kind in (Decimal, date, datetime, int):
         choices = [Choice("Leave out those rows", {"skip_rows": {heading: blanks}})]
         if kind is Decimal:

@@ -1,5 +1,6 @@
 """What else a table's columns could mean for an option."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
 
@@ -36,14 +37,14 @@ def _statuses(survey: Survey) -> list[Column]:
     if survey.has("register_status") or survey.is_set("register_status"):
         return []
     words = [each for each in survey.unread if each.holds is Holds.WORDS and not _bears_on_the_count(each)]
-    return [each for each in words if any(value.casefold() in _STATED for value in each.values)]
+    return [each for each in words if any(value.casefold() in _STATED for value in each.texts())]
 
 
 def _guess_grant(survey: Survey) -> dict[str, str]:
     """With no column named for the grant, the earliest dates in the rows are the likeliest."""
     if survey.has("grant_date", *TRIGGER) or survey.is_set("grant_date"):
         return {}
-    dated = [each for each in survey.unread if each.holds is Holds.DATES and all(map(each.says, each.rows))]
+    dated = [each for each in survey.unread if each.holds is Holds.DATES and each.is_full]
     earliest = min((each for each in dated if each.bounds[0]), key=lambda each: each.bounds[0], default=None)
     return {"grant_date": earliest.heading} if earliest else {}
 
@@ -74,7 +75,7 @@ def _bears_on_the_count(column: Column) -> bool:
         return True
     if any(word.startswith(_STEMS) for word in column.words.split()):
         return True
-    is_occasional = column.holds is Holds.DATES and not all(map(column.says, column.rows))
+    is_occasional = column.holds is Holds.DATES and not column.is_full
     return is_occasional and not column.is_bookkeeping and "expir" not in column.words
 
 
@@ -96,11 +97,11 @@ def _grant(survey: Survey, grant: Column) -> Iterator[Finding]:
 
 def _is_a_term_after(column: Column, grant: Column) -> bool:
     """Whole months later, give or take a day, in most rows."""
-    fits = [
+    fits = Counter(
         end - start > _SHORTEST_TERM and start.day in (end.day, (end + timedelta(days=1)).day)
         for end, start in column.pairs(grant)
-    ]
-    return 2 * sum(fits) > len(fits)
+    )
+    return fits[True] > fits[False]
 
 
 def _basis() -> Finding:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from itertools import pairwise
 
 from kitcore.layout import Built, Choice, Column, Finding, Holds, Row, Survey, Way, rivalry
+from kitcore.spool import in_order
 
 from .schema import Snapshot
 
@@ -34,7 +36,7 @@ def check(survey: Survey) -> Iterator[Finding]:
         survey.stated["credited"] = "the promised amount less what is outstanding"
     if due and not survey.is_set("promised_by"):
         yield from _dates(survey, due)
-    if promised and credited:
+    if promised and credited and (promised.guessed or credited.guessed):
         # What is left of the promise bears out both columns.
         amounts = [each for each in survey.alike(promised) if not _is_difference(each, promised, credited)]
         if promised.guessed:
@@ -50,8 +52,9 @@ def check(survey: Survey) -> Iterator[Finding]:
 
 def counts_down(survey: Survey) -> bool:
     """Whether the rulebook has the cash worked out from what is still owed."""
-    is_stated = survey.column("credited") or "credited" in survey.rulebook.constants
-    return survey.has("outstanding") and survey.is_set("outstanding") and not is_stated
+    if survey.column("credited") or "credited" in survey.rulebook.constants:
+        return False
+    return survey.has("outstanding") and survey.is_set("outstanding")
 
 
 def _is_difference(column: Column, whole: Column, part: Column) -> bool:
@@ -115,12 +118,12 @@ def _differs(column: Column, row: Row, record: Snapshot) -> bool:
 
 
 def _row_for_each_payment(credited: Column) -> Iterator[Finding]:
-    runs = {(row.get("id").casefold(), row.get("run_at")) for row in credited.rows}
-    if len(runs) == len(credited.rows):
+    runs = in_order(((row.get("id").casefold(), row.get("run_at")) for row in credited.rows), key=tuple)
+    if all(one != other for one, other in pairwise(runs)):
         return
 
     def test(built: Built) -> Iterator[Way]:
-        rows = sum(credited.says(row) for row in built.rows)
+        rows = sum(map(credited.says, built.rows))
         if rows > 1 and built.record.credited:
             yield Way({"credited": str(rows * built.record.credited)})
 
@@ -159,4 +162,4 @@ def _note_date(survey: Survey) -> Iterator[Finding]:
 def may_date_the_promise(column: Column) -> bool:
     """In a promise's own row, a column such as "Created" need not be the date of its note."""
     is_of_a_call = not {"call", "contact", "time", "timestamp"}.isdisjoint(column.words.split())
-    return column.guessed and not is_of_a_call and any(row.plan.main for row in column.rows[:1])
+    return column.guessed and not is_of_a_call and any(plan.main for plan in column.at)
