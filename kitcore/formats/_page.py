@@ -79,7 +79,7 @@ def _without_contacts(rows: Sequence[Sequence[str]]) -> Iterator[Sequence[str]]:
             yield cells
             continue
         secrets = collect((label, cells[index]) for index, label in held.items())
-        shown = [masked(text, secrets.spans(text, any_contact=False)) for text in map(_shown, cells)]
+        shown = [masked(text, secrets.repeats(text)) for text in map(_shown, cells)]
         yield [MASK if index in held else text for index, text in enumerate(shown)]
 
 

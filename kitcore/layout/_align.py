@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -59,11 +59,18 @@ class _Squeezed:
 
 
 class Aligner:
-    """One page, indexed as it is asked. `secrets` finds what was masked in its passages."""
+    """One page, indexed as it is asked. `secrets` finds what was masked in its passages.
 
-    def __init__(self, doc: Document, secrets: Finder | None = None) -> None:
+    A passage that is among `quotes`, the values that were already found on the page, is not looked for again.
+    """
+
+    def __init__(self, doc: Document, secrets: Finder | None = None, quotes: Iterable[Quote] = ()) -> None:
         self._doc, self._text, self._secrets = doc, doc.text, secrets
         self._taken: set[Span] = set()
+        self._quoted: dict[str, set[Span]] = {}
+        for quote in quotes if doc.text else ():
+            if quote.start is not None and quote.end is not None:
+                self._quoted.setdefault(" ".join(quote.text.split()), set()).add((quote.start, quote.end))
 
     @cached_property
     def _squeezed(self) -> _Squeezed:
@@ -103,13 +110,13 @@ class Aligner:
         """The place of a passage that a parser took from this page. No two passages are given the same place."""
         if not self._text or not text.strip():
             return None
-        free = [span for span in self._exactly(text) if span not in self._taken]
-        free = free or [span for span in self._by_words(text) if span not in self._taken]
-        if not free:
-            return None
-        span = free[0] if len(free) == 1 else min(free, key=lambda span: self._distance_after(ref, span))
-        self._taken.add(span)
-        return self._doc.quote(*span)
+        for places in (self._quoted.get(text, ()), self._exactly(text), self._by_words(text)):
+            free = sorted(set(places) - self._taken)
+            if free:
+                span = free[0] if len(free) == 1 else self._nearest_after(ref, free)
+                self._taken.add(span)
+                return self._doc.quote(*span)
+        return None
 
     def _exactly(self, text: str) -> Iterator[Span]:
         start = self._text.find(text)
@@ -120,21 +127,35 @@ class Aligner:
     def _by_words(self, text: str) -> Iterator[Span]:
         """A parser joins wrapped lines, drops quotation marks and masks personal details."""
         wanted = [word for word, _ in _words(text, [match.span() for match in _MASKS.finditer(text)])]
-        words = [word for word, _ in self._words]
+        if not wanted:
+            return
         tail = text[len(text.rstrip(".!?)")) :]
-        for first in range(len(words)):
-            if wanted and words[first] == wanted[0] and words[first : first + len(wanted)] == wanted:
-                start, end = self._words[first][1][0], self._words[first + len(wanted) - 1][1][1]
+        rarest = min(range(len(wanted)), key=lambda index: len(self._positions.get(wanted[index], ())))
+        for position in self._positions.get(wanted[rarest], ()):
+            found = self._words[max(position - rarest, 0) : position - rarest + len(wanted)]
+            if [word for word, _ in found] == wanted:
+                start, end = found[0][1][0], found[-1][1][1]
                 yield start, end + len(tail) if self._text.startswith(tail, end) else end
 
     @cached_property
     def _words(self) -> list[tuple[str, Span]]:
         return _words(self._text, self._secrets(self._text) if self._secrets else ())
 
-    def _distance_after(self, ref: str, span: Span) -> int:
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, (word, _) in enumerate(self._words):
+            positions.setdefault(word, []).append(position)
+        return positions
+
+    def _nearest_after(self, ref: str, spans: list[Span]) -> Span:
         """Of equal passages, the right one follows its own ref most closely."""
-        at = self._text.rfind(ref, 0, span[0]) if ref else -1
-        return span[0] - at if at >= 0 else len(self._text) + span[0]
+        following = []
+        for start, end in self._exactly(ref) if ref else ():
+            index = bisect_left(spans, (end,))
+            if index < len(spans):
+                following.append((spans[index][0] - start, spans[index]))
+        return min(following)[1] if following else spans[0]
 
 
 def _words(text: str, hidden: Iterable[Span]) -> list[tuple[str, Span]]:

@@ -18,7 +18,6 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 # The name of the only value of a part that is no more than a date or a text.
 ITEM = "text"
 _NO_DOCUMENT = Document()
-_NO_SECRETS = Secrets()
 
 
 class Value(NamedTuple):
@@ -27,6 +26,9 @@ class Value(NamedTuple):
     text: str = ""
     quote: Quote | None = None
     label: str = ""
+
+
+_NO_VALUE = Value()
 
 
 class _Remark(NamedTuple):
@@ -67,6 +69,7 @@ class Fields:
         *,
         doc: Document = _NO_DOCUMENT,
         place: str = "",
+        secrets: Secrets | None = None,
     ) -> None:
         self.spelling, self.doc, self._columns = spelling, doc, columns or {}
         # An error names the part by its `title`, and is put down to its `place`.
@@ -79,7 +82,7 @@ class Fields:
         self.settled: dict[str, Any] = {}
         self.doubts: list[Doubt] = []
         self.warnings: list[Notice] = []
-        self.secrets: Secrets | None = None
+        self.secrets = secrets
         self._remarks: dict[str, _Remark] = {}
         self.labels: dict[str, list[Value]] = {}
         for label, value in pairs:
@@ -91,8 +94,9 @@ class Fields:
 
     def quoted(self, *labels: str) -> list[Value]:
         """The values under the first of these labels that is there. The rulebook's `columns` can rename the first."""
-        mapped = self._columns.get(labels[0])
-        for label in (mapped, *labels) if mapped else labels:
+        if self._columns.get(labels[0]):
+            labels = (self._columns[labels[0]], *labels)
+        for label in labels:
             values = self.labels.get(key(label))
             if values:
                 return values
@@ -100,20 +104,24 @@ class Fields:
 
     def first(self, *labels: str) -> Value:
         values = self.quoted(*labels)
-        return values[0] if values else Value()
+        return values[0] if values else _NO_VALUE
 
     def all(self, *labels: str) -> list[str]:
         return [value.text for value in self.quoted(*labels)]
 
     def text(self, *labels: str) -> str:
-        return self.first(*labels).text
+        values = self.quoted(*labels)
+        return values[0].text if values else ""
 
     def put(self, name: str, value: str | Value) -> None:
         """Replace what stands under a name. Plain text keeps the quote of what it replaces."""
-        self.labels[key(name)] = [value if isinstance(value, Value) else self.first(name)._replace(text=value)]
+        if isinstance(value, str):
+            _, quote, label = self.first(name)
+            value = Value(value, quote, label)
+        self.labels[key(name)] = [value]
 
     def mask(self, text: str) -> str:
-        return (self.secrets or _NO_SECRETS).mask(text)
+        return (self.secrets or Secrets()).mask(text)
 
     def error(self, message: str) -> DocumentError:
         error = DocumentError(f"{self.title}, {message}" if self.title else message)
@@ -141,7 +149,7 @@ class Fields:
 
     def _split(self, kind: TypeAdapter[Any], text: str, name: str) -> tuple[Any, str]:
         try:
-            return kind.validate_python(text, context=self.spelling), ""
+            return kind.validator.validate_python(text, context=self.spelling), ""
         except ValidationError as error:
             cause = error.errors()[0].get("ctx", {}).get("error")
             if not isinstance(cause, Leftover):

@@ -130,6 +130,7 @@ def adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(_as_spelled(kind) or kind)
 
 
+@cache
 def bare(kind: Any) -> Any:
     """The type without its validators or its `| None`."""
     members = [member for member in get_args(kind) if member is not NoneType]
@@ -138,5 +139,6 @@ def bare(kind: Any) -> Any:
     return kind
 
 
+@cache
 def is_model(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, BaseModel)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 from ..types import Document, DocumentError, Rulebook
@@ -34,12 +35,25 @@ class Layout(Tables):
         """A page needs two marks if one goes by the field's own name, and otherwise three."""
         if doc.tables:
             return super().recognises(doc)
+        own = {name for name, title in self._telling.items() if title in doc.labels}
+        marks = own.union(*map(self._marks_in, doc.labels))
+        return len(marks) >= (2 if own else 3)
+
+    @cached_property
+    def _telling(self) -> dict[str, str]:
+        """The own name of each field that tells this kind of page."""
         fields = wanted(self.model)
-        telling = {*self.marks, *self.needs} - ({self.by} - set(self.marks))
-        own = {name for name in telling if name in fields and fields[name].title_key in doc.labels}
-        claims = (claim for label in doc.labels if label[:1].isalpha() for claim in self.columns.claims(label))
-        marks = {claim.path for claim in claims if claim.on_page and not claim.weak}.intersection(self.marks)
-        return len(own | marks) >= (2 if own else 3)
+        names = {*self.marks, *self.needs} - ({self.by} - set(self.marks))
+        return {name: fields[name].title_key for name in names if name in fields}
+
+    @cached_property
+    def _marks_in(self) -> Callable[[str], Collection[str]]:
+        @lru_cache(maxsize=1024)
+        def marks_in(label: str) -> Collection[str]:
+            claims = self.columns.claims(label) if label[:1].isalpha() else ()
+            return [claim.path for claim in claims if claim.on_page and not claim.weak and claim.path in self.marks]
+
+        return marks_in
 
     def records(
         self, doc: Document, rulebook: Rulebook, build: Callable[[Fields, Any], T]

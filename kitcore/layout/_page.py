@@ -6,7 +6,8 @@ import itertools
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import TypeVar
+from operator import attrgetter
+from typing import NamedTuple, TypeVar
 
 from ..privacy import is_contact, open_sections, secrets_of
 from ..types import Document, Rulebook, Section, field, key, titled
@@ -46,6 +47,7 @@ class Page:
     ) -> None:
         self.doc, self.spelling, self.secrets = doc, Spelling.of(doc, rulebook), secrets_of(doc)
         self._columns, self._names, self._plain = rulebook.columns, names, PlainText(doc)
+        self._mapped = tuple(rulebook.columns.items())
         self._inline, self._prose, self._in_prose = inline, prose, False
         self._name_of = _namer(names if inline else None, *(headings or {}).items())
         # Each section with its name, or None for one that the use case does not know.
@@ -58,19 +60,22 @@ class Page:
         if not name and self._awaits_value() and not any(map(str.strip, section.lines)):
             self.sections[-1][1].lines.append(section.title)  # its only value, in bold or above a dividing line
             return
-        self.sections.append((name, Section(section.title, [], section.start)))
+        lines: list[str] = []
+        self.sections.append((name, Section(section.title, lines, section.start)))
         self._in_prose = name in self._prose
         for number, line in enumerate(section.lines, section.start):
             opened = self._opened_by(line, number) if line else None
             if opened:
                 self.sections.append(opened)
+                lines = opened[1].lines
             else:
-                self.sections[-1][1].lines.append(line)
+                lines.append(line)
 
     def _opened_by(self, line: str, number: int) -> tuple[str, Section] | None:
         """The section that this line heads, though nothing marks it as a heading."""
         text = line.strip()
-        name = self._name_of(key(text)) if _could_head(text) else None
+        could_head = len(text) < 50 and text.lstrip("0123456789.) ")[:1].isupper() and text[-1] not in '.,;"'
+        name = self._name_of(key(text)) if could_head else None
         # A section's only value can read like a heading: "Clock Basis" over "grant date".
         if name and not self._awaits_value():
             self._in_prose = name in self._prose
@@ -113,8 +118,7 @@ class Page:
 
     def labelled(self, pairs: Iterable[tuple[str, str | Value]]) -> Fields:
         """The values under their labels."""
-        fields = Fields(pairs, self.spelling, self._columns, doc=self.doc)
-        fields.secrets = self.secrets
+        fields = Fields(pairs, self.spelling, self._columns, doc=self.doc, secrets=self.secrets)
         # "Promised amount (USD)" also answers to "promised amount".
         for label, values in list(fields.labels.items()):
             fields.labels.setdefault(_UNIT.sub("", label), values)
@@ -123,17 +127,33 @@ class Page:
     def named(self, pairs: Iterable[tuple[str, str | Value]], part: str = OWN) -> Fields:
         """The values under the names that the layout gives their fields: the record's own, or those of a part."""
         assert self._names is not None, "the page has no layout"
-        mapped = tuple(self._columns.items())
-        claimed = []
-        for label, values in Fields(pairs, self.spelling).labels.items():
-            claim = self._names.on_page(label, part, mapped)
+        claimed: dict[_Claim, list[Value]] = {}
+        for label, value in pairs:
+            claim = _claim(self._names, key(label), part, self._mapped)
             if claim:
-                claimed.append((claim, [value._replace(label=label) for value in values]))
+                text, quote = (value, None) if isinstance(value, str) else value[:2]
+                claimed.setdefault(claim, []).append(Value(text, quote, claim.label))
         fields = self.labelled(())
-        for claim, values in sorted(claimed, key=lambda each: (each[0].weak, each[0].rank)):
-            if fields.labels.setdefault(key(claim.name), values) is not values:
+        for claim in sorted(claimed, key=attrgetter("order")):
+            values = claimed[claim]
+            if fields.labels.setdefault(claim.key, values) is not values:
                 fields.rivals.setdefault(claim.name, []).extend(values)
         return fields
+
+
+class _Claim(NamedTuple):
+    """The field that a label stands for. Of two labels for one field, the lower `order` wins."""
+
+    label: str
+    name: str
+    key: str
+    order: tuple[bool, int]
+
+
+@lru_cache(maxsize=1024)
+def _claim(names: Columns, label: str, part: str, mapped: tuple[tuple[str, str], ...]) -> _Claim | None:
+    claim = names.on_page(label, part, mapped)
+    return _Claim(label, claim.name, key(claim.name), (claim.weak, claim.rank)) if claim else None
 
 
 @lru_cache(maxsize=64)
@@ -150,10 +170,6 @@ def _namer(names: Columns | None, *headings: tuple[str, str]) -> Callable[[str],
         return claim.name if claim and not claim.weak else None
 
     return name_of
-
-
-def _could_head(text: str) -> bool:
-    return len(text) < 50 and text.lstrip("0123456789.) ")[:1].isupper() and text[-1] not in '.,;"'
 
 
 def _cells(line: str) -> list[str]:

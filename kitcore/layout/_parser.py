@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 from ..engine import Found, Unparsed, Unreadable
@@ -100,32 +100,38 @@ def found(usecase: AnyUseCase, record: Record, doc: Document) -> Found:
     secrets = origin.secrets or secrets_of(doc).spans
     doubts = [*(_masked_doubt(doubt, secrets) for doubt in doc.doubts), *origin.doubts]
     warnings = [*doc.warnings, *origin.warnings]
-    # A field that is kept out of the record's JSON, as a customer's name is, must not be stored as a quote.
-    unstored = {name for name, info in type(record).model_fields.items() if info.exclude}
-    evidence = {path: quote for path, quote in origin.evidence.items() if path not in unstored}
-    origin = Origin(origin.place, _masked_evidence(evidence, secrets), doubts, warnings, origin.reader)
+    unstored = _unstored(type(record))
+    evidence = {}
+    for path, quote in origin.evidence.items():
+        if path not in unstored:
+            # The id is spared, since the result goes by it.
+            evidence[path] = quote if path == "id" else _masked_quote(quote, secrets)
+    origin = Origin(origin.place, evidence, doubts, warnings, origin.reader)
     return Found(usecase, origin.attach(record), partial(_guarded, secrets=secrets, doc=doc, origin=origin))
+
+
+@cache
+def _unstored(model: type[Record]) -> frozenset[str]:
+    """A field that is kept out of the record's JSON, as a customer's name is, must not be stored as a quote."""
+    return frozenset(name for name, info in model.model_fields.items() if info.exclude)
 
 
 def _masked_doubt(doubt: Doubt, secrets: Finder) -> Doubt:
     if doubt.quote is None:
         return doubt
-    quote = replace(doubt.quote, text=masked(doubt.quote.text, secrets(doubt.quote.text)))
-    return doubt.model_copy(update={"quote": quote})
+    return doubt.model_copy(update={"quote": _masked_quote(doubt.quote, secrets)})
 
 
-def _masked_evidence(evidence: Mapping[str, Quote], secrets: Finder) -> Mapping[str, Quote]:
-    """The id is spared, since the result goes by it."""
-    texts = {path: quote.text for path, quote in evidence.items() if path != "id"}
-    if not any(secrets("\n".join(texts.values()))):  # one search clears most records
-        return evidence
-    hidden = {path: replace(evidence[path], text=masked(text, secrets(text))) for path, text in texts.items()}
-    return {**evidence, **hidden}
+def _masked_quote(quote: Quote, secrets: Finder) -> Quote:
+    spans = secrets(quote.text)
+    return replace(quote, text=masked(quote.text, spans)) if spans else quote
 
 
 def _guarded(passages: Sequence[Passage], *, secrets: Finder, doc: Document, origin: Origin) -> list[Passage]:
     """Every passage goes through here before any reader sees it."""
-    aligner = Aligner(doc, secrets)
+    if not passages:
+        return []
+    aligner = Aligner(doc, secrets, origin.evidence.values())
     cells = {quote.text: quote for quote in origin.evidence.values()} if doc.tables else {}
     # One span is often put to several questions.
     spans: dict[tuple[str, str], tuple[str, Quote | None]] = {}
@@ -152,7 +158,7 @@ def _sendable(passage: Passage, secrets: Finder, subjects: str) -> str:
         # A subject is sent anyway, and the reader must find its number in the text.
         if not (text[end - 1].isdigit() and text[start:end] in subjects):
             spans.append((start, end))
-    return masked(text, spans)
+    return masked(text, spans) if spans else text
 
 
 def check_whole(text: str) -> None:

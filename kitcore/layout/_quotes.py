@@ -10,7 +10,7 @@ from itertools import accumulate
 from ..types import Document, Quote, plain
 from ._fields import Value
 
-_WORD = re.compile(r"\S+")
+_WIDE_GAP = re.compile(r"\s\s+")
 
 
 def _line_starts(text: str) -> list[int]:
@@ -25,7 +25,7 @@ class PlainText:
         self._starts = _line_starts(self.text)
 
     def line_start(self, number: int) -> int:
-        return self._starts[max(min(number, len(self._starts) - 1), 0)]
+        return self._starts[number] if number < len(self._starts) else len(self.text)
 
     def quote(self, start: int, end: int) -> Quote:
         """What the document has at these offsets of the plain text."""
@@ -59,13 +59,19 @@ class Cursor:
     def __init__(self, page: PlainText, first_line: int, lines: int) -> None:
         self._page = page
         start, end = page.line_start(first_line), page.line_start(first_line + lines)
-        self._words = list(_WORD.finditer(page.text, start, end))
-        self._joined = " ".join(word[0] for word in self._words)
-        self._starts = [0, *accumulate(len(word[0]) + 1 for word in self._words)]
+        section = page.text[start:end]
+        self._text = section.strip()
+        self._start = end - len(section.lstrip())
+        self._joined = " ".join(self._text.split())
+        # After each gap that joining narrowed: where the joined text goes on, and where the page does.
+        self._resumes, self._on_page = [0], [self._start]
+        for gap in _WIDE_GAP.finditer(self._text) if len(self._joined) < len(self._text) else ():
+            self._resumes.append(self._resumes[-1] + self._start + gap.start() - self._on_page[-1] + 1)
+            self._on_page.append(self._start + gap.end())
         self._at = 0
         # The stretch of the page that the last value was found after. At first it is the heading.
         self._passed = (0, 0)
-        self._end = page.line_start(first_line - 2)
+        self._end = page.line_start(max(first_line - 2, 0))
 
     def take(self, text: str) -> Value:
         """The text, with its quote if the section has it in any spacing."""
@@ -85,8 +91,8 @@ class Cursor:
         return self._page.last(text, *self._passed)
 
     def whole(self) -> Quote | None:
-        return self._page.quote(self._words[0].start(), self._words[-1].end()) if self._words else None
+        return self._page.quote(self._start, self._start + len(self._text)) if self._text else None
 
     def _offset(self, position: int) -> int:
-        index = bisect_right(self._starts, position) - 1
-        return self._words[index].start() + position - self._starts[index]
+        index = bisect_right(self._resumes, position) - 1
+        return self._on_page[index] + position - self._resumes[index]

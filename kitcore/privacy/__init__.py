@@ -2,8 +2,9 @@
 
 from ._contacts import is_contact, is_contact_label, open_sections, secrets_of, withheld
 from ._headings import personal_heading
-from ._masks import MASK, Finder, Span, masked, same_passage
+from ._masks import MASK, Finder, masked, same_passage
 from ._secrets import Secrets, collect
+from ._shapes import Span
 
 __all__ = [
     "MASK",

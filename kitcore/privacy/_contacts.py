@@ -9,13 +9,12 @@ from functools import lru_cache
 
 from ..types import Document, Section, field, key, titled
 from ._headings import personal_heading
-from ._masks import Span
 from ._secrets import LIST_EDGE, NUMBER, POSTCODE, Secrets, collect, words_of
-from ._shapes import EMAIL, FIGURE, shapes
+from ._shapes import EMAIL, FIGURE, Span, shapes
 
 Pair = tuple[str, str]
-_NOTES = r"\b(?:notes?|log|history|attempts?|comments?|remarks?)\b"
-_HEADING = re.compile(rf"(?!.*{_NOTES}).*\bcontacts?\b")
+_NOTES = re.compile(r"\b(?:notes?|log|history|attempts?|comments?|remarks?)\b")
+_HEADING = re.compile(rf"(?!.*{_NOTES.pattern}).*\bcontacts?\b")
 _PERSON = re.compile(r"\b(?:contact|name|person|primary|secondary|lead|rep|manager|owner)\b(?! (?:method|hours|type))")
 _ANY_NAME = re.compile(r"(?:[a-z]{1,30}[ _]?)?name|name of \w+", re.IGNORECASE)
 _ADDRESS = re.compile(r"\b(?:address|street|postal)\b")
@@ -31,6 +30,7 @@ _LONGEST_LINE = 200
 _MOST_ADDRESS_LINES = 4
 
 
+@lru_cache(maxsize=2048)
 def _kind(label: str) -> str | None:
     """As a line of a contact block. There, a bare "Name" is a person's."""
     kind = personal_heading(label)
@@ -45,12 +45,15 @@ def is_contact_label(label: str) -> bool:
 
 def is_contact(label: str, value: str) -> bool:
     """Whether a labelled line holds a contact value, unlike a note's "by phone: they dispute it"."""
-    if _kind(label) == "detail":
+    kind = _kind(label)
+    if kind is None:
+        return False
+    if kind == "detail":
         # Below a bare "Phone:", a sentence that ends in an invoice's number is still a sentence.
         ends_in_digits = sum(map(str.isdigit, value[-8:])) > (5 if label == "phone" else 0)
         return value.istitle() or "@" in value or ends_in_digits or any(map(str.isdigit, value[:8]))
     small_words = sum(map(str.islower, LIST_EDGE.split(value)[0].split()))
-    return _kind(label) == "name" and small_words < (4 if value.islower() else 3)
+    return small_words < (4 if value.islower() else 3)
 
 
 @lru_cache(maxsize=2048)
@@ -90,6 +93,8 @@ def _is_detail(line: str, pair: Pair | None) -> bool:
 
 def _own_end(line: str) -> int:
     """Where a contact's line ends. A page set in two columns may have a total beside it."""
+    if not _BESIDE.search(line):
+        return len(line.rstrip())
     pair = field(line)
     start = line.rfind(pair[1]) if pair else len(line) - len(line.lstrip(" \t|"))
     for edge in _BESIDE.finditer(line[:_LONGEST_LINE], max(start, 0) + 1):
@@ -118,8 +123,9 @@ class _Block:
             return
         self._started = True
         is_row = self._is_row(line)
-        if not is_row and _own_end(line) < len(line):
-            line = line[: _own_end(line)]
+        end = len(line) if is_row else _own_end(line)
+        if end < len(line):
+            line = line[:end]
             pair = field(line)
         if is_row or _is_detail(line, pair):
             for each in self._waiting:
@@ -147,7 +153,7 @@ class _Block:
         if self._columns and len(cells) > 1 and not FIGURE.search(line):
             self._page.note([pair for pair in zip(self._columns, cells, strict=False) if _kind(pair[0])])
             return True
-        is_header = {"name", "detail"} <= {_kind(key(cell)) for cell in cells if titled(cell)}
+        is_header = len(cells) > 1 and {"name", "detail"} <= {_kind(key(cell)) for cell in cells if titled(cell)}
         self._columns = list(map(key, cells)) if is_header else []
         return is_header
 
@@ -174,7 +180,7 @@ class _Block:
 class Contacts:
     """The line numbers of a document's contact details, and the personal values on the page."""
 
-    def __init__(self, sections: Sequence[Section]) -> None:
+    def __init__(self, doc: Document) -> None:
         self.lines: set[int] = set()
         # Sentences and figures under a contact heading. They may hold a phone number, but are not one.
         self.partly: set[int] = set()
@@ -183,21 +189,24 @@ class Contacts:
         # With no label, "North Branch" cannot be told from a person.
         self.bare_names: list[str] = []
         self.elsewhere: list[Pair] = []
-        fields = [[field(line) for line in section.lines] for section in sections]
+        fields = [list(map(field, section.lines)) for section in doc.sections]
         several = sum(map(any, fields)) > 1
-        for section, parsed in zip(sections, fields, strict=True):
-            is_renamed = several and bool(section.title) and _has_contact_shape(section, parsed)
-            self._scan(section, parsed, _contact_heading(section.title) or is_renamed)
-            labelled = list(filter(None, parsed))
-            if any(_kind(label) == "detail" for label, _ in labelled):
-                self.elsewhere += [_as_contact(pair) for pair in labelled if is_contact(*pair)]
+        for section, parsed in zip(doc.sections, fields, strict=True):
+            kinds = [_kind(pair[0]) for pair in parsed if pair]
+            has_details = "detail" in kinds
+            is_renamed = has_details and several and bool(section.title) and _has_contact_shape(section, parsed, kinds)
+            if is_renamed or _contact_heading(section.title):
+                self._scan(section, parsed, _Block(self))
+            elif "ontact" in "".join(section.lines).casefold():
+                self._scan(section, parsed, None)
+            if has_details:
+                self.elsewhere += [_as_contact(pair) for pair in parsed if pair and is_contact(*pair)]
             self.elsewhere += _parties(section, parsed)
 
     def note(self, pairs: Sequence[Pair]) -> None:
         self.details += map(_as_contact, pairs)
 
-    def _scan(self, section: Section, parsed: Sequence[Pair | None], inside: bool) -> None:
-        block = _Block(self) if inside else None
+    def _scan(self, section: Section, parsed: Sequence[Pair | None], block: _Block | None) -> None:
         for index, (line, pair) in enumerate(zip(section.lines, parsed, strict=True), section.start):
             text = line.strip()
             if len(text) < 40 and "ontact" in text.lower() and titled(text) and _contact_heading(text):
@@ -206,7 +215,7 @@ class Contacts:
             elif not block and pair and _leads_in(*pair):
                 block = _Block(self)
                 block.read(index, text, pair)
-            elif block and (_DATED.match(text) or (titled(text) and re.search(_NOTES, key(text)))):
+            elif block and (_DATED.match(text) or (titled(text) and _NOTES.search(key(text)))):
                 block = None  # the next section began without a marked heading
             elif block:
                 block.read(index, text, pair)
@@ -228,11 +237,10 @@ def _as_contact(pair: Pair) -> Pair:
     return ("contact", pair[1]) if _kind(pair[0]) == "name" else pair
 
 
-def _has_contact_shape(section: Section, parsed: Sequence[Pair | None]) -> bool:
+def _has_contact_shape(section: Section, parsed: Sequence[Pair | None], kinds: list[str | None]) -> bool:
     """A renamed contact section still holds mostly contact labels."""
-    kinds = [_kind(pair[0]) for pair in parsed if pair]
     known = len(kinds) - kinds.count(None)
-    if "detail" not in kinds or known < 2 or 2 * known <= len(kinds):
+    if known < 2 or 2 * known <= len(kinds):
         return False
     # Rows of figures before them are a section of their own, with a contact block at its end.
     first = next(i for i, pair in enumerate(parsed) if pair and _kind(pair[0]))
@@ -241,44 +249,41 @@ def _has_contact_shape(section: Section, parsed: Sequence[Pair | None]) -> bool:
 
 def _parties(section: Section, parsed: Sequence[Pair | None]) -> Iterator[Pair]:
     """Names under headings such as "Customer". Among notes, that label starts what the customer said."""
-    if re.search(_NOTES, key(section.title)):
+    if _NOTES.search(key(section.title)):
         return
     title = section.title
     for line, pair in zip(section.lines, parsed, strict=True):
         text = line.strip()
         if not text:
             continue
-        if _DATED.match(text) or (not pair and len(text) < 40 and re.search(_NOTES, key(text))):
+        may_head = not pair and len(text) < 40
+        if _DATED.match(text) or (may_head and _NOTES.search(key(text))):
             return
         label, value = pair or (title, text)
-        if personal_heading(label) in ("name", "party") and _is_capitalised(value):
+        if label and personal_heading(label) in ("name", "party") and _is_capitalised(value):
             yield label, value
-        title = text if len(text) < 40 and not pair else ""
-
-
-@lru_cache(maxsize=4)  # the parser and the guard each ask about the document in hand
-def _contacts(text: str) -> Contacts:
-    return Contacts(Document(text).sections)
+        title = text if may_head else ""
 
 
 def secrets_of(doc: Document) -> Secrets:
     """Every personal value on the page. The caller may add to them."""
-    found = _contacts(doc.text)
+    found = doc.once(Contacts)
     names = [("contact", name) for name in found.bare_names]
     return collect([*found.details, *found.others, *names, *found.elsewhere])
 
 
 def open_sections(doc: Document) -> list[Section]:
     """The document's sections, with the lines of its contact blocks blanked."""
-    hidden = _contacts(doc.text).lines
-    if not hidden:
-        return doc.sections
-    return [
-        section._replace(
-            lines=[_beside(line) if i in hidden else line for i, line in enumerate(section.lines, section.start)]
-        )
-        for section in doc.sections
-    ]
+    hidden = doc.once(Contacts).lines
+    sections = []
+    for section in doc.sections:
+        title, lines, start = section
+        if hidden.isdisjoint(range(start, start + len(lines))):
+            sections.append(section)
+        else:
+            blanked = [_beside(line) if index in hidden else line for index, line in enumerate(lines, start)]
+            sections.append(Section(title, blanked, start))
+    return sections
 
 
 def _beside(line: str) -> str:
@@ -287,7 +292,7 @@ def _beside(line: str) -> str:
 
 def withheld(doc: Document) -> list[Span]:
     """What a model must not see of a whole page: its contact blocks, and their values elsewhere."""
-    found = _contacts(doc.text)
+    found = doc.once(Contacts)
     if not found.lines and not found.partly:
         return []
     lines = doc.text.splitlines(keepends=True)
@@ -296,7 +301,7 @@ def withheld(doc: Document) -> list[Span]:
     for i in found.partly:
         if not field(lines[i]):
             spans += [(starts[i] + start, starts[i] + end) for start, end in shapes(lines[i])]
-    return spans + _page_secrets(found, doc.text).spans(doc.text, any_contact=False)
+    return spans + _page_secrets(found, doc.text).repeats(doc.text)
 
 
 def _page_secrets(found: Contacts, text: str) -> Secrets:

@@ -6,10 +6,9 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
 
-from ._shapes import shapes
+from ._shapes import Span, shapes
 
 MASK = "[withheld]"
-Span = tuple[int, int]
 Finder = Callable[[str], Iterable[Span]]
 _MASKS = re.compile(r"\[withheld\](?:[\s,.()+-]{0,3}\[withheld\])+")
 _TOKEN = re.compile(r"\[withheld\]|\w+|\S")

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from ..types import key
+from ..types import folded_words, key
 from ._headings import personal_heading
-from ._masks import Span, masked
-from ._shapes import digits_of, shapes
+from ._masks import masked
+from ._shapes import Span, digits_of, shapes
 
 LIST_EDGE = re.compile(r"[|\t,;<>()]| - ")
 NUMBER = re.compile(r"\d(?:[ ().-]{0,2}\d){5,24}")
@@ -18,6 +18,7 @@ POSTCODE = re.compile(r"\b(?:[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A
 _WORD = re.compile(r"[^\W_]++(?:[\u0300-\u036f\u00ad\u200b-\u200d]++[^\W_]*+)*+")
 _UNSPOKEN = re.compile(r"[\u0300-\u036f\u00ad\u200b-\u200d]")
 _REFERENCE = re.compile(r"\b(?:[A-Za-z]{1,10}[ #-]?)?(?P<digits>\d++(?:[-/]\d++)*+)")
+_PADDING = re.compile(r"[\W_]+|(?<!\d)0+")
 _LONGEST_PHRASE = 12
 _STREETS = {"st": "street", "rd": "road", "ave": "avenue", "ln": "lane", "blvd": "boulevard", "sq": "square"}
 _BLANKS = ("not on file", "unknown", "not given")
@@ -50,9 +51,12 @@ class Secrets:
         self._only_in_capitals: set[str] = set()
         self._references: set[str] = set()
         self._parties: set[str] = set()
+        # A note is searched as a field, as a quote and as a passage. Whatever changes the secrets clears this.
+        self._searched: dict[str, Sequence[Span]] = {}
 
     def add(self, value: str, *, person: bool = False) -> None:
         """Also each part of it that would identify: a surname, a street, a number however it is spaced."""
+        self._searched.clear()
         if person:
             for word in _name_words(value):
                 self.add_phrase(word)
@@ -71,6 +75,7 @@ class Secrets:
 
     def add_party(self, name: str) -> None:
         """A person or a firm. A firm's name is made of ordinary words, so they are masked only together."""
+        self._searched.clear()
         self._parties.add(name)
         name = name.partition("(")[0]
         words = words_of(name)
@@ -91,12 +96,13 @@ class Secrets:
             self.add_phrase(part)
 
     def add_phrase(self, text: str) -> None:
+        self._searched.clear()
         words = words_of(text)
+        if not words:
+            return
         # In overlapping pieces, so that a long value costs no more to look for than a short one.
-        for end in range(min(len(words), _LONGEST_PHRASE), len(words) + 1):
-            piece = words[max(end - _LONGEST_PHRASE, 0) : end]
-            if piece:
-                self._phrases.setdefault(piece[0], set()).add(piece)
+        for start in range(max(len(words) - _LONGEST_PHRASE, 0) + 1):
+            self._phrases.setdefault(words[start], set()).add(words[start : start + _LONGEST_PHRASE])
 
     def withhold(self, *values: str, people: Iterable[str] = ()) -> None:
         for value in values:
@@ -106,44 +112,58 @@ class Secrets:
 
     def spare(self, words: Iterable[str]) -> None:
         """These are ordinary words, to be masked only as part of a longer name."""
+        self._searched.clear()
         for word in words:
             self._phrases.get(word, set()).discard((word,))
 
     def keep(self, *references: str) -> None:
         """The record's own references, such as a credit's. A note must still name them, however long they are."""
+        self._searched.clear()
         for reference in references:
             self._references.add(_squashed(reference))
             for match in _REFERENCE.finditer(reference):
                 if len(match["digits"]) > 4:  # a shorter one could be part of a phone number
                     self._references.add(match["digits"])
 
-    def spans(self, text: str, *, any_contact: bool = True) -> list[Span]:
-        """Where the text holds a secret. `any_contact` adds the addresses and numbers that show by their shape."""
+    def spans(self, text: str) -> Sequence[Span]:
+        """Where the text holds a secret, or an address or number that shows by its shape."""
+        found = self._searched.get(text)
+        if found is None:
+            found = self._searched[text] = shapes(text, self._without_references) + self.repeats(text)
+        return found
+
+    def repeats(self, text: str) -> list[Span]:
+        """Where the text holds one of the values that were added."""
         found: list[Span] = []
-        if any_contact:
-            found += shapes(_REFERENCE.sub(self._blank_if_kept, text) if self._references else text)
         # A use case that asks about a party's name alone means it to be read.
         if self._phrases and text not in self._parties:
-            found += self._matches(text)
+            words = words_of(text)
+            if not self._phrases.keys().isdisjoint(words):
+                found += self._matches(text, words)
         if self._numbers:
-            found += [match.span() for match in NUMBER.finditer(text) if self._is_secret(match[0])]
+            for match in NUMBER.finditer(text):
+                if self._is_secret(digits_of(match[0])):
+                    found.append(match.span())
         return found
 
     def mask(self, text: str) -> str:
-        return masked(text, self.spans(text))
+        spans = self.spans(text)
+        return masked(text, spans) if spans else text
+
+    def _without_references(self, text: str) -> str:
+        return _REFERENCE.sub(self._blank_if_kept, text) if self._references else text
 
     def _blank_if_kept(self, match: re.Match[str]) -> str:
         is_kept = _squashed(match[0]) in self._references or match["digits"] in self._references
         return "_" * len(match[0]) if is_kept else match[0]
 
-    def _is_secret(self, number: str) -> bool:
-        digits = digits_of(number)
-        return any(digits[i : i + size] in self._numbers for size in (6, 7) for i in range(len(digits) - 5))
+    def _is_secret(self, digits: str) -> bool:
+        for start in range(len(digits) - 5):
+            if digits[start : start + 7] in self._numbers or digits[start : start + 6] in self._numbers:
+                return True
+        return False
 
-    def _matches(self, text: str) -> Iterator[Span]:
-        words = words_of(text)
-        if self._phrases.keys().isdisjoint(words):
-            return
+    def _matches(self, text: str, words: tuple[str, ...]) -> Iterator[Span]:
         found = list(_WORD.finditer(text))
         for i, word in enumerate(words):
             phrases = self._phrases.get(word)
@@ -160,30 +180,31 @@ class Secrets:
 def collect(pairs: Iterable[tuple[str, str]]) -> Secrets:
     """The secrets of these values, each given after its label or the name of its column."""
     secrets = Secrets()
-    # Parties come last, so that a word which is also a contact's name is masked in any case.
-    for label, value in sorted(dict.fromkeys(pairs), key=lambda pair: personal_heading(pair[0]) == "party"):
-        kind = personal_heading(label)
-        if kind == "party":
-            secrets.add_party(value)
-            continue
+    kinds = dict.fromkeys((personal_heading(label), value) for label, value in pairs)
+    for kind, value in kinds:
         if kind == "name":
             secrets.add(value, person=True)
-        if kind != "name" or not value.replace(" ", "").isalpha():
+        if kind != "party" and (kind != "name" or not value.replace(" ", "").isalpha()):
             secrets.add(value)
+    # Parties come last, so that a word which is also a contact's name is masked in any case.
+    for kind, value in kinds:
+        if kind == "party":
+            secrets.add_party(value)
     return secrets
 
 
 def words_of(text: str) -> tuple[str, ...]:
     """Without case or accents, which people drop when they type a name."""
-    found = _WORD.findall(text)
-    if not text.isascii():
-        found = [_UNSPOKEN.sub("", unicodedata.normalize("NFKD", word)) for word in found]
-    words = tuple(map(str.casefold, found))
+    if text.isascii():
+        words = tuple(folded_words(text))
+    else:
+        bare = (_UNSPOKEN.sub("", unicodedata.normalize("NFKD", word)) for word in _WORD.findall(text))
+        words = tuple(map(str.casefold, bare))
     return words if _STREETS.keys().isdisjoint(words) else tuple(_STREETS.get(word, word) for word in words)
 
 
 def _squashed(reference: str) -> str:
-    return re.sub(r"[\W_]+|(?<!\d)0+", "", reference.casefold())
+    return _PADDING.sub("", reference.casefold())
 
 
 def _name_words(name: str) -> Iterator[str]:

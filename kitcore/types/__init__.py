@@ -19,7 +19,7 @@ from ._record import Origin, Record, instant
 from ._result import Change, Result, Status, Untyped
 from ._settings import LOCAL_READERS, Limits, Model, ModelRef, PathLike, read_toml
 from ._table import Broken, Formatted, Header, Hidden, Marked, Number, Table
-from ._text import Section, field, key, plain, titled
+from ._text import Section, field, folded_words, key, plain, titled
 from ._usecase import Alternative, AnyUseCase, Decision, Rulebook, Urgency, UseCase, UseCaseRef
 
 __all__ = [
@@ -78,6 +78,7 @@ __all__ = [
     "UseCaseRef",
     "explain",
     "field",
+    "folded_words",
     "instant",
     "key",
     "load_examples",

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import hashlib
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import datetime
 from functools import cached_property
+from operator import itemgetter
+from typing import Any, TypeVar
 
 from ._evidence import Doubt, Notice, Quote
 from ._table import Table
 from ._text import Section, field, key, plain, split_sections
+
+T = TypeVar("T")
+_OFFSET = itemgetter(0)
 
 
 @dataclass(frozen=True)
@@ -30,8 +35,16 @@ class Document:
     warnings: Sequence[Notice] = ()
 
     def quote(self, start: int, end: int) -> Quote:
-        index = bisect_right(self.places, start, key=lambda place: place[0])
+        index = bisect_right(self.places, start, key=_OFFSET)
         return Quote(self.text[start:end], start, end, self.places[index - 1][1] if index else "")
+
+    def once(self, make: Callable[[Document], T]) -> T:
+        """`make(self)`, worked out the first time and kept for as long as the document is."""
+        made: dict[object, Any] = self.__dict__.setdefault("_made", {})
+        if make not in made:
+            made[make] = make(self)
+        value: T = made[make]
+        return value
 
     @cached_property
     def digest(self) -> str:
@@ -49,8 +62,9 @@ class Document:
         found = {key(cell) for table in self.tables for _, row in table.rows[:30] for cell in row}
         for section in self.sections:
             found.add(key(section.title))
-            for line in section.lines:
-                if pair := field(line):
+            for line in filter(None, section.lines):
+                pair = field(line)
+                if pair:
                     found.add(pair[0])
                 elif len(line.strip()) < 40:
                     found.add(key(line.strip()))

@@ -22,8 +22,9 @@ _CELLS = re.compile(r"\s*+(?:\|([^|]*+)\|([^|]*+)\|?\s*+|([^|:]*+)\|([^|]*+)|([^
 _RULE = re.compile(r"[-=_~*\u2500\u2550]{2,}")
 _MARKED = re.compile(r"#{1,6}(?!#)\s*(?=\D)(.+)|\*\*([^*]+)\*\*:?|={2,} ([^=]+) ={2,}|\[([A-Za-z][^\]]+)\]")
 _TITLE = re.compile(r"(?:\d\d?[.)]? )?[^\W\d_]")
-_ITEM_NUMBER = re.compile(r"^(?:\d\d?(?:\.\d\d?)*[.)]|\d\d?(?:\.\d\d?)+(?= +[A-Z][a-z])|\(?[a-z]\)) +")
-_NOT_WORD = re.compile(r"[\W_]+")
+_ITEM_NUMBER = re.compile(r"(?:\d\d?(?:\.\d\d?)*[.)]|\d\d?(?:\.\d\d?)+(?= +[A-Z][a-z])|\(?[a-z]\)) +")
+_WORD = re.compile(r"[^\W_]+")
+_LOWER_OR_SPACE = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256)).lower()
 _LONGEST_LABEL = 60
 
 
@@ -42,9 +43,16 @@ def plain(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text).translate(_PLAIN)
 
 
+def folded_words(text: str) -> list[str]:
+    """Each run of letters and digits, without its case."""
+    if text.isascii():
+        return text.encode().translate(_LOWER_OR_SPACE).decode().split()
+    return _WORD.findall(text.casefold())
+
+
 @lru_cache(maxsize=2048)
 def _key(label: str) -> str:
-    return _NOT_WORD.sub(" ", label.casefold()).strip()
+    return " ".join(folded_words(label))
 
 
 def key(label: str) -> str:
@@ -56,11 +64,16 @@ def key(label: str) -> str:
 def field(line: str) -> tuple[str, str] | None:
     """The key and value of a `Label: value` line, in a list or in bold as may be, or of a row of two cells."""
     label, colon, value = line.partition(":")
-    if ("|" in label or "\t" in label or "   " in label.strip()) and (cells := _CELLS.fullmatch(line)):
-        label, value = (cell.strip(" \t*`") for cell in cells.groups() if cell is not None)
+    may_be_cells = "|" in label or "\t" in label or "   " in label.strip()
+    cells = _CELLS.fullmatch(line) if may_be_cells else None
+    if cells:
+        label, value = [cell.strip(" \t*`") for cell in cells.groups() if cell is not None]
     elif not colon or (label[-1:].isdigit() and value[:1].isdigit()):
         return None
-    label = _ITEM_NUMBER.sub("", label.strip(" \t-*\u2022>"))
+    label = label.strip(" \t-*\u2022>")
+    number = _ITEM_NUMBER.match(label)
+    if number:
+        label = label[number.end() :]
     if not label[:1].isalpha() or len(label) > _LONGEST_LABEL:
         return None
     return _key(label), value.strip().removeprefix("**").removesuffix("**").strip()
@@ -68,8 +81,10 @@ def field(line: str) -> tuple[str, str] | None:
 
 def titled(line: str) -> bool:
     """Whether a line that nothing marks as a heading could be one."""
-    words = line.rstrip(": ").split()
-    return 0 < len(words) <= 5 and line[0].isupper() and all(word.replace("-", "").isalpha() for word in words)
+    words = line.rstrip(": ").split(maxsplit=5)
+    if not 0 < len(words) <= 5 or not line[0].isupper():
+        return False
+    return all(word.replace("-", "").isalpha() for word in words)
 
 
 def _is_rule(lines: list[str], index: int) -> bool:
@@ -101,13 +116,15 @@ def split_sections(lines: list[str]) -> list[Section]:
                 sections.append(Section(title, body, index + 1))
             else:
                 body.append("")
-        elif marked := _MARKED.fullmatch(text):
+        else:
+            marked = _MARKED.fullmatch(text)
+            if not marked:
+                body.append(line)
+                continue
             title = next(filter(None, marked.groups())).strip("#*: ")
             if marked[2] and (": " in title or not title[:1].isupper()):
                 body.append(title)  # a value in bold
             else:
                 body = []
                 sections.append(Section(title, body, index + 1))
-        else:
-            body.append(line)
     return sections
