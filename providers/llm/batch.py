@@ -84,10 +84,12 @@ class Batch:
         """Jobs go on at the provider. Unless one is still awaited, a later run starts afresh on what failed."""
         if self._starting:  # a job whose id is lost would be paid for twice
             await asyncio.wait(self._starting, timeout=30)
-        tasks = [*self._tasks, *self._starting]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        # An HTTP client can swallow a cancellation that comes as it connects, and the task would then poll for a day.
+        while self._tasks or self._starting:
+            tasks = self._tasks | self._starting
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks, timeout=0.05)
         if not self._unanswered:
             await self._cache.forget_submitted(list(self._delivered))
 

@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from decimal import Decimal
 
 import anyio
@@ -162,6 +163,24 @@ async def test_a_cancelled_run_is_collected_however_the_next_is_grouped(desk, ru
     desk.provider.release(desk.tag)
     results, _ = await run(documents[::-1], name=name, concurrency=3)
     assert ([result.status for result in results], sizes(desk)) == (["ok"] * 6, [4, 2])
+
+
+async def test_a_run_ends_though_the_client_swallows_its_cancellation(desk, run, monkeypatch):
+    polling, never = asyncio.Event(), asyncio.Event()
+
+    async def look_at(api, job):
+        polling.set()
+        with suppress(asyncio.CancelledError):
+            await never.wait()
+        await never.wait()
+
+    monkeypatch.setattr("kitcore.providers.llm.batch_api.BatchApi.look_at", look_at)
+    reading = asyncio.create_task(run(desk.documents(1, hold=1)))
+    await polling.wait()
+    reading.cancel()
+    ended, _ = await asyncio.wait([reading], timeout=30)
+    never.set()
+    assert ended and reading.cancelled()
 
 
 async def test_a_killed_run_is_collected_and_nothing_goes_up_twice(desk, tmp_path):
