@@ -7,7 +7,7 @@ times   how many of the tag's requests get the fault     label   the label to an
 usage   openai, deepseek, plain or none                  tokens  the input tokens to report
 delay   seconds before the reply                         after   the Retry-After header
 chunks  pieces to stream the reply in                    gap     seconds between them
-thought the reasoning tokens to report
+thought the reasoning tokens to report                   invoice answer with this one of `invoices`
 """
 
 import json

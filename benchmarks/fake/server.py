@@ -13,6 +13,7 @@ from contextlib import suppress
 
 from aiohttp import web
 
+from . import invoices
 from .batches import Batches
 from .protocols import Anthropic, Json, OpenAI
 from .script import FAULTS, REJECTS, Answer, Refuse, Say
@@ -31,6 +32,8 @@ def orders_in(text: str) -> dict[str, str]:
 
 
 def _answer(body: Json, orders: dict[str, str]) -> Json:
+    if "invoice" in orders:
+        return invoices.values(int(orders["invoice"]))
     label = orders.get("label", "refund")
     tool = (body.get("tools") or [{}])[0]
     schema = tool.get("function", {}).get("parameters") or tool.get("input_schema")

@@ -1,0 +1,1 @@
+"""kitcore beside its baselines, each as a ratio taken in one run. Keep the machine idle."""
