@@ -151,7 +151,8 @@ def in_order(items: Iterable[T], key: Callable[[T], Any]) -> Iterator[T]:
     """As `sorted` gives them."""
     items, sorter = iter(items), Sorter(key, CHUNK)
     while True:
-        batch = list(islice(items, 4 * IN_MEMORY))
-        if len(batch) < 4 * IN_MEMORY:
+        batch = list(islice(items, IN_MEMORY))
+        if len(batch) < IN_MEMORY:
             return sorter.merged(batch)
         sorter.add(batch)
+        batch.clear()  # before the next is read
