@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import site
 import tempfile
 import zipfile
 import zlib
@@ -22,6 +23,7 @@ from kitcore.types import ConfigError, Example, Passage, Question, load_examples
 from .features import VERSION
 
 KEPT_FOLDER = ".kitcore-fitted"
+_BUILT_IN = Path(__file__).parents[2] / "usecases"
 Arrays = Mapping[str, Any]
 
 
@@ -94,11 +96,14 @@ class Lessons:
         return load(self.shipped_file, self.digest) if self.shipped_file else None
 
     def kept(self, reader: str, made_from: object, fit: Callable[[], Arrays]) -> Arrays:
-        """What `fit` gives, kept beside the file of examples if there is one and its folder can be written to."""
+        """What `fit` gives, kept for the next start if the examples are in a file and there is somewhere to write."""
         beside = self.extra_file or next(iter(self._files), None)
         if beside is None:
             return fit()
-        path = beside.parent / KEPT_FOLDER / quote(f"{beside.stem}.{self.question.name}.{reader}.npz", safe="")
+        folder = _kept_folder(beside)
+        if folder is None:
+            return fit()
+        path = folder / quote(f"{beside.stem}.{self.question.name}.{reader}.npz", safe="")
         # The texts as they are seen show an edit to the question's `focus`, too.
         key = hashlib.sha256(ascii((self.digest, list(self.taught), made_from)).encode()).hexdigest()
         arrays = load(path, key)
@@ -107,6 +112,15 @@ class Lessons:
             with suppress(OSError):
                 _keep(path, key, arrays)
         return arrays
+
+
+def _kept_folder(examples: Path) -> Path | None:
+    """Beside the examples, unless they were installed. A package's folder is its installer's to write."""
+    installed = [_BUILT_IN, *site.getsitepackages(), site.getusersitepackages()]
+    if not any(examples.resolve().is_relative_to(Path(folder).resolve()) for folder in installed):
+        return examples.parent / KEPT_FOLDER
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+    return cache / "kitcore" if cache.is_absolute() else None  # an account may have no home
 
 
 def load(path: Path, key: str) -> Arrays | None:
@@ -122,7 +136,7 @@ def load(path: Path, key: str) -> Arrays | None:
 
 def _keep(path: Path, key: str, arrays: Arrays) -> None:
     """It holds words of the examples, so only its owner can read it and git passes it by."""
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     (path.parent / ".gitignore").write_text("*\n")
     handle, draft = tempfile.mkstemp(dir=path.parent)
     try:

@@ -141,6 +141,24 @@ async def test_a_fit_is_kept_beside_the_examples_until_they_change(tmp_path, mon
     assert b"door" not in np.load(kept)["names"].tobytes()
 
 
+@pytest.mark.parametrize("whose", ["kitcore's", "another package's"])
+def test_a_fit_to_installed_examples_is_kept_in_the_users_cache(whose, tmp_path, monkeypatch):
+    question = QUESTIONS["clerk"]
+    if whose != "kitcore's":
+        (packages := tmp_path / "site-packages").mkdir()
+        monkeypatch.setattr("site.getsitepackages", lambda: [str(packages)])
+        (packages / "notes.jsonl").write_text('{"text": "a hat", "label": "red"}')
+        labels = dict.fromkeys(["red", "green"], "")
+        question = kitcore.Question("colour", "Which?", labels=labels, neutral="red", examples=packages / "notes.jsonl")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    before = sorted(question.examples.parent.rglob("*"))
+
+    Lessons(question).kept("a-reader", None, lambda: {"weights": np.ones(2)})
+    assert Lessons(question).kept("a-reader", None, fit=None)["weights"].tolist() == [1, 1]
+    assert sorted(question.examples.parent.rglob("*")) == before
+    assert len(list((tmp_path / "cache" / "kitcore").glob("*.npz"))) == 1
+
+
 def test_importing_and_reading_load_no_heavy_library_and_leave_logging_alone():
     code = """
 import asyncio, logging, sys, kitcore
