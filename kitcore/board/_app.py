@@ -144,7 +144,8 @@ class _Pages:
     def recorded_document(self, request: Request) -> Response:
         query = request.query_params
         runs, a, b = self._pair(query)
-        view = _runs.document(self._results, runs[a], a, b, (query.get("usecase", ""), query.get("file", "")))
+        key = (query.get("usecase", ""), query.get("file", ""))
+        view = _runs.document(self._results, runs[a], a, b, key, self._desk.loader)
         if view is None:
             raise HTTPException(404, "Those runs did not both record that document.")
         return self._render("recorded", a=a, b=b, **view)

@@ -50,6 +50,7 @@ class Desk:
         chosen = [self.case] if self.case else registry.chosen(options.get("usecase"))
         self.usecases = {**registry.installed(), **{usecase.name: usecase for usecase in chosen}}
         self.as_of = options.get("as_of") or "now"
+        self.loader = Loader(encoding=options.get("encoding"))
         self.author = "board"
         with suppress(KeyError, OSError):
             self.author = getpass.getuser()
@@ -143,7 +144,7 @@ class Desk:
 
     def _pages(self, file: Path) -> Iterator[Document]:
         """The file's text, and then each way in which a schema may have been given its tables."""
-        doc = Loader(encoding=self._options.get("encoding")).load(file, str(file))
+        doc = self.loader.load(file, str(file))
         yield doc
         if self.case is None or not doc.tables:
             return

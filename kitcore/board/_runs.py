@@ -115,7 +115,7 @@ def closest_pair(results: Path, runs: Mapping[str, Run]) -> tuple[str, str] | No
     return max(itertools.combinations(listed if len(listed) > 1 else runs, 2), key=shared, default=None)
 
 
-def document(results: Path, run: Run, a: str, b: str, key: tuple[str, str]) -> dict[str, Any] | None:
+def document(results: Path, run: Run, a: str, b: str, key: tuple[str, str], loader: Loader) -> dict[str, Any] | None:
     """One document of two runs, with its text and its expected readings where its corpus lies beside the records."""
     first, second = (_rows(results / "runs" / name / "documents.jsonl").get(key) for name in (a, b))
     if first is None or second is None:
@@ -128,7 +128,7 @@ def document(results: Path, run: Run, a: str, b: str, key: tuple[str, str]) -> d
         path = (corpora / key[0] / key[1]).resolve()
         with suppress(OSError, ValueError, DocumentError):
             if path.is_relative_to(corpora):
-                doc = Loader().load(path, key[1])
+                doc = loader.load(path, key[1])
                 text = masked(doc.text, withheld(doc))
                 lines = map(json.loads, (corpora / key[0] / "gold.jsonl").read_bytes().splitlines())
                 expected = next((line.get("readings", []) for line in lines if line["file"] == key[1]), [])

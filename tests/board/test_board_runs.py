@@ -58,6 +58,16 @@ def test_a_document_that_differs_leads_to_its_text_and_readings(board, tmp_path)
     assert client.get("/runs/document?a=one&b=two&usecase=options&file=../gold.jsonl").status_code == 404
 
 
+def test_a_recorded_document_is_shown_in_the_encoding_that_was_named(board, tmp_path):
+    record(tmp_path, "one", ["live"])
+    record(tmp_path, "two", ["lapsed"])
+    (corpus := tmp_path / "corpora" / "data" / "options").mkdir(parents=True)
+    (corpus / "doc0").write_bytes("The fee is Ł5.".encode("cp1250"))
+    link = "/runs/document?a=one&b=two&usecase=options&file=doc0"
+    assert "The fee is £5." in board().get(link).text
+    assert "The fee is Ł5." in board(encoding="cp1250").get(link).text
+
+
 def test_a_replayed_run_shows_the_times_that_were_recorded(board, tmp_path):
     replayed = span("attempt", 1, replayed=True, recorded_ms=4000) + span("read", 2) + span("document", 3)
     (tmp_path / "run.jsonl").write_text(replayed)
