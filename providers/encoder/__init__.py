@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from kitcore.types import ConfigError
 
 if not all(map(find_spec, ("huggingface_hub", "onnx", "onnxruntime", "tokenizers"))):
-    raise ConfigError('model="encoder" needs more packages. Install kitcore with its `encoder` extra.')
+    raise ConfigError("The encoder needs the extra `encoder`. In kitcore's folder, run: pip install '.[encoder]'")
 
 from .reader import EncoderReader
 
