@@ -14,6 +14,7 @@ import typer
 
 from ..types import ConfigError, KitError
 from ._board import board
+from ._codes import codes
 from ._desk import correct, forget, history, prune
 from ._eval import eval_
 from ._flags import grouped
@@ -36,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     # typer's own tracebacks may print locals, and so a key.
     app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_kitcore)
-    for command in (read, inspect, eval_, demo, history, correct, prune, forget, trace, probe, board, new):
+    for command in (read, inspect, eval_, demo, codes, history, correct, prune, forget, trace, probe, board, new):
         app.command(command.__name__.rstrip("_"))(_guarded(grouped(command)))
     app(argv, prog_name="kitcore")
 
