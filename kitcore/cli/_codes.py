@@ -16,7 +16,7 @@ _PAGE_HEAD = """\
 <!-- Made from kitcore/cli/codes.toml by: kitcore codes --markdown > docs/codes.md -->
 
 Each entry of `result.review` and `result.warnings` has a `code`, and `kitcore codes CODE` explains it. "If it matters"
-means `review` unless the rules give the same answer both ways. With `state=`, a person can
+means `review` unless kitcore can show that the answer is the same both ways. With `state=`, a person can
 [accept or overrule](state.md#corrections) any doubt. "Set" names an [option](api.md#options), or a rulebook key for
 [rules](rules.md) or [columns](formats.md#mapping-an-export), which `kitcore inspect FILE --save RULEBOOK` drafts."""
 

@@ -56,7 +56,7 @@ def codes_in(sources):
 
     given = {code for node in code_arguments(trees) for code in values(node)}
     paired = {code for node in paired_with_a_message(trees) for code in values(node)}
-    return given | {code for code in paired if re.fullmatch(r"[a-z]+(_[a-z]+)+", code)}
+    return given | {code for code in paired if re.fullmatch(r"[a-z_]+", code)}
 
 
 def test_each_way_of_raising_a_code_is_found():
