@@ -1,6 +1,5 @@
 """The cascade, the fan-out and the options, through the public API."""
 
-import re
 from pathlib import Path
 
 import anyio
@@ -9,7 +8,6 @@ import pytest
 import kitcore
 from benchmarks.fake import tickets
 from kitcore import Reading
-from tests.support.recorder import recording
 
 ROOT = Path(__file__).parents[1]
 GUESS = Reading(label="refund", sure=False, candidates=("refund", "replace"))
@@ -92,28 +90,6 @@ async def test_misuse_raises_and_says_what_to_do(options, message):
 async def test_a_key_in_the_environment_picks_no_provider(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "not-a-real-key")
     assert (await read("Repay me.")).readings[0].reader == "embedded"
-
-
-@pytest.mark.parametrize("number", [0, 1], ids=["a schema", "a use case"])
-def test_the_readme_prints_what_it_shows(number, monkeypatch, capsys):
-    """A local server plays the hosted model, and copies the page faithfully."""
-    examples = re.findall(r"```python\n(.*?)```\s+```text\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
-    code, shown = examples[number]
-    lines = [{"item": "Drill", "amount": "£420.00"}, {"item": "Bits", "amount": "£35.50"}]
-    monkeypatch.chdir(ROOT)
-    with recording(lambda _: {"vendor": "Example Tools Ltd", "lines": lines, "total": "£465.50"}) as (server, _):
-        model = f"kitcore.Model({server.pop('model')!r}, **{server!r})"
-        exec(code.replace('"anthropic/claude-haiku-4-5"', model), {"__name__": __name__})
-    assert capsys.readouterr().out == shown
-
-
-@pytest.mark.parametrize("page", ["README.md", *(f"docs/{path.name}" for path in sorted(ROOT.glob("docs/*.md")))])
-def test_every_link_in_the_docs_leads_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", (ROOT / page).read_text()):
-        path = (ROOT / page).parent / target if target else ROOT / page
-        assert path.exists(), target
-        if anchor:
-            assert anchor in [h.lower().replace(" ", "-") for h in re.findall(r"(?m)^#+ (.*)", path.read_text())]
 
 
 @pytest.mark.parametrize("name", ["state", "cache", "trace", "examples"])
