@@ -17,7 +17,7 @@ OWN = ""  # the record itself, as against one of its parts
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+(?:st|nd|rd|th)?|[^\W\d_]+|#")
 _SAME = {"#": "no", "number": "no", "num": "no", "nr": "no", "reference": "ref", "amt": "amount", "acct": "account"}
 _SAME |= {"on": "date", "at": "date", "dt": "date", "the": "", "of": "", "s": ""}
-_UNIT = re.compile(r"(?<=.)(?:usd|eur|gbp|aud|cad|nzd|chf|utc|local)$")
+_UNITS = ("usd", "eur", "gbp", "aud", "cad", "nzd", "chf", "utc", "local")
 _ORDINALS = {
     word: number
     for number, words in enumerate("one first,two second,three third,four fourth,five fifth,six sixth".split(","), 1)
@@ -105,8 +105,8 @@ def _spilled_plan(address: int) -> Plan:
 
 
 def words_of(label: str) -> list[str]:
-    words = (_SAME.get(word, word) for word in map(str.casefold, _WORD.findall(label)))
-    return [word for word in words if word]
+    words = " ".join(_WORD.findall(label)).casefold().split()
+    return list(filter(None, map(_SAME.get, words, words)))
 
 
 def squash(label: str) -> str:
@@ -120,13 +120,13 @@ def pattern_of(name: str) -> str:
     return squash(name) if name.replace(" ", "").isalpha() else name.replace(" ", "")
 
 
-def _numbered(label: str) -> tuple[str, int]:
-    words = words_of(label)
+def _numbered(words: Sequence[str]) -> tuple[str, int]:
+    """The name without its number, and that number."""
     for index, word in enumerate(words):
         number = int(word.rstrip("stndrh")) if word[0].isdecimal() else _ORDINALS.get(word)
         if number:
             before = index - (words[index - 1 : index] == ["no"])
-            return "".join(words[:before] + words[index + 1 :]), number
+            return "".join([*words[:before], *words[index + 1 :]]), number
     return "", 0
 
 
@@ -166,7 +166,7 @@ class Columns:
         if not label or len(label) > _LONGEST_NAME:
             return ()
         for name, number in _spellings(label):
-            if name and self._any.fullmatch(name):
+            if self._any.fullmatch(name):
                 fits = (claim for pattern, claim in self._patterns if pattern.fullmatch(name))
                 found = [claim._replace(number=number) for claim in fits if claim.owner or not number]
                 if found:
@@ -182,7 +182,7 @@ class Columns:
     def named(self, name: str) -> Sequence[Claim]:
         """What a field's name in a rulebook stands for."""
         claims = self.claims(name)
-        exact = [claim for claim in claims if squash(claim.path) in (squash(name), _numbered(name)[0])]
+        exact = [claim for claim in claims if squash(claim.path) in (squash(name), _numbered(words_of(name))[0])]
         return exact[:1] or [claim for claim in claims if not claim.weak] or claims
 
     def on_page(self, label: str, owner: str = OWN, mapped: tuple[tuple[str, str], ...] = ()) -> Claim | None:
@@ -238,7 +238,7 @@ class Columns:
         # A mapped "1st Extension" belongs with the "1st Ext Paid" beside it.
         numbered = {(claim.owner, claim.number) for claim, _ in claims if claim.number}
         for place, (claim, index) in enumerate(claims):
-            number = _numbered(labels[index])[1] if claim.rank < 0 and not claim.number else 0
+            number = _numbered(words_of(labels[index]))[1] if claim.rank < 0 and not claim.number else 0
             if (claim.owner, number) in numbered:
                 claims[place] = claim._replace(number=number), index
         return claims
@@ -265,10 +265,14 @@ class Columns:
 
 def _spellings(label: str) -> Iterator[tuple[str, int]]:
     """The label whole, and then without its unit, its number or what it has in brackets."""
-    for text in dict.fromkeys((label, re.sub(r"[(\[].*", "", label))):
-        for form, number in ((squash(text), 0), _numbered(text)):
-            for name in dict.fromkeys((form, _UNIT.sub("", form))):
-                yield name, number
+    unbracketed = label.partition("(")[0].partition("[")[0]
+    for text in dict.fromkeys((label, unbracketed)):
+        words = words_of(text)
+        for form, number in (("".join(words), 0), _numbered(words)):
+            if form:
+                yield form, number
+            if form.endswith(_UNITS) and form not in _UNITS:
+                yield form.removesuffix(next(filter(form.endswith, _UNITS))), number
 
 
 def _order(pair: tuple[Claim, int], near: Sequence[int], weak: Sequence[tuple[Claim, int]]) -> tuple[int, int]:
