@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from ..engine import Snapshot
+from ..engine import Snapshot, Verdict
 from ..privacy import same_passage
 from ..types import LOCAL_READERS, PERSON, Change, Notice, Origin, Reading, Record, Usage
-from ._rivals import COPIES, Copy, precedence, rivals_of
-from ._rows import NEWS, READINGS, News, Provenance, Row, digest, dump, now, storable, time_key
+from ._database import Database
+from ._rivals import COPIES, Copy, precedence, rivals_of, stamp_of
+from ._rows import NEWS, NONE, READINGS, News, Provenance, Row, digest, dump, now, storable, time_key
 from ._rules import Book
 from ._series import enter
-from ._timeline import Timeline, revisions
+from ._timeline import Timeline, demote, revisions, save
 
 _MOST_REVISIONS = 6
 _OTHER_RULEBOOK = Notice(
@@ -30,7 +32,7 @@ _OTHER_RULEBOOK = Notice(
 class Terms(NamedTuple):
     """How one `Kit` writes to the store."""
 
-    # It looks readings up in the store, and writes to memory.
+    # It looks readings up in the store, and writes to a temporary one.
     dry: bool = False
     # Handing a result over does not report it: it stays owed until the caller says that somebody has it.
     deferred: bool = False
@@ -40,24 +42,64 @@ class Terms(NamedTuple):
     recipe: str = ""
 
 
-class Arrival:
-    def __init__(self, timeline: Timeline, seen: Snapshot, book: Book, terms: Terms) -> None:
-        self._timeline, self._seen, self._book, self._terms = timeline, seen, book, terms
+def store(db: Database, snapshots: Sequence[Snapshot], books: Mapping[str, Book], terms: Terms) -> list[dict[str, Any]]:
+    """Store snapshots of distinct entities, bring later verdicts up to date, and give the fields of each `Result`.
+
+    Each step is taken for all before the next. They share its statements, and its code stays in the CPU's cache.
+    """
+    stamp, stored_at = cache(stamp_of), now().isoformat()
+    timelines = Timeline.several(db, [(seen.usecase, seen.record.id) for seen in snapshots])
+    arrivals = [
+        _Arrival(timeline, seen, books[seen.usecase.name], terms, stamp(seen.trail.file), stored_at)
+        for seen, (timeline, _) in zip(snapshots, timelines, strict=True)
+    ]
+    for arrival, (_, newest) in zip(arrivals, timelines, strict=True):
+        arrival.find_its_place(newest)
+    fresh = [arrival for arrival in arrivals if not arrival.fields]
+    verdicts = [arrival.judge() for arrival in fresh]
+    rows = [arrival.conclude(verdict) for arrival, verdict in zip(fresh, verdicts, strict=True)]
+
+    save(db, rows)
+    demote(db, [arrival.previous for arrival in fresh if arrival.previous and arrival.previous.latest])
+    enter(db, [arrival.seen for arrival in fresh])
+    for arrival in fresh:
+        for namesake in arrival.timeline.namesakes:
+            namesake.replay(namesake.rows(), None)
+    return [arrival.fields for arrival in arrivals]
+
+
+class _Arrival:
+    def __init__(
+        self,
+        timeline: Timeline,
+        seen: Snapshot,
+        book: Book,
+        terms: Terms,
+        stamp: tuple[int, int] | None,
+        stored_at: str,
+    ) -> None:
+        self.timeline, self.seen, self._book, self._terms = timeline, seen, book, terms
         self._usecase = seen.usecase
-        self._copy = Copy.of(seen.trail, seen.record)
-        self._mates = [Copy.of(trail, record) for trail, record in seen.copies if trail.file and seen.trail.file]
+        # Those of its `Result`, once they are known.
+        self.fields: dict[str, Any] = {}
         self._notices: list[Notice] = []
         self._revised: list[Change] = []
-        self._row = self._as_row(terms.recipe)
+        self._mates = [Copy.of(trail, record) for trail, record in seen.copies if trail.file and seen.trail.file]
+        self._row = self._as_row(stamp, stored_at)
 
-    def _as_row(self, recipe: str) -> Row:
-        seen, copy, origin = self._seen, self._copy, Origin.of(self._seen.record)
+    @cached_property
+    def _copy(self) -> Copy:
+        return Copy.of(self.seen.trail, self.seen.record)
+
+    def _as_row(self, stamp: tuple[int, int] | None, stored_at: str) -> Row:
+        seen, origin, recipe = self.seen, Origin.of(self.seen.record), self._terms.recipe
+        record = dump(seen.record)
         known = Provenance(
             evidence=dict(origin.evidence),
             reader=origin.reader,
             warnings=list(dict.fromkeys(seen.warnings if recipe else origin.warnings)),
-            file=copy.file,
-            stamp=copy.stamp,
+            file=storable(seen.trail.file),
+            stamp=stamp,
             recipe=recipe,
         )
         return Row(
@@ -67,53 +109,62 @@ class Arrival:
             folded=seen.record.id.casefold(),
             source=storable(seen.trail.source),
             receipt=seen.receipt,
-            stored_at=now().isoformat(),
+            stored_at=stored_at,
             rulebook=self._book.hash,
-            record=copy.record,
-            figures=digest(copy.record),
-            readings=dump(seen.readings),
+            record=record,
+            figures=digest(record),
             doubts=dump(seen.doubts),
             origin=known.model_dump_json(),
             page=seen.trail.page,
-            rivals=dump(rivals_of(seen.usecase, copy, self._mates)) if self._mates else "[]",
+            rivals=dump(rivals_of(seen.usecase, self._copy, self._mates)) if self._mates else NONE,
             usage=seen.usage.model_dump_json(exclude_defaults=True) if seen.usage.calls else "{}",
         )
 
-    def store(self) -> dict[str, Any]:
-        """Store the snapshot, bring later verdicts up to date, and give the fields of its `Result`."""
-        timeline = self._timeline
+    def find_its_place(self, newest: Row | None) -> None:
+        """Among the stored runs. Where there is nothing new to judge, this gives it its `fields`."""
         if self._terms.only_new:
-            for row in timeline.rows("AND run_key = ?", self._row.run_key):
+            for row in self.timeline.rows("AND run_key = ?", self._row.run_key):
                 stored = Copy.stored(row)
                 if stored.key == self._copy.key and stored.is_current:
-                    return row.fields(self._usecase)
-        previous, old, has_later = self._around()
-        if old and old.receipt == self._seen.receipt:  # the work was retried
-            return _with_news(old.fields(self._usecase), NEWS.validate_json(old.news))
-        row = self._merged(old) if old else self._row
-        if old and _grounds(row) == _grounds(old) and not timeline.is_stale(old):
-            return self._repeat(old, row)
+                    self.fields = row.fields(self._usecase)
+                    return
+        self.previous, old, self._has_later = self._around(newest)
+        self._old, self._kept = old, self._row
+        if old is None:
+            return
+        if old.receipt == self.seen.receipt:  # the work was retried
+            self.fields = _with_news(old.fields(self._usecase), NEWS.validate_json(old.news))
+            return
+        self._kept = self._merged(old)
+        if _grounds(self._kept) == _grounds(old) and not self.timeline.is_stale(old):
+            self.fields = self._repeat(old, self._kept)
 
+    def judge(self) -> Verdict:
+        row = self._kept
         book = self._book if row.rulebook == self._book.hash else None
-        row, fields = timeline.judged(row._replace(latest=int(not has_later)), previous, book, self._record_of(row))
-        later = timeline.rows("AND run_key > ? ORDER BY run_key", row.run_key) if has_later else []
-        self._revised += revisions(old, row) if old else []
-        self._revised += timeline.replay(later, row)
-        if later and not old:
-            self._note("back_filled", f"{len(later)} later run(s) were recomputed with this one.")
-        news = self._news(is_new=bool(old.owed if old else row.changed))
-        timeline.save(row._replace(owed=int(self._terms.deferred and news.changed), news=dump(news)))
-        if previous and previous.latest:
-            timeline.demote(previous)
-        for namesake in timeline.namesakes:
-            namesake.replay(namesake.rows(), None)
-        enter(timeline, self._seen.record)
-        return _with_news(fields, news)
+        self._record = self._record_of(row)
+        readings = None if self._old else self.seen.readings
+        return self.timeline.verdict(row, self.previous, book, self._record, readings)
 
-    def _around(self) -> tuple[Row | None, Row | None, bool]:
+    def conclude(self, verdict: Verdict) -> Row:
+        """Judge the later runs again, and give the row to save."""
+        timeline, old = self.timeline, self._old
+        row, fields = timeline.judged(self._kept, self.previous, self._record, verdict)
+        if old:
+            self._revised += revisions(old, row)
+        if self._has_later:
+            later = timeline.rows("AND run_key > ? ORDER BY run_key", row.run_key)
+            self._revised += timeline.replay(later, row)
+            if not old:
+                self._note("back_filled", f"{len(later)} later run(s) were recomputed with this one.")
+        news = self._news(is_new=bool(old.owed if old else row.changed))
+        self.fields = _with_news(fields, news)
+        owed = int(self._terms.deferred and news.changed)
+        return row._replace(latest=int(not self._has_later), owed=owed, news=dump(news))
+
+    def _around(self, newest: Row | None) -> tuple[Row | None, Row | None, bool]:
         """The run before this one, this run if it is stored, and whether any comes after."""
-        timeline, run_key = self._timeline, self._row.run_key
-        newest = timeline.newest()
+        timeline, run_key = self.timeline, self._row.run_key
         if newest and newest.stands_in and not self._row.stands_in:
             timeline.delete(newest)
             newest = timeline.newest()
@@ -128,7 +179,7 @@ class Arrival:
 
     def _replaces_all(self, newest: Row) -> bool:
         """An entity's only run need not fit today's classes, when it is about to be read anew."""
-        return newest.run_key == self._row.run_key and len(self._timeline.up_to(newest.run_key)) == 1
+        return newest.run_key == self._row.run_key and len(self.timeline.up_to(newest.run_key)) == 1
 
     def _merged(self, old: Row) -> Row:
         """The row to keep, where its run is stored already."""
@@ -137,12 +188,12 @@ class Arrival:
         others = self._other_copies(old, stored)
         keeps_old = not same and self._outlasts(stored, others)
         rivals = dump(rivals_of(self._usecase, stored if keeps_old else self._copy, [*others, self._copy]))
-        usage = (Usage.model_validate_json(old.usage) + self._seen.usage).model_dump_json(exclude_defaults=True)
+        usage = (Usage.model_validate_json(old.usage) + self.seen.usage).model_dump_json(exclude_defaults=True)
         if keeps_old:
             return old._replace(rivals=rivals, usage=usage, receipt=row.receipt)
 
-        readings = _best(self._seen.readings, READINGS.validate_json(old.readings))
-        row = row._replace(rivals=rivals, usage=usage, readings=dump(self._timeline.corrections.labelled(readings)))
+        readings = _best(self.seen.readings, READINGS.validate_json(old.readings))
+        row = row._replace(rivals=rivals, usage=usage, readings=dump(self.timeline.corrections.labelled(readings)))
         if not same:
             self._note("replaced", f"This replaces another snapshot of the same run ({old.source}).")
             return row
@@ -155,7 +206,7 @@ class Arrival:
     def _agrees(self, old: Row) -> bool:
         if old.record == self._row.record:
             return True
-        if old.provenance.stamp is None and self._seen.trail.file:
+        if old.provenance.stamp is None and self.seen.trail.file:
             return _same_figures(from_json(old.record), from_json(self._row.record))  # the first release kept no stamp
         with suppress(ValidationError):  # the class may have gained a field
             return dump(old.parsed(self._usecase)) == self._row.record
@@ -163,7 +214,7 @@ class Arrival:
 
     def _other_copies(self, old: Row, stored: Copy) -> list[Copy]:
         """What other files, or other rows of this one, say of the run now."""
-        if not self._seen.trail.file:
+        if not self.seen.trail.file:
             return []
         earlier = (copy for copy in (stored, *COPIES.validate_json(old.rivals)) if copy.key != self._copy.key)
         current = [copy for copy in earlier if copy.is_current and self._fits(copy)]
@@ -183,16 +234,16 @@ class Arrival:
         if not self._fits(stored) or (was_mended and not is_held):
             return False
         order = precedence(self._usecase, stored, self._copy)
-        if order > 0 and (is_held or self._usecase.issued(self._seen.record)):
+        if order > 0 and (is_held or self._usecase.issued(self.seen.record)):
             self._note("superseded", "A later copy of this run is stored, and this is its result.")
             return True
         return order == 0 and is_held
 
-    def _record_of(self, row: Row) -> Record | None:
+    def _record_of(self, row: Row) -> Record:
         """The snapshot's own record, if the row holds that."""
         if (row.record, row.origin) != (self._row.record, self._row.origin):
-            return None
-        record, doubts = self._seen.record, self._seen.doubts
+            return row.parsed(self._usecase)
+        record, doubts = self.seen.record, self.seen.doubts
         origin = Origin.of(record)
         return record if list(origin.doubts) == list(doubts) else replace(origin, doubts=doubts).attach(record)
 
@@ -202,7 +253,7 @@ class Arrival:
         known = {name: getattr(row, name) for name in ("source", "origin", "page", "usage", "readings")}
         row = old._replace(**known, owed=int(self._terms.deferred and news.changed))
         if row != old:
-            self._timeline.save(row._replace(receipt=self._seen.receipt, news=dump(news)))
+            self.timeline.save(row._replace(receipt=self.seen.receipt, news=dump(news)))
         return _with_news(row.fields(self._usecase), news)
 
     def _note(self, code: str, message: str) -> None:
@@ -215,7 +266,7 @@ class Arrival:
             if len(revised) > _MOST_REVISIONS:
                 moved += f", and {len(revised) - _MOST_REVISIONS} more"
             self._note("revised", f"Stored verdicts changed: {moved}.")
-            self._notices += self._timeline.unreported(self._row.run_key)
+            self._notices += self.timeline.unreported(self._row.run_key)
         return News(is_new or bool(revised), revised, self._notices)
 
 

@@ -74,9 +74,8 @@ class Correction(BaseModel):
 class Corrections:
     """One entity's, oldest first."""
 
-    def __init__(self, db: Database, entity: str, usecase: str) -> None:
-        self._db, self._own = db, (entity, usecase)
-        self.all = load_corrections(db, "WHERE entity = ? AND usecase = ?", self._own)
+    def __init__(self, db: Database, entity: str, usecase: str, stored: list[Correction]) -> None:
+        self._db, self._own, self.all = db, (entity, usecase), stored
 
     def add(self, correction: Correction) -> None:
         correction.number = len(self.all) + 1
@@ -121,6 +120,8 @@ class Corrections:
 
     def rulings(self, row: Row, doubts: Sequence[Doubt]) -> dict[str, int]:
         """For the judge. Once a value changes, what was ruled on the rules' own doubts no longer holds."""
+        if not self.all:
+            return {}
         last_edit = max((c.number for c in self._values(row) if c.value != c.old_value), default=0)
         of_the_record = {doubt.id for doubt in doubts}
         return {

@@ -63,7 +63,7 @@ _VERSION_2: tuple[Step, ...] = (
         PRIMARY KEY (usecase, name, position))""",
     "CREATE INDEX members ON series (entity)",
     "CREATE INDEX positions ON series (usecase, position)",
-    "CREATE INDEX unchecked ON series (usecase) WHERE checked = 0",
+    "CREATE INDEX unchecked ON series (usecase, position, name) WHERE checked = 0",
     "CREATE INDEX news ON observations (page) WHERE owed = 1",
 )
 STORE = Format("state file", int.from_bytes(b"kitS", "big"), (_VERSION_1, _VERSION_2))
@@ -73,9 +73,14 @@ class Database(Protocol):
     where: str
 
     def run(self, sql: str, params: Sequence[Any] = ()) -> list[Any]: ...
+    def run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None: ...
     def transaction(self, *keys: str) -> AbstractContextManager[None]: ...
     def compact(self) -> None: ...
     def close(self) -> None: ...
+
+
+def one_of(values: Sequence[object]) -> str:
+    return f"IN ({', '.join('?' * len(values))})"
 
 
 def is_url(state: PathLike) -> bool:

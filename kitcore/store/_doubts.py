@@ -40,12 +40,13 @@ class OpenDoubt(BaseModel):
 
 def open_doubts(timeline: Timeline, row: Row, previous: Row | None) -> list[OpenDoubt]:
     """A run's own doubts, where they could change its answer or a later one."""
-    verdict = timeline.verdict(row, previous)
+    record = row.parsed(timeline.usecase)
+    verdict = timeline.verdict(row, previous, record=record)
     earlier = [doubt for doubt, _ in previous.state(timeline.usecase).others] if previous else []
     warned = {(warning.code, warning.message) for warning in verdict.decision.warnings}
     passed_on = [d for d, _ in verdict.carried.others if d not in earlier or (d.code, d.reason) in warned]
     own = {doubt.id: doubt for doubt in (*verdict.review, *passed_on) if doubt.code not in _NOT_RULED_ON}
-    standing, _ = timeline.judged(row, previous)
+    standing, _ = timeline.judged(row, previous, record, verdict)
     return [
         OpenDoubt(
             id=doubt.id,
@@ -76,9 +77,10 @@ def holding_up(timeline: Timeline, rows: list[Row]) -> list[OpenDoubt]:
 
 def _ways(timeline: Timeline, row: Row, previous: Row | None, doubt: Doubt, verdict: Verdict) -> Iterator[Way]:
     answers: list[Any] = [verdict.decision.answer]
-    overruled = _overruled(verdict)
+    overruled, record = _overruled(verdict), row.parsed(timeline.usecase)
     for way in itertools.count(Ruling.TURNED):
-        other, fields = timeline.judged(row, previous, trying={doubt.id: way})
+        turned = timeline.verdict(row, previous, record=record, trying={doubt.id: way})
+        other, fields = timeline.judged(row, previous, record, turned)
         by_hand = sum(each.code == OVERRULED for each in fields["review"]) > overruled
         if way > Ruling.TURNED and (by_hand or fields["answer"] in answers):
             return

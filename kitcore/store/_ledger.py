@@ -1,10 +1,10 @@
-"""The engine's side of the store. Without `state=`, the same store runs in memory for the monitors."""
+"""The engine's side of the store. Without `state=`, the monitors have the same store in a temporary database."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
-from contextlib import nullcontext
+import threading
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar, cast
@@ -15,19 +15,20 @@ import anyio.to_thread
 
 from ..engine import Snapshot, Trail
 from ..types import PERSON, AnyUseCase, Notice, Passage, PathLike, Reading, Record, Result, StoreError
-from ._arrival import Arrival, Terms
+from ._arrival import Terms, store
 from ._catalogue import Catalogue, Report
 from ._database import Database, connect, is_url
 from ._rivals import Copy, stamp_of
 from ._rows import READINGS, storable, time_key
 from ._rules import Book, code_digest
-from ._series import absent_records
+from ._series import Survey
 from ._timeline import Timeline
 from .batcher import Batcher
 
 # Bounds how long one commit keeps other processes waiting.
 LARGEST_BATCH = 128
 T = TypeVar("T")
+Item = TypeVar("Item")
 
 
 class _Step(NamedTuple, Generic[T]):
@@ -38,31 +39,36 @@ class _Step(NamedTuple, Generic[T]):
 
 
 class Ledger:
+    """Whatever arrives together is one batch, for a worker thread."""
+
     def __init__(self, durable: Database | None, terms: Terms) -> None:
         self._durable, self._terms = durable, terms
-        self._memory: Database | None = None
+        self._scratch: Database | None = None
+        self._opening = threading.Lock()
         self._books: dict[str, Book] = {}
-        self._failed_files = Catalogue(durable).failed_files() if durable else set()
-        self._stored_files = Catalogue(durable).files() if durable and terms.only_new else set()
-        self._commits, self._lookups = self._batcher(write=True), self._batcher(write=False)
-
-    def _batcher(self, *, write: bool) -> Batcher[_Step[Any], Any]:
+        self._failed_files: set[str] = set()
+        self._stored_files: set[tuple[str, tuple[int, int] | None]] = set()
         # A limiter of its own keeps a host's busy thread pool from holding the store up.
-        work, limiter = partial(self._together, write=write), anyio.CapacityLimiter(1)
-        return Batcher(lambda steps: anyio.to_thread.run_sync(work, steps, limiter=limiter), most=LARGEST_BATCH)
+        writer = anyio.CapacityLimiter(1)
+        self._arrivals = _batcher(self._store, writer, may_wait=durable is not None)
+        self._commits = _batcher(self._commit, writer, may_wait=durable is not None)
+        self._lookups = _batcher(self._look_up, anyio.CapacityLimiter(1), may_wait=True)
 
     @classmethod
     async def open(cls, state: PathLike | None, terms: Terms) -> Ledger:
-        dry = terms.dry
-        durable = None
-        if state is not None and (not dry or is_url(state) or os.path.exists(state)):
-            if not dry and os.path.isfile(state) and not os.access(state, os.W_OK):
-                raise StoreError(f"Cannot use {state}. It is read-only. Give write access to it and its folder.")
-            durable = await anyio.to_thread.run_sync(connect, state)
-        return cls(durable, terms)
+        if state is None or (terms.dry and not is_url(state) and not os.path.exists(state)):
+            return cls(None, terms)
+        if not terms.dry and os.path.isfile(state) and not os.access(state, os.W_OK):
+            raise StoreError(f"Cannot use {state}. It is read-only. Give write access to it and its folder.")
+        durable = await anyio.to_thread.run_sync(connect, state)
+        ledger = cls(durable, terms)
+        ledger._failed_files = await anyio.to_thread.run_sync(Catalogue(durable).failed_files)
+        if terms.only_new:
+            ledger._stored_files = await anyio.to_thread.run_sync(Catalogue(durable).files)
+        return ledger
 
     def close(self) -> None:
-        for db in filter(None, (self._durable, self._memory)):
+        for db in filter(None, (self._durable, self._scratch)):
             db.close()
 
     def keeps(self, usecase: AnyUseCase) -> bool:
@@ -75,7 +81,7 @@ class Ledger:
         if self._durable is None or not readers:
             return {}
         run_key = time_key(usecase.run_time(record))
-        rows = await self._lookups(_Step(record.id, lambda db: Timeline(db, usecase, record.id).up_to(run_key)))
+        rows = await self._lookups(lambda db: Timeline(db, usecase, record.id).up_to(run_key))
         stored = [each for row in reversed(rows) for each in READINGS.validate_json(row.readings) if each.settled]
         paid = {(each.question, each.subject, each.text): each for each in stored if each.reader in readers}
         corrected = {(each.slot, each.text): each for each in stored if each.reader == PERSON}
@@ -90,7 +96,7 @@ class Ledger:
     async def recall_page(self, usecase: AnyUseCase, trail: Trail) -> Record | None:
         if self._durable is None or not self._terms.recipe:
             return None
-        rows = await self._lookups(_Step("", lambda db: Catalogue(db).of_page(usecase.name, trail.page)))
+        rows = await self._lookups(lambda db: Catalogue(db).of_page(usecase.name, trail.page))
         for row in rows:
             known = row.provenance
             is_own = Copy.stored(row).key == Copy.key_of(trail)
@@ -102,18 +108,12 @@ class Ledger:
 
     async def observe(self, snapshot: Snapshot) -> dict[str, Any]:
         """The fields of the snapshot's `Result`, once they are committed."""
-        usecase, entity = snapshot.usecase, snapshot.record.id
+        usecase = snapshot.usecase
         if usecase.name not in self._books:
             code_digest(usecase)  # taken now, while the files are still those that were loaded
             # Kept in a commit of its own, so that batches of different entities share no row.
             self._books[usecase.name] = await self._write(_Step("", partial(Book.keep, snapshot.rulebook)))
-        book = self._books[usecase.name]
-
-        def store(db: Database) -> dict[str, Any]:
-            timeline = Timeline(db, usecase, entity)
-            return Arrival(timeline, snapshot, book, self._terms).store()
-
-        return await self._write(_Step(entity, store))
+        return await _see_through(self._arrivals, snapshot)
 
     async def note(self, result: Result, trail: Trail, receipt: str) -> None:
         has_failed = result.status == "failed"
@@ -135,7 +135,10 @@ class Ledger:
         if self._durable is None or self._terms.dry:
             return
         for usecase in usecases:
-            for record in await anyio.to_thread.run_sync(absent_records, self._durable, usecase):
+            survey = Survey(self._durable, usecase)
+            while await anyio.to_thread.run_sync(survey.advance):
+                pass
+            for record in survey.absent.values():
                 yield record
 
     async def hand_over(self, result: Result, receipt: str) -> Result:
@@ -152,38 +155,82 @@ class Ledger:
         return result if result.changed else result.model_copy(update={"changed": True})
 
     async def _claim(self, result: Result, receipt: str) -> Report:
-        claim = _Step(result.id or "", lambda db: Catalogue(db).claim(result, receipt))
         if self._durable is None or not self._terms.deferred:
-            return await self._write(claim)
-        earlier: Report | None = await self._lookups(_Step("", lambda db: Catalogue(db).report_of(result)))
-        # The claim in memory keeps this run from giving the action twice.
-        return earlier or self._in_memory(claim)
+            return await self._write(_Step(result.id or "", lambda db: Catalogue(db).claim(result, receipt)))
+
+        def claim_for_this_run(db: Database) -> Report:
+            """It is not reported yet, but this run must not give it twice."""
+            return Catalogue(db).report_of(result) or Catalogue(self._temporary()).claim(result, receipt)
+
+        return cast(Report, await self._lookups(claim_for_this_run))
 
     async def _write(self, step: _Step[T]) -> T:
-        if self._durable is None or self._terms.dry:
-            return self._in_memory(step)
-        await anyio.lowlevel.checkpoint_if_cancelled()
-        # Once in a batch it will be stored, so its caller must learn of that.
-        with anyio.CancelScope(shield=True):
-            outcome = await self._commits(step)
-        return cast(T, outcome)
+        return cast(T, await _see_through(self._commits, step))
 
-    def _in_memory(self, step: _Step[T]) -> T:
-        db = self._memory = self._memory or connect(None)
-        with db.transaction():
-            return step.run(db)
+    def _temporary(self) -> Database:
+        with self._opening:
+            self._scratch = self._scratch or connect(None)
+        return self._scratch
 
-    def _together(self, steps: Sequence[_Step[Any]], *, write: bool) -> list[Any]:
-        db = self._durable
-        assert db is not None
+    def _written_to(self) -> Database:
+        return self._temporary() if self._durable is None or self._terms.dry else self._durable
+
+    def _store(self, snapshots: Sequence[Snapshot]) -> list[dict[str, Any]]:
+        db, stored = self._written_to(), []
+        with db.transaction(*(seen.record.id for seen in snapshots)):
+            for distinct in _of_distinct_entities(snapshots):
+                stored += store(db, distinct, self._books, self._terms)
+        return stored
+
+    def _commit(self, steps: Sequence[_Step[Any]]) -> list[Any]:
+        db = self._written_to()
+        with db.transaction(*(step.entity for step in steps)):
+            return [step.run(db) for step in steps]
+
+    def _look_up(self, queries: Sequence[Callable[[Database], Any]]) -> list[Any]:
+        assert self._durable is not None
+        return [query(self._durable) for query in queries]
+
+
+def _batcher(
+    work: Callable[[Sequence[Item]], list[T]], limiter: anyio.CapacityLimiter, *, may_wait: bool
+) -> Batcher[Item, T]:
+    """`may_wait` is for a disk, a server or another process. Without it, a lone item is not worth a thread."""
+
+    def attempt(items: Sequence[Item]) -> Sequence[T | Exception]:
         try:
-            with db.transaction(*(step.entity for step in steps)) if write else nullcontext():
-                return [step.run(db) for step in steps]
+            return work(items)
         except StoreError:
             raise
         except Exception as error:
             # One document's trouble must not cost the others their commit.
-            return [error] if len(steps) == 1 else [self._together([step], write=write)[0] for step in steps]
+            return [error] if len(items) == 1 else [attempt([item])[0] for item in items]
+
+    async def run(items: Sequence[Item]) -> Sequence[T | Exception]:
+        if len(items) == 1 and not may_wait and limiter.available_tokens:
+            return attempt(items)
+        return await anyio.to_thread.run_sync(attempt, items, limiter=limiter)
+
+    return Batcher(run, most=LARGEST_BATCH)
+
+
+async def _see_through(write: Batcher[Item, T], item: Item) -> T:
+    """Once in a batch it will be stored, so its caller must learn of that."""
+    await anyio.lowlevel.checkpoint_if_cancelled()
+    with anyio.CancelScope(shield=True):
+        return await write(item)
+
+
+def _of_distinct_entities(snapshots: Sequence[Snapshot]) -> Iterator[list[Snapshot]]:
+    """The snapshots in order, cut wherever one must see what another has stored."""
+    distinct: dict[str, Snapshot] = {}
+    for seen in snapshots:
+        folded = seen.record.id.casefold()
+        if folded in distinct:
+            yield list(distinct.values())
+            distinct = {}
+        distinct[folded] = seen
+    yield list(distinct.values())
 
 
 def _drop_failures(file: str, read: str, db: Database) -> None:

@@ -87,9 +87,18 @@ class Postgres:
             return self._run(sql, params)
 
     def _run(self, sql: str, params: Sequence[Any]) -> list[Any]:
-        try:
+        with self._translated():
             cursor = self._db.execute(sql.replace("?", "%s"), params or None)
             return cursor.fetchall() if cursor.rownumber is not None else []
+
+    def run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        with self._lock, self._translated():
+            self._db.cursor().executemany(sql.replace("?", "%s"), rows)
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
         except (psycopg.DataError, errors.ProgramLimitExceeded) as error:
             raise DocumentError(f"cannot be stored in PostgreSQL: {error}".partition("\n")[0]) from None
         except psycopg.Error as error:

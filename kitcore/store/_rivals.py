@@ -11,7 +11,7 @@ from pydantic_core import from_json
 
 from ..engine import Trail, differences
 from ..types import AnyUseCase, Doubt, Origin, Record, instant
-from ._rows import Row, dump, storable
+from ._rows import NONE, Row, dump, storable
 
 _MOST_SHOWN, _MOST_RIVALS = 4, 8
 
@@ -93,6 +93,8 @@ def rivals_of(usecase: AnyUseCase, kept: Copy, copies: Sequence[Copy]) -> list[C
 
 
 def rival_doubts(usecase: AnyUseCase, row: Row, record: Record) -> list[Doubt]:
+    if row.rivals == NONE:
+        return []
     doubts = []
     for copy in COPIES.validate_json(row.rivals):
         own, other = Copy.stored(row), usecase.record.model_validate_json(copy.record)

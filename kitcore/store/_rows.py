@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -73,12 +74,12 @@ class Row(NamedTuple):
     record: str
     # What rulings are tied to. It is the record's first digest, and lasts for as long as the figures agree.
     figures: str
-    readings: str
     doubts: str
     origin: str
     page: str
     rivals: str
     usage: str
+    readings: str = ""
     # Whether it is news that nobody has had yet.
     owed: int = 0
     verdict: str = ""
@@ -146,21 +147,23 @@ class Row(NamedTuple):
         kind = usecase.state
         if kind is None:
             return Carried()
-
-        def load(state: object) -> BaseModel | None:
-            try:
-                return None if state is None else kind.model_validate_json(to_json(state))
-            except ValidationError as error:
-                raise DocumentError(
-                    f"its stored state does not fit {kind.__name__} ({explain(error)}). Recompute the history"
-                ) from None
-
         stored = from_json(self.carried)
-        others = [(Doubt(code=code, reason=reason), load(state)) for (code, reason), state in stored["others"]]
-        return Carried(load(stored["state"]), others)
+        others = [(Doubt(code=code, reason=reason), _state(kind, state)) for (code, reason), state in stored["others"]]
+        return Carried(_state(kind, stored["state"]), others)
 
 
 COLUMNS = ", ".join(Row._fields)
+# A column's empty list.
+NONE = "[]"
+
+
+def _state(kind: type[BaseModel], state: object) -> BaseModel | None:
+    try:
+        return None if state is None else kind.model_validate_json(to_json(state))
+    except ValidationError as error:
+        raise DocumentError(
+            f"its stored state does not fit {kind.__name__} ({explain(error)}). Recompute the history"
+        ) from None
 
 
 def _typed(usecase: AnyUseCase, answer: Any, record_json: str | bytes, *, filled: bool) -> tuple[Any, BaseModel] | None:
@@ -193,7 +196,13 @@ def storable(name: str) -> str:
 
 def time_key(moment: datetime | None) -> str:
     """Text that sorts in time order."""
-    return instant(moment).replace(tzinfo=None).isoformat(timespec="microseconds") + "Z" if moment else ""
+    return _time_key(moment, moment.fold) if moment else ""
+
+
+@lru_cache(maxsize=256)
+def _time_key(moment: datetime, fold: int) -> str:
+    """`fold` tells apart the two times in the hour that a clock repeats, which compare as equal."""
+    return instant(moment).replace(tzinfo=None).isoformat(timespec="microseconds") + "Z"
 
 
 def now() -> datetime:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
-from types import MappingProxyType
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,8 +12,8 @@ from pydantic_core import from_json
 
 from ..engine import OVERRULED, Carried, Ruling, Verdict, differences, judge
 from ..types import AnyUseCase, Change, DocumentError, Doubt, Notice, Origin, Reading, Record, Result, explain
-from ._corrections import Corrections
-from ._database import Database
+from ._corrections import Correction, Corrections, load_corrections
+from ._database import Database, one_of
 from ._rivals import rival_doubts
 from ._rows import COLUMNS, READINGS, Row, dump, dump_carried, time_key
 from ._rules import Book, code_digest
@@ -25,6 +24,7 @@ _UPSERT = (
     + ", ".join(f"{name} = excluded.{name}" for name in Row._fields[3:])
 )
 _OWN = "entity = ? AND usecase = ?"
+_NO_PAST = Carried()
 
 
 class Timeline:
@@ -34,6 +34,28 @@ class Timeline:
         self.db, self.usecase, self.entity = db, usecase, entity
         self._own = (entity, usecase.name)
         self._books: dict[str, Book] = {}
+
+    @classmethod
+    def several(cls, db: Database, entities: Sequence[tuple[AnyUseCase, str]]) -> list[tuple[Timeline, Row | None]]:
+        """Each entity's timeline with its newest row. Two statements look up what all of them will need."""
+        ids, folded = [entity for _, entity in entities], [entity.casefold() for _, entity in entities]
+        latest: dict[tuple[str, str], dict[str, Row]] = {}
+        select = f"SELECT {COLUMNS} FROM observations WHERE latest = 1 AND folded {one_of(folded)}"
+        for row in map(Row._make, db.run(select, folded)):
+            latest.setdefault((row.folded, row.usecase), {})[row.entity] = row
+        corrected: dict[tuple[str, str], list[Correction]] = {}
+        for correction in load_corrections(db, f"WHERE entity {one_of(ids)}", ids):
+            corrected.setdefault((correction.id, correction.usecase), []).append(correction)
+
+        found = []
+        for usecase, entity in entities:
+            timeline, alike = cls(db, usecase, entity), latest.get((entity.casefold(), usecase.name), {})
+            timeline.corrections = Corrections(db, *timeline._own, corrected.get(timeline._own, []))
+            newest = alike.pop(entity, None)
+            if not alike:
+                timeline.namesakes = []
+            found.append((timeline, newest))
+        return found
 
     def rows(self, clause: str = "ORDER BY run_key", *params: object) -> list[Row]:
         found = self.db.run(f"SELECT {COLUMNS} FROM observations WHERE {_OWN} {clause}", (*self._own, *params))
@@ -47,17 +69,14 @@ class Timeline:
         return next(iter(self.rows("ORDER BY run_key DESC LIMIT 1")), None)
 
     def save(self, row: Row) -> None:
-        self.db.run(_UPSERT, row)
-
-    def demote(self, row: Row) -> None:
-        self.db.run(f"UPDATE observations SET latest = 0 WHERE {_OWN} AND run_key = ?", (*self._own, row.run_key))
+        save(self.db, [row])
 
     def delete(self, row: Row) -> None:
         self.db.run(f"DELETE FROM observations WHERE {_OWN} AND run_key = ?", (*self._own, row.run_key))
 
     @cached_property
     def corrections(self) -> Corrections:
-        return Corrections(self.db, *self._own)
+        return Corrections(self.db, *self._own, load_corrections(self.db, f"WHERE {_OWN}", self._own))
 
     @cached_property
     def namesakes(self) -> list[Timeline]:
@@ -83,26 +102,30 @@ class Timeline:
         previous: Row | None,
         book: Book | None = None,
         record: Record | None = None,
-        trying: Mapping[str, int] = MappingProxyType({}),
+        readings: Sequence[Reading] | None = None,
+        trying: Mapping[str, int] | None = None,
     ) -> Verdict:
-        """`record` spares parsing the row's own. `trying` holds rulings to try beside those that are stored."""
-        usecase = self.usecase
+        """`record` and `readings` spare parsing the row's own. `trying` holds rulings beside those that are stored."""
+        usecase, corrections = self.usecase, self.corrections
         record = record or row.parsed(usecase)
+        if readings is None:
+            readings = READINGS.validate_json(row.readings)
         rivals = rival_doubts(usecase, row, record)
-        record = self.corrections.edited(row, record)
+        record, readings = corrections.edited(row, record), corrections.labelled(readings)
         doubts = [*Origin.of(record).doubts, *rivals]
-        rulings = self.corrections.rulings(row, doubts) | dict(trying)
+        rulings = corrections.rulings(row, doubts)
+        rulings.update(trying or {})
 
-        carried = previous.state(usecase) if previous else Carried()
-        pasts = list(self._namesakes_pasts(row, previous))
-        for doubt, other in pasts:
+        carried = previous.state(usecase) if previous else _NO_PAST
+        pasts, warnings = [], []
+        for doubt, other in self._namesakes_pasts(row, previous):
+            pasts.append((doubt, other.state))
+            warnings.append(Notice(code=doubt.code, message=doubt.reason))
             if rulings.get(doubt.id) == Ruling.TURNED:
                 carried = other
-        states = [(doubt, other.state) for doubt, other in pasts]
-        readings = self.corrections.labelled(READINGS.validate_json(row.readings))
         rules = (book or self.book(row.rulebook)).rules
-        verdict = judge(usecase, record, readings, rules, carried, doubts=doubts, pasts=states, rulings=rulings)
-        verdict.decision.warnings.extend(Notice(code=doubt.code, message=doubt.reason) for doubt, _ in pasts)
+        verdict = judge(usecase, record, readings, rules, carried, doubts=doubts, pasts=pasts, rulings=rulings)
+        verdict.decision.warnings += warnings
         return verdict
 
     def _namesakes_pasts(self, row: Row, previous: Row | None) -> Iterator[tuple[Doubt, Carried]]:
@@ -112,29 +135,18 @@ class Timeline:
                 reason = f"Its id differs only in case from {last.entity}, so it may follow that one's runs."
                 yield Doubt(code="similar_id", reason=reason), last.state(self.usecase)
 
-    def judged(
-        self,
-        row: Row,
-        previous: Row | None,
-        book: Book | None = None,
-        record: Record | None = None,
-        trying: Mapping[str, int] = MappingProxyType({}),
-    ) -> tuple[Row, dict[str, Any]]:
-        """The row with its computed columns, and the fields of its `Result`."""
-        usecase = self.usecase
-        record = record or row.parsed(usecase)
-        verdict = self.verdict(row, previous, book, record, trying)
-        decision, run_at = verdict.decision, usecase.run_time(record)
+    def judged(self, row: Row, previous: Row | None, record: Record, verdict: Verdict) -> tuple[Row, dict[str, Any]]:
+        """The row with the columns that its verdict gives, and the fields of its `Result`."""
+        usecase, decision, run_at = self.usecase, verdict.decision, self.usecase.run_time(record)
         fields = verdict.conclusion()
         fields |= {"run_at": run_at, "once": decision.once, "fills": decision.fills, "changes": []}
         if previous:
-            moved = _moved(from_json(previous.verdict), from_json(dump(fields)), run_at)
-            fields["changes"] = [change for change in moved if change.field not in usecase.drifting]
+            new = {"answer": from_json(dump(decision.answer)), "status": fields["status"]}
+            fields["changes"] = _moved(from_json(previous.verdict), new, run_at, usecase.drifting)
         if verdict.record is not record:
             unquoted = Origin.of(record).evidence.keys() - Origin.of(verdict.record).evidence.keys()
             fields |= {"record": verdict.record, "unquoted": sorted(unquoted)}
         row = row._replace(
-            rulebook=book.hash if book else row.rulebook,
             readings=dump(verdict.readings),
             verdict=dump(fields),
             carried=dump_carried(verdict.carried),
@@ -154,8 +166,10 @@ class Timeline:
         """Each row beside what it is when judged again, under its own rulebook unless one is given."""
         for old in rows:
             record = self._record(old)
-            row = old._replace(readings=dump(self._refitted(old, record))) if self.is_stale(old) else old
-            previous, _ = self.judged(row, previous, book, record)
+            readings = self._refitted(old, record) if self.is_stale(old) else None
+            verdict = self.verdict(old, previous, book, record, readings)
+            row = old._replace(rulebook=book.hash) if book else old
+            previous, _ = self.judged(row, previous, record, verdict)
             yield old, previous
 
     def replay(self, rows: Sequence[Row], previous: Row | None, book: Book | None = None) -> list[Change]:
@@ -187,8 +201,7 @@ class Timeline:
         if moved != rows:
             for row in rows:
                 self.delete(row)
-            for row in moved:
-                self.save(row)
+            save(self.db, moved)
         return moved
 
     def _record(self, row: Row) -> Record:
@@ -233,6 +246,15 @@ class Timeline:
         return [unreported(row) for row in rows if row.once not in done]
 
 
+def save(db: Database, rows: Sequence[Row]) -> None:
+    db.run_many(_UPSERT, rows)
+
+
+def demote(db: Database, rows: Sequence[Row]) -> None:
+    """These are no longer their entities' latest runs."""
+    db.run_many(f"UPDATE observations SET latest = 0 WHERE {_OWN} AND run_key = ?", [row[:3] for row in rows])
+
+
 def unreported(row: Row) -> Notice:
     run_at = from_json(row.verdict)["run_at"]
     return Notice(code="unreported", message=f"The {row.once} of the run at {run_at} has not been reported.")
@@ -245,11 +267,13 @@ def revisions(old: Row, new: Row) -> list[Change]:
     return _moved(before, after, after["run_at"])
 
 
-def _moved(old: dict[str, Any], new: dict[str, Any], run_at: datetime | None) -> list[Change]:
+def _moved(
+    old: dict[str, Any], new: dict[str, Any], run_at: datetime | None, ignored: Collection[str] = ()
+) -> list[Change]:
     found = list(differences(old["answer"], new["answer"]))
     if old["status"] != new["status"]:
         found.append(("result.status", old["status"], new["status"]))
-    return [Change(field=name, old=was, new=value, run_at=run_at) for name, was, value in found]
+    return [Change(field=name, old=was, new=value, run_at=run_at) for name, was, value in found if name not in ignored]
 
 
 def _by_place(value: Any) -> Any:

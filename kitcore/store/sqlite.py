@@ -49,14 +49,14 @@ class Format(NamedTuple):
 
 
 class SQLite:
-    """With no path, the database is in memory."""
+    """With no path, it stays in memory up to 2 MB, and then spills to a file that has no name and goes with it."""
 
     def __init__(self, path: PathLike | None, form: Format) -> None:
-        self.where = str(path) if path else ":memory:"
+        self.where = str(path) if path else "a temporary file"
         self._form, self._lock = form, threading.RLock()
         with self._translated():
             self._db = sqlite3.connect(
-                Path(path).absolute() if path else ":memory:",
+                Path(path).absolute() if path else "",
                 timeout=BUSY_SECONDS,
                 isolation_level=None,
                 check_same_thread=False,
@@ -86,6 +86,8 @@ class SQLite:
             if path:
                 self._use_wal()
                 self.run("PRAGMA synchronous = FULL")
+            else:
+                self.run("PRAGMA journal_mode = MEMORY")
 
     def _pending(self) -> list[Step]:
         [(owner, version, tables)] = self.run(
@@ -123,6 +125,10 @@ class SQLite:
                 return self._db.execute(sql, params).fetchall()
         except sqlite3.Error as error:
             raise self._error(error) from None
+
+    def run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        with self._translated(), self._lock:
+            self._db.executemany(sql, rows)
 
     @contextmanager
     def transaction(self, *keys: str) -> Iterator[None]:

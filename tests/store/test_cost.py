@@ -61,3 +61,21 @@ async def test_a_stream_keeps_nothing_of_the_documents_behind_it(tmp_path):
                 gc.collect()
                 alive.append(len(gc.get_objects()))
     assert alive[1] - alive[0] < 600
+
+
+async def test_without_state_history_leaves_memory_and_is_not_lost():
+    """Its first run has long been on disk when an entity's second comes."""
+    padded = (promise(1, id=f"P-{n}", log=["x" * 20_000]) for n in range(200))
+    async with kitcore.Kit(model="none") as kit:
+        async with kit.read_many(padded) as results:
+            assert len([result async for result in results]) == 200
+        run = kit._ledger._scratch.run
+        [(pages,)], [(size,)], [(cached_kib,)] = (run(f"PRAGMA {n}") for n in ("page_count", "page_size", "cache_size"))
+        assert pages * size > -1024 * cached_kib
+        assert run("PRAGMA journal_mode = DELETE") == [("delete",)]  # one that is only in memory would refuse
+        assert (await kit.read(promise(2, id="P-0"))).answer.consecutive_broken_runs == 2
+
+
+async def test_snapshots_that_arrive_together_share_their_lookups(work):
+    await read_all([promise(run, id=f"P-{n}") for n in range(150) for run in (1, 2)])
+    assert 0 < work["SELECT"] < 60

@@ -112,7 +112,10 @@ async def test_an_id_in_another_case_is_in_doubt_until_a_person_says_whose_it_is
     assert (doubt.code, latest.status, latest.answer.consecutive_broken_runs) == ("similar_id", "ok", 4)
 
 
-async def test_a_day_that_is_absent_between_daily_files_is_reported_until_it_comes(state, tmp_path):
+@pytest.mark.parametrize("page", [1, 1000])
+async def test_a_day_that_is_absent_between_daily_files_is_reported_until_it_comes(state, tmp_path, monkeypatch, page):
+    monkeypatch.setattr("kitcore.store._series._PAGE", page)
+
     async def daily(day, *names):
         path = tills(tmp_path / f"{day}.csv", *(f"{name}-{day},6,48" for name in names))
         return await read_all(path, state, usecase=Tills, defer_reporting=True)

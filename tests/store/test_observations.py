@@ -215,3 +215,10 @@ async def test_a_model_that_agrees_with_the_embedded_reader_is_paid_once(state):
         ("ok", "Paid")
     ] * 3
     assert len(model.asked) == 1
+
+
+async def test_runs_of_one_entity_that_share_a_commit_see_each_other(state):
+    async with kitcore.Kit(state=state, model="none") as kit:
+        await kit.read(promise(1))
+        await asyncio.gather(*(kit.read(each) for each in (promise(4), promise(1, id="Q"), promise(2), promise(3))))
+    assert counts(state) == [(run, "ok") for run in (1, 2, 3, 4)]
