@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 from ._shelf import Dated, Kept, Queue, Shelf
 from .engine import Job, Trail
 from .formats import Source, is_frame, is_one_source, walk
+from .store import stamp_of
 from .types import ConfigError, PathLike, Record, instant
 
 # Bounds the work where a whole column of a table holds one id.
@@ -38,7 +39,7 @@ def files_in(paths: Iterable[Path], own: Iterable[PathLike | None] = ()) -> Iter
 
 
 class Jobs(Generic[JobT]):
-    """Monitors' snapshots from a list or from paths are held back and sorted; the rest go as they come."""
+    """Records with a history from a list or from paths are held back and sorted; the rest go as they come."""
 
     def __init__(self, sources: Sources, prepare: Preparer[JobT], link: Linker[JobT]) -> None:
         if isinstance(sources, str):
@@ -101,7 +102,11 @@ def as_copies(jobs: list[Job]) -> list[Job]:
 
 def _issued(job: Job) -> float:
     issued = job.usecase and job.record and job.usecase.issued(job.record)
-    return instant(issued).timestamp() if issued else 0
+    if issued:
+        return instant(issued).timestamp()
+    # Of records with no run time, the store takes the newer file's.
+    stamp = None if job.run_at else stamp_of(job.trail.file)
+    return stamp[1] / 1e9 if stamp else 0
 
 
 async def _each(sources: Iterable[Any] | AsyncIterable[Any]) -> AsyncIterator[Source]:

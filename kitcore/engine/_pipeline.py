@@ -66,6 +66,8 @@ class Job:
     warnings: Sequence[Notice] = ()
     usage: Usage = NO_USAGE
     copies: Sequence[tuple[Trail, Record]] = ()
+    # Whether the ledger keeps its use case's records, so that they bear on each other.
+    is_kept: bool = False
 
     @property
     def source(self) -> str:
@@ -77,8 +79,8 @@ class Job:
 
     @property
     def entity(self) -> tuple[str, str] | None:
-        """A monitor's jobs that share this are judged in order. Other jobs have none, and finish in any order."""
-        if self.usecase and self.usecase.state and self.record:
+        """Jobs that share this are judged in order. Those with no history have none, and finish in any order."""
+        if self.is_kept and self.usecase and self.record:
             return self.usecase.name, self.record.id.casefold()
         return None
 
@@ -141,7 +143,7 @@ class Pipeline:
 
     def _jobs(self, source: object, whole: Job, cancelled: threading.Event) -> Iterator[Job]:
         if isinstance(source, Record):  # it is taken as it is
-            yield from (_with_found(whole, found) for found in self.parser.parse(source))
+            yield from (self._job(whole.trail, whole.span, found) for found in self.parser.parse(source))
             return
         with whole.span.child("load"):
             doc = self.loader.load(source, whole.source)
@@ -153,9 +155,13 @@ class Pipeline:
                 place = _place(found) or ("" if alone else str(count))
                 span = whole.span if alone else Span(self.tracer, f"{whole.span.doc_id}.{count}", "document")
                 trail = Trail(f"{whole.source}#{place}" if place else whole.source, whole.trail.file, doc.digest)
-                yield _with_found(Job(trail, span), found)
+                yield self._job(trail, span, found)
             if cancelled.is_set():
                 return
+
+    def _job(self, trail: Trail, span: Span, found: Found) -> Job:
+        is_kept = found.usecase is not None and self.ledger.keeps(found.usecase)
+        return _with_found(Job(trail, span, is_kept=is_kept), found)
 
     async def read(self, job: Job) -> Job:
         if job.page is not None:

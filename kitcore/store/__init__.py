@@ -8,6 +8,7 @@ from ._doubts import OpenDoubt, Way, holding_up
 from ._editor import Editor, rows_at
 from ._ledger import Ledger, as_reported
 from ._lock import turn_to_report
+from ._rivals import stamp_of
 from ._rows import Row, digest, now, time_key
 from ._rules import Book, code_digest
 from ._timeline import Timeline, revisions, unreported
@@ -33,6 +34,7 @@ __all__ = [
     "now",
     "revisions",
     "rows_at",
+    "stamp_of",
     "time_key",
     "turn_to_report",
     "unreported",

@@ -72,6 +72,27 @@ async def test_two_copies_of_a_run_go_to_review_and_stay_there_until_one_is_chos
     assert [(each.status, each.answer) for each in await read_all(files, state)] == [("ok", chosen.answer)] * 2
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("dated", [True, False])
+async def test_no_copy_is_ok_with_figures_that_another_file_of_the_read_unseats(state, tmp_path, order, dated):
+    class Stock(Tills):
+        state = None
+
+        def run_time(self, record):
+            return MONDAY if dated else None
+
+        def issued(self, record):
+            return None
+
+    older, newer = tills(tmp_path / "a.csv", "A-1,6,0"), tills(tmp_path / "b.csv", "A-1,6,48")
+    os.utime(older, (1, 1))
+    results = await read_all([older, newer][::order], state, usecase=Stock)
+    if dated:
+        assert [(each.status, codes(each)) for each in results] == [("review", ["rival_copy"])] * 2
+    else:
+        assert [(each.status, each.answer.count) for each in results] == [("ok", 48)] * 2
+
+
 async def test_rivals_need_no_store(tmp_path):
     export(tmp_path / "a.csv"), export(tmp_path / "b.csv", credited=500)
     assert [result.status for result in await read_all(tmp_path)] == ["review"] * 2
