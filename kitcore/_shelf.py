@@ -6,7 +6,9 @@ import io
 import itertools
 import pickle
 from collections.abc import AsyncIterator, Iterable, Sequence
+from dataclasses import fields
 from datetime import datetime
+from operator import attrgetter
 from types import FunctionType
 from typing import Any, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
@@ -14,11 +16,15 @@ import anyio.to_thread
 
 from .engine import Job, Tracer
 from .spool import Sorter, Spool
-from .types import Question, UseCase, instant
+from .types import Origin, Passage, Question, Quote, UseCase, instant
 
 IN_MEMORY = 2048
 # Within a run, entities keep the order in which they were met. Past this many, they go by their ids.
 MOST_RANKED = 20_000
+# A job holds dozens of these, and a frozen dataclass's own way of pickling takes five times as long.
+_FIELDS: dict[type, Any] = {
+    kind: attrgetter(*(field.name for field in fields(kind))) for kind in (Job, Origin, Passage, Quote)
+}
 
 
 class Dated(Protocol):
@@ -83,7 +89,9 @@ class _Pickler(pickle.Pickler):
         self._shared = shared
 
     def reducer_override(self, value: object) -> Any:
-        key = id(value)
+        kind, key = type(value), id(value)
+        if kind in _FIELDS:
+            return kind, _FIELDS[kind](value)
         if key not in self._shared:
             if value is _shared_object or not isinstance(value, (type, FunctionType, Question, UseCase, Tracer)):
                 return NotImplemented

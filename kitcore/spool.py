@@ -8,8 +8,11 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from typing import IO, Any, Generic, TypeVar, overload
+
+import anyio.from_thread
 
 from .types import StoreError
 
@@ -17,6 +20,12 @@ IN_MEMORY = 8192
 # Items are pickled this many at a time.
 CHUNK = 128
 T = TypeVar("T")
+
+
+def _stop_if_cancelled() -> None:
+    """A pass over millions of rows must not outlive the read that it is for."""
+    with suppress(RuntimeError):  # this is no worker thread
+        anyio.from_thread.check_cancelled()
 
 
 class _Chunks(Generic[T]):
@@ -31,6 +40,7 @@ class _Chunks(Generic[T]):
         return len(self._offsets) - 1
 
     def append(self, items: list[T]) -> None:
+        _stop_if_cancelled()
         data = pickle.dumps(items, pickle.HIGHEST_PROTOCOL)
         try:
             with self._lock:
@@ -46,6 +56,7 @@ class _Chunks(Generic[T]):
 
     def load(self, index: int) -> list[T]:
         assert self._file is not None
+        _stop_if_cancelled()
         start, end = self._offsets[index : index + 2]
         with self._lock:
             self._file.seek(start)

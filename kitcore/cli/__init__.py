@@ -39,7 +39,14 @@ def main(argv: Sequence[str] | None = None) -> None:
     app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_kitcore)
     for command in (read, inspect, eval_, demo, codes, history, correct, prune, forget, trace, probe, board, new):
         app.command(command.__name__.rstrip("_"))(_guarded(grouped(command)))
-    app(argv, prog_name="kitcore")
+    try:
+        app(argv, prog_name="kitcore")
+    except SystemExit as ending:
+        if ending.code == INTERRUPTED and argv is None:
+            # All is written. Python would now wait for a thread that is still deep in a file.
+            sys.stderr.flush()
+            os._exit(INTERRUPTED)
+        raise
 
 
 def _version(asked: bool) -> None:

@@ -49,6 +49,11 @@ class Output:
         return self._statuses.total()
 
     @property
+    def fills_terminal(self) -> bool:
+        """Whether results appear on the screen as they finish, which is progress enough."""
+        return self.kind == "jsonl" and not self._path and sys.stdout.isatty()
+
+    @property
     def status(self) -> int:
         return int(self._statuses["failed"] > 0)
 

@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager, redirect_stdout
+from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext, redirect_stdout
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,11 +20,12 @@ from ._delivery import Delivery
 from ._flags import ApiBase, KitFlags, LimitFlags, Models, UseCases, flag, switch
 from ._output import Format, Output, OutputFlags, refuse_overwrite
 from ._preview import Preview
-from ._terminal import complain, console
+from ._progress import Progress
+from ._terminal import complain
 
 
 def read(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files, or folders to walk.", readable=False)],
+    paths: Annotated[list[Path], Argument(metavar="PATH", help="Files, or folders to walk.", readable=False)],
     kit: KitFlags,
     shown: OutputFlags,
     limits: LimitFlags,
@@ -76,7 +77,7 @@ def _deliver(files: Iterable[PathLike[str]], options: dict[str, Any], output: Ou
     delivery = Delivery(output, options)
     try:
         with delivery.written():
-            _run(files, options | {"defer_reporting": True}, delivery.add, progress=output.kind != "jsonl")
+            _run(files, options | {"defer_reporting": True}, delivery.add, progress=not output.fills_terminal)
     except (BudgetError, ProviderError, KeyboardInterrupt):
         if output.total:  # a stopped run has a bill too
             output.sum_up(empty)
@@ -100,20 +101,16 @@ def _run(
     files: Iterable[PathLike[str]], options: dict[str, Any], take: Callable[[Result], None], *, progress: bool
 ) -> None:
     async def consume() -> None:
-        done = 0
-        async with _open(files, options) as results:
+        async with _open(shown.counting(files), options) as results:
+            shown.results = results
             with _drained_on_interrupt(results):
                 async for result in results:
                     take(result)
-                    done += 1
-                    if spinner:
-                        spinner.update(f"{done:,} read")
+                    shown.done += 1
 
-    with ExitStack() as exits:
-        # What a use case or a library prints must not end up among the results.
-        exits.enter_context(redirect_stdout(sys.stderr))
-        watched = progress and sys.stderr.isatty()
-        spinner = exits.enter_context(console(stderr=True).status("Reading")) if watched else None
+    shown = Progress()
+    # What a use case or a library prints must not end up among the results.
+    with redirect_stdout(sys.stderr), shown.live() if progress and sys.stderr.isatty() else nullcontext():
         asyncio.run(consume())
 
 

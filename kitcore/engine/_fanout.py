@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 
 import anyio
 import anyio.abc
+import anyio.lowlevel
 
 from ..types import Result
+
+# Jobs start, and results leave, this many to a turn of the event loop. Fewer cost more turns, and more delay timers.
+STRIDE = 8
 
 
 class _Ordered(Protocol):
@@ -58,6 +63,7 @@ class Results(Generic[JobT]):
         self._latest: dict[tuple[str, str], _Progress] = {}
         self._feeding, self._working = anyio.CancelScope(), anyio.CancelScope()
         self._error: Exception | None = None
+        self._taken, self._started = itertools.count(1), itertools.count(1)
         self._put_back: list[tuple[JobT, Result]] = []
 
     def __aiter__(self) -> Results[JobT]:
@@ -65,7 +71,7 @@ class Results(Generic[JobT]):
 
     async def __anext__(self) -> Result:
         try:
-            taken = self._put_back.pop() if self._put_back else await self._receive.receive()
+            taken = await self._take()
         except (anyio.EndOfStream, anyio.ClosedResourceError):
             pass
         else:
@@ -78,6 +84,14 @@ class Results(Generic[JobT]):
             return result
         error, self._error = self._error, None
         raise error or StopAsyncIteration
+
+    async def _take(self) -> tuple[JobT, Result]:
+        if self._put_back:
+            return self._put_back.pop()
+        if next(self._taken) % STRIDE:
+            with suppress(anyio.WouldBlock):
+                return self._receive.receive_nowait()
+        return await self._receive.receive()
 
     @property
     def total(self) -> int | None:
@@ -107,6 +121,8 @@ class Results(Generic[JobT]):
                     async for job in jobs:
                         await self._places.acquire()
                         self._start(group, job)
+                        if next(self._started) % STRIDE == 0:
+                            await anyio.lowlevel.checkpoint()
                 except Exception as error:
                     self._stop(error)
 

@@ -46,6 +46,8 @@ from ._seat import why_it_failed
 from ._trace import Span, Tracer
 
 BATCH = 256
+# Judging more would hold up the event loop.
+QUICK_READINGS = 64
 T = TypeVar("T")
 
 
@@ -226,7 +228,9 @@ class Pipeline:
             grounds = (job.usecase, rulebook, job.record, job.readings, doubts)
             snapshot = Snapshot(*grounds, job.trail, job.receipt, job.warnings, job.usage, job.copies)
             return await self.ledger.observe(snapshot)
-        verdict = judge(job.usecase, job.record, job.readings, rulebook, doubts=doubts)
+        work = partial(judge, job.usecase, job.record, job.readings, rulebook, doubts=doubts)
+        is_slow = len(job.readings) > QUICK_READINGS
+        verdict = await anyio.to_thread.run_sync(work, abandon_on_cancel=True) if is_slow else work()
         return verdict.conclusion() | verdict.grounds()
 
     async def hand_over(self, job: Job, result: Result) -> Result:

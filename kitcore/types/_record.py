@@ -33,7 +33,8 @@ class Origin:
 
     @staticmethod
     def of(record: Record) -> Origin:
-        return record._origin or _UNKNOWN
+        # pydantic's attribute look-up for a private name takes twenty times as long.
+        return (record.__pydantic_private__ or {}).get("_origin") or _UNKNOWN
 
     def attach(self, record: RecordT) -> RecordT:
         """A copy of the record that has this origin."""
