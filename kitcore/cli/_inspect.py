@@ -28,7 +28,8 @@ from ._terminal import console, counted, one_line, say
 _VALUES, _LONGEST_VALUE, _CANDIDATES = 3, 32, 6
 _RESULTS_SHOWN, _RESULTS_COUNTED = 3, 200
 _MOST_COLUMNS, _MOST_PEOPLE = 60, 5000
-_SOME_LIKENESS = 3
+# More than one column's name gives, since any export may have a "Status".
+_SOME_LIKENESS = 4
 
 
 def inspect(
@@ -53,6 +54,9 @@ def inspect(
 
     recognised = _recognised(doc, chosen, books)
     case = recognised or _likeliest(doc, books)
+    if case is None:
+        _show_unknown(doc, books)
+        return 1
     survey = _survey(case, doc, books[case.name])
     how = "" if recognised else " is the likeliest use case, but it is not recognised; --usecase names another"
     say(f"{file}: {case.name}{how}.")
@@ -82,15 +86,35 @@ def _recognised(doc: Document, chosen: Sequence[AnyUseCase], books: Mapping[str,
     return None
 
 
-def _likeliest(doc: Document, books: Mapping[str, Rulebook]) -> AnyUseCase:
-    """By the names of its columns. Where those say too little, it is the one that lacks the fewest fields."""
-    usecases = sorted(registry.installed().values(), key=lambda each: -likeness(each, doc))
+def _likeliest(doc: Document, books: Mapping[str, Rulebook]) -> AnyUseCase | None:
+    """By the names of its columns. Where those say too little, it is one that lacks no field, or none."""
+    usecases = list(registry.installed().values())
+    points = {each.name: likeness(each, doc) for each in usecases}
     mapped = [each for each in usecases if books[each.name].columns]
     if len(mapped) == 1:
         return mapped[0]
-    if likeness(usecases[0], doc) >= _SOME_LIKENESS:
-        return usecases[0]
-    return min(usecases, key=lambda each: len(_survey(each, doc, books[each.name]).missing))
+    best = max(points.values())
+    for usecase in sorted(usecases, key=lambda each: -points[each.name]):
+        survey = _survey(usecase, doc, books[usecase.name])
+        is_like = points[usecase.name] == best and best >= _SOME_LIKENESS
+        if survey.columns and (is_like or not survey.missing):
+            return usecase
+    return None
+
+
+def _show_unknown(doc: Document, books: Mapping[str, Rulebook]) -> None:
+    usecases = registry.installed()
+    say(f"{doc.source}: its columns point to no use case.")
+    columns = max((_survey(each, doc, books[each.name]).columns for each in usecases.values()), key=len)
+    secrets = _secrets(columns)
+    rows = [(each.heading, str(each.holds), _values(each, secrets)) for each in columns if each.heading or each.values]
+    _table(("Column", "Holds", "Values"), rows)
+    print(f"\nName one with --usecase: {', '.join(usecases)}, or a .py file of your own.")
+
+
+def _secrets(columns: Sequence[Column]) -> Secrets:
+    people = ((each.heading, value) for each in columns if each.personal for value in each.values)
+    return collect(islice(people, _MOST_PEOPLE))
 
 
 def _survey(usecase: AnyUseCase, doc: Document, rulebook: Rulebook) -> Survey:
@@ -101,8 +125,7 @@ def _survey(usecase: AnyUseCase, doc: Document, rulebook: Rulebook) -> Survey:
 
 
 def _show(usecase: AnyUseCase, survey: Survey, rulebook: Rulebook) -> None:
-    people = ((each.heading, value) for each in survey.columns if each.personal for value in each.values)
-    secrets = collect(islice(people, _MOST_PEOPLE))
+    secrets = _secrets(survey.columns)
     read = [each for each in survey.columns if each.field]
     spare = [each for each in survey.columns if not each.field and (each.heading or each.values)]
 

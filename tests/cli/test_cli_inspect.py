@@ -100,3 +100,10 @@ def test_what_is_no_table_gets_one_line(cli, content, cause):
         Path("a.txt").write_text(content)
     run = cli("inspect", "a.txt")
     assert run.code == 2 and cause in run.err
+
+
+def test_a_file_that_is_like_no_use_case_gets_none(cli):
+    Path("a.csv").write_text("ID,Term,DETAIL_CODE,BALANCE,Status,Phone\n1,202530,PELL,-12.00,O,555 0101\n")
+    run = cli("inspect", "a.csv", "--save", "r.toml")
+    assert run.code == 1 and "DETAIL_CODE" in run.out and "--usecase" in run.out and "likeliest" not in run.out
+    assert "555" not in run.out and not Path("r.toml").exists()

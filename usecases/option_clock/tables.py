@@ -38,7 +38,7 @@ def _add_units(fields: Fields, *names: str) -> None:
     """A bare number counts months, unless its column names another unit."""
     for name in names:
         text, _, label = fields.first(name)
-        unit = _OTHER_UNIT.search(label)
+        unit = _OTHER_UNIT.search(label) if text else None
         if unit and "month" not in label.casefold() and re.fullmatch(r"[1-9]\d{0,2}(?:\.\d+)?|0\.\d*[1-9]", text):
             fields.put(name, f"{text} {unit[0]}")
 
@@ -73,7 +73,8 @@ def _add_suspensions(group: Group, fields: Fields) -> None:
 def _extensions(group: Group, fields: Fields) -> list[Fields]:
     found: dict[int, Fields] = {}
     for entry in group.parts("extension"):
-        if not any(_said(entry, name) for name in entry.labels if name not in ("number", "remark")):
+        said = (values[0].text for name, values in entry.labels.items() if name not in ("number", "remark"))
+        if all(map(_EMPTY.fullmatch, said)):
             continue
         _add_units(entry, "terms", "months")
         # The bare column "Extension" holds a number in a table of extensions, and the terms elsewhere.
@@ -88,7 +89,7 @@ def _extensions(group: Group, fields: Fields) -> list[Fields]:
         _complete_terms(entry, fields.first("extension_months_each"))
         _join_acts(entry)
         first = found.setdefault(place, entry)
-        if any(first.text(name) != entry.text(name) for name in _OF_AN_EXTENSION):
+        if first is not entry and any(first.text(name) != entry.text(name) for name in _OF_AN_EXTENSION):
             raise entry.error("is listed twice, and the two differ")
     return [found[place] for place in sorted(found)]
 
@@ -129,9 +130,11 @@ def _join_acts(entry: Fields) -> None:
         )
     # Beside a blank date, the party may only be the one who is to be served.
     entry.settled["undated_notice"] = bool(party and not served and entry.all("notice_date"))
+    if not _said(entry, "evidence"):
+        return
     terms = f"{entry.text('months')} {entry.text('perfected_by')}".casefold()
     for act, word in (("payment", "pay"), ("notice", "notice")):
-        if _said(entry, "evidence") and not entry.text(act) and (word in terms or "perfected_by" in entry.settled):
+        if not entry.text(act) and (word in terms or "perfected_by" in entry.settled):
             entry.put(act, entry.first("evidence"))
 
 

@@ -14,6 +14,7 @@ from .log import logged_entry, records_new_terms
 from .schema import Rules, Snapshot
 
 _NEXT_ENTRY = re.compile(r" ?[|;] ?(?=\[?\d{1,4}[-/.]\d\d?[-/.]\d)")
+_BLANK_LINE = re.compile(r"\n\s*\n")
 _NOTHING = re.compile(r"\W*(?:none|nil|n/a|no (?:notes?|entries))?\W*", re.IGNORECASE)
 When = date | datetime | None
 
@@ -30,11 +31,8 @@ def read(group: Group) -> Fields:
     notes: dict[tuple[When, str], Fields] = {}
     log: list[Fields] = []
     for row in group.rows:
-        for entry in group.parts_in(row, "note"):
-            stated = entry.first("date") if _trusts_note_dates(group, fields) else Value()
-            for when, text in _dated(row, entry, entry.first("text"), stated, "note date"):
-                note = notes.setdefault((when, text.text), entry.part(text=text, on=stated))
-                note.settled["on"] = when
+        for note in _notes(group, row, fields):
+            notes.setdefault((note.settled["on"], note.text("text")), note)
         for entry in group.parts_in(row, "activity"):
             log += _log(row, entry)
     # A column that says so, with no date, speaks of this run.
@@ -46,6 +44,15 @@ def read(group: Group) -> Fields:
     fields.parts = {"notes": list(notes.values()), "activity": log}
     fields.settled["shares_rows"] = any(row.shared for row in group.rows)
     return fields
+
+
+def _notes(group: Group, row: Row, fields: Fields) -> Iterator[Fields]:
+    for entry in group.parts_in(row, "note"):
+        stated = entry.first("date") if _trusts_note_dates(group, fields) else Value()
+        for when, text in _dated(row, entry, entry.first("text"), stated, "note date"):
+            note = entry.part(text=text, on=stated)
+            note.settled["on"] = when
+            yield note
 
 
 def _trusts_note_dates(group: Group, fields: Fields) -> bool:
@@ -79,7 +86,7 @@ def _dated(row: Row, entry: Fields, cell: Value, stated: Value, title: str) -> I
     for when, text in listed:
         if when is None and row.shared:
             raise entry.error(f"{title}: is missing, so it could belong to any of this arrangement's runs")
-        yield when, cell._replace(text=unquote(" ".join(text.split())))
+        yield when, Value(unquote(" ".join(text.split())), cell.quote, cell.label)
 
 
 def _moment(entry: Fields, text: str, title: str) -> When:
@@ -94,7 +101,7 @@ def _moment(entry: Fields, text: str, title: str) -> When:
 
 def _split(cell: str, spelling: Spelling) -> list[tuple[When, str]]:
     listed: list[tuple[When, str]] = []
-    for paragraph in re.split(r"\n\s*\n", _NEXT_ENTRY.sub("\n", cell)):
+    for paragraph in _BLANK_LINE.split(_NEXT_ENTRY.sub("\n", cell)):
         for index, line in enumerate(paragraph.splitlines()):
             found = split_moment(line.strip().lstrip("["), spelling)
             if found:
