@@ -28,8 +28,7 @@ from ._terminal import console, counted, one_line, say
 _VALUES, _LONGEST_VALUE, _CANDIDATES = 3, 32, 6
 _RESULTS_SHOWN, _RESULTS_COUNTED = 3, 200
 _MOST_COLUMNS, _MOST_PEOPLE = 60, 5000
-# More than one column's name gives, since any export may have a "Status".
-_SOME_LIKENESS = 4
+_SOME_LIKENESS = 3
 
 
 def inspect(
@@ -94,9 +93,10 @@ def _likeliest(doc: Document, books: Mapping[str, Rulebook]) -> AnyUseCase | Non
     if len(mapped) == 1:
         return mapped[0]
     best = max(points.values())
+    has_a_favourite = best >= _SOME_LIKENESS and list(points.values()).count(best) == 1
     for usecase in sorted(usecases, key=lambda each: -points[each.name]):
         survey = _survey(usecase, doc, books[usecase.name])
-        is_like = points[usecase.name] == best and best >= _SOME_LIKENESS
+        is_like = has_a_favourite and points[usecase.name] == best
         if survey.columns and (is_like or not survey.missing):
             return usecase
     return None
