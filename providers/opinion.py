@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from kitcore.types import Passage, Question, Reading
@@ -14,6 +15,7 @@ CERTAINTY = 0.9
 COSTLY = 3
 # A second opinion rules out the least likely labels, as long as together they have no more chance than this.
 RULED_OUT = 0.05
+_CHANCE = itemgetter(1)
 
 
 def doubt_allowed(question: Question[Any], label: str | None, certainty: float) -> float:
@@ -32,8 +34,8 @@ class Opinion(NamedTuple):
         top = max(log_odds)
         odds = [math.exp(each - top) for each in log_odds]
         scale = trust / sum(odds)
-        chances = [(label, each * scale) for label, each in zip(labels, odds, strict=True)]
-        return cls(sorted(chances, key=lambda pair: -pair[1]), strange)
+        chances = zip(labels, [each * scale for each in odds], strict=True)
+        return cls(sorted(chances, key=_CHANCE, reverse=True), strange)
 
     def is_sure(self, question: Question[Any], certainty: float) -> bool:
         if self.strange or not self.chances:

@@ -15,17 +15,15 @@ from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from ._currencies import CURRENCY
+from ._written_dates import ENGLISH_MONTH, MONTHS
 
 if TYPE_CHECKING:
     from ..types import Document, Rulebook
 
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
-_MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
-)
+_MONTH = f"(?:{ENGLISH_MONTH})"
 _DATE = re.compile(
-    r"(?<![\w])(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? )?(?:"
+    r"(?<![\w])(?=(?:[a-z]{3,9}+[.,]{0,2}[- ]){0,2}\d)"  # most words have no digit near them, and are passed at once
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? )?(?:"
     rf"(?P<y1>\d{{4}})(?P<s1>[-/.])(?P<m1>\d\d?|{_MONTH})(?P=s1)(?P<d1>\d\d?)"
     r"|(?P<a>\d\d?)(?P<s2>[-/.])(?P<b>\d\d?)(?P=s2)(?P<y2>\d{4}|\d\d)"
     rf"|(?P<d3>\d\d?)(?:st|nd|rd|th|\.)?(?: of)?[-/ ]?(?P<m3>{_MONTH})(?:\.?,?[-/ ]?(?P<y3>\d{{4}})|[-/](?P<yy>\d\d))"
@@ -57,6 +55,7 @@ _BRACKETED_CURRENCY = re.compile(rf"\({CURRENCY}\)")
 # "$ -" is how the accounting format of a spreadsheet shows zero.
 _ZERO = re.compile(r"nil|zero|[$€£¥] *-", re.IGNORECASE)
 _GROUPED = re.compile(r"\d+|[1-9]\d{0,2}(?:([.,' ])\d{3})(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3}")
+_UNGROUPED = str.maketrans("", "", ".,' ")
 _EXPONENT = re.compile(r"-?\d(?:[.,]\d{1,20})?[Ee][+-]?\d\d?")
 _COUNT = re.compile(r"#?(\d{1,9})(?:\.0{1,2})?(\s*[(A-Za-z].*|\s+--? .*)?")
 _WORD = re.compile(r"(?P<figure>[^\W\d_]{0,12}+-?\d[^\W_]*+)|(?P<word>[^\W\d_]++|[?~<>\u00b1\u2248])(?:'s\b)?")
@@ -66,13 +65,17 @@ _RUN_LABEL = re.compile(
     r"(?: of (?:\d+|(?:the|this) (?:weekly |daily )?(?:watch|meter-day|monitor|schedule|series)))?|\blocal(?: time)?",
     re.IGNORECASE,
 )
+_UNREAD_TIME = re.compile(r"[T ,]*(?:at )?\d")
+_TIME_ELSEWHERE = re.compile(r"\d:\d\d|\d ?[ap]\.?m\b|noon|midnight", re.IGNORECASE)
+_THREE_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _TERM_FILLER = re.compile(r"\b(?:term|period)\b")
 _POINT_DECIMAL = re.compile(r"(?<![\d.])\d+\.\d\d(?![\d.])")
-_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen".split()
-_NUMBER_WORDS += "sixteen seventeen eighteen nineteen twenty".split()
+_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen".split()
+_SMALL += "sixteen seventeen eighteen nineteen".split()
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
-_SPELLED = {word: n for n, word in enumerate(_NUMBER_WORDS)} | {word: 10 * n for n, word in enumerate(_TENS, 2)}
-_SPELLED |= {f"{ten}-{_NUMBER_WORDS[n]}": _SPELLED[ten] + n for ten in _TENS for n in range(1, 10)} | {"a": 1}
+NUMBER_WORDS = {word: n for n, word in enumerate(_SMALL)} | {word: 10 * n for n, word in enumerate(_TENS, 2)}
+_SPELLED = {f"{ten}-{_SMALL[n]}": NUMBER_WORDS[ten] + n for ten in _TENS for n in range(1, 10)}
+_SPELLED |= NUMBER_WORDS | {"a": 1}
 _TERM = re.compile(
     rf"(?<![\w.,-])(\d{{1,3}}(?:\.\d\d?)?|(?:(?:{'|'.join(_TENS)})[- ])?[a-z]++)"
     r"(?: \((\d{1,3})\))?[ -]?(?:calendar )?(months?|mos?\b|mths?|years?|yrs?)"
@@ -112,12 +115,12 @@ class Spelling:
 
     def knows(self, text: str, vocabulary: Collection[str] = ()) -> bool:
         """Whether each word is in the vocabulary or is harmless. In a vocabulary, `#` stands for any figure."""
-        return all(word in vocabulary or word in self.harmless for word in words_in(text))
+        return not text or all(word in vocabulary or word in self.harmless for word in words_in(text))
 
 
 def words_in(text: str) -> list[str]:
     """In lower case and with no possessive ending. Whatever has a digit in it is `#`, and a sign of doubt is a word."""
-    return ["#" if match["figure"] else match["word"].casefold() for match in _WORD.finditer(text)]
+    return ["#" if figure else word.casefold() for figure, word in _WORD.findall(text)]
 
 
 def quoted(text: str) -> str:
@@ -132,19 +135,18 @@ def _leave_nothing(value: str, rest: str) -> None:
 def _date(match: re.Match[str], spelling: Spelling) -> date:
     if match.re is _COMPACT:
         return _real(int(match[1]), int(match[2]), int(match[3]), match[0])
-    found = match.groupdict()
-    year = found["y1"] or found["y2"] or found["y3"] or found["y4"] or found["yy"]
-    if found["a"]:
-        a, b, order = int(found["a"]), int(found["b"]), spelling.date_order
+    if match["a"]:
+        a, b, year, order = int(match["a"]), int(match["b"]), match["y2"], spelling.date_order
         if order is None:
             if len(year) == 2 or (a != b and 0 < a <= 12 and 0 < b <= 12):
                 raise Ambiguous(f'{quoted(match[0])} is ambiguous; set date_order = "dmy" or "mdy" in the rulebook')
             order = "dmy" if a > 12 else "mdy"
         day, month = (a, b) if order == "dmy" else (b, a)
     else:
-        name = found["m1"] or found["m3"] or found["m4"]
-        month = int(name) if name.isdigit() else _MONTHS.index(name[:3].casefold()) + 1
-        day = int(found["d1"] or found["d3"] or found["d4"])
+        year = match["y1"] or match["y3"] or match["y4"] or match["yy"]
+        name = match["m1"] or match["m3"] or match["m4"]
+        month = int(name) if name.isdigit() else MONTHS.get(name.casefold(), 0)
+        day = int(match["d1"] or match["d3"] or match["d4"])
     return _real(int(year) + (2000 if len(year) == 2 else 0), month, day, match[0])
 
 
@@ -175,15 +177,17 @@ def split_moment(text: str, spelling: Spelling) -> tuple[date | datetime, str] |
     time = _TIME.match(text, match.end())
     if not time:
         return day, text[match.end() :]
-    hour, minute, second = (int(time[part] or 0) for part in "hms")
+    hour, minute, second = int(time["h"]), int(time["m"] or 0), int(time["s"] or 0)
     if time["half"] and 1 <= hour <= 12:
         hour = hour % 12 + (12 if time["half"].casefold() == "p" else 0)
     if minute > 59 or second > 59 or (hour, minute, second) > (24, 0, 0):
         raise ValueError(f"{quoted(text[: time.end()])} is not a possible time")
-    micro = int((time["f"] or "0").ljust(6, "0")[:6])
-    moment = datetime(day.year, day.month, day.day, 0, minute, second, micro) + timedelta(hours=hour)
+    micro = int(time["f"].ljust(6, "0")[:6]) if time["f"] else 0
+    if hour == 24:
+        day, hour = day + timedelta(1), 0
+    parts = (day.year, day.month, day.day, hour, minute, second, micro)
     zone = _ZONE.match(text, time.end())
-    return moment.replace(tzinfo=_zone(zone, moment, spelling)), text[(zone or time).end() :]
+    return datetime(*parts, _zone(zone, datetime(*parts), spelling)), text[(zone or time).end() :]
 
 
 def _zone(match: re.Match[str] | None, moment: datetime, spelling: Spelling) -> tzinfo | None:
@@ -211,9 +215,14 @@ def _fixed(zone: tzinfo | None, moment: datetime) -> tzinfo | None:
     return zone and timezone(zone.utcoffset(moment) or timedelta())
 
 
-@lru_cache(maxsize=1024)  # a table's rows share few dates
 def parse_date(text: str, spelling: Spelling) -> date:
     """A time of day may follow it."""
+    return _whole_date(text, spelling.date_order)
+
+
+@lru_cache(maxsize=1024)  # the records of a run share few dates
+def _whole_date(text: str, order: str | None) -> date:
+    spelling = Spelling(order)
     found = list(find_dates(text, spelling))
     compact = _COMPACT.match(text)
     if not found and compact:
@@ -230,19 +239,23 @@ def parse_date(text: str, spelling: Spelling) -> date:
     return day
 
 
-@lru_cache(maxsize=1024)
 def parse_moment(text: str, spelling: Spelling) -> datetime:
     """A date alone means the start of that day."""
-    found = split_moment(text, spelling)
-    if not found or re.match(r"[T ,]*(?:at )?\d", _RUN_LABEL.sub("", found[1])):
+    return _whole_moment(text, spelling.date_order, spelling.zone)
+
+
+@lru_cache(maxsize=1024)
+def _whole_moment(text: str, order: str | None, zone: tzinfo | None) -> datetime:
+    moment, rest = split_moment(text, Spelling(order, zone=zone)) or (None, "")
+    remark = _RUN_LABEL.sub("", rest)
+    if moment is None or _UNREAD_TIME.match(remark):
         raise ValueError(f"{quoted(text)} is not a date and time")
-    moment, rest = found
     if not isinstance(moment, datetime):
-        if re.search(r"\d:\d\d|\d ?[ap]\.?m\b|noon|midnight", rest, re.IGNORECASE):
+        if _TIME_ELSEWHERE.search(rest):
             raise ValueError(f"{quoted(text)} is not a date and time; put the time right after the date")
         midnight = datetime(moment.year, moment.month, moment.day)
-        moment = midnight.replace(tzinfo=_fixed(spelling.zone, midnight))
-    _leave_nothing(text.removesuffix(rest), _RUN_LABEL.sub("", rest))
+        moment = midnight.replace(tzinfo=_fixed(zone, midnight))
+    _leave_nothing(text.removesuffix(rest), remark)
     return moment
 
 
@@ -263,29 +276,29 @@ def parse_amount(text: str, spelling: Spelling) -> Decimal:
     match = _MONEY.fullmatch(text)
     if not match or (match["open"].startswith("(") != (match["close"] == ")")):
         raise ValueError(f"{quoted(text)} is not an amount")
-    number = match["number"]
-    mark = spelling.decimal_mark or _decimal_mark(number, match["before"] + match["after"], spelling)
+    sign, before, minus, number, after, close, remark = match.groups()
+    mark = spelling.decimal_mark or _decimal_mark(number, before + after, spelling)
     whole, _, fraction = number.partition(mark)
     if not _GROUPED.fullmatch(whole or "0") or not (fraction or "0").isdigit() or len(number) > 40:
         setting = f" with decimal_mark {mark!r}" if spelling.decimal_mark else ""
         raise ValueError(f"{quoted(text)} is not an amount{setting}")
-    if match["remark"]:
-        _leave_nothing(text[: match.start("remark")], _BRACKETED_CURRENCY.sub("", match["remark"]))
-    value = Decimal("".join(filter(str.isdigit, whole or "0")) + (f".{fraction}" if fraction else ""))
-    return -value if match["open"].strip() or match["minus"] or match["close"] else value
+    if remark:
+        _leave_nothing(text[: match.start("remark")], _BRACKETED_CURRENCY.sub("", remark))
+    value = Decimal(f"{whole.translate(_UNGROUPED)}.{fraction}")
+    return -value if sign.strip() or minus or close else value
 
 
 def _decimal_mark(number: str, currency: str, spelling: Spelling) -> str:
-    marks = [char for char in number if char in ".,"]
-    if not marks:
-        return "."
-    if len(marks) > 1:
-        return marks[-1] if marks[0] != marks[-1] else ",."[marks[0] == ","]
-    if not re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", number):
-        return marks[0]
-    if marks == [","] and (
-        currency.upper() in ("$", "US$", "USD", "£", "GBP") or _POINT_DECIMAL.search(spelling.context)
-    ):
+    point, comma = number.rfind("."), number.rfind(",")
+    last, other = (",", ".") if comma > point else (".", ",")
+    if other in number:
+        return last
+    if number.count(last) > 1:
+        return other
+    if not _THREE_DECIMALS.fullmatch(number):
+        return last
+    is_point_currency = currency.upper() in ("$", "US$", "USD", "£", "GBP")
+    if last == "," and (is_point_currency or _POINT_DECIMAL.search(spelling.context)):
         return "."
     raise ValueError(f'{quoted(number)} is ambiguous; set decimal_mark = "." or "," in the rulebook')
 

@@ -21,21 +21,22 @@ _MONTH_NAMES = (
     "november nov novembre noviembre novembro",
     "december dec dezember dez décembre decembre déc diciembre dic dicembre dezembro",
 )
-_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
-_ANY_MONTH = "|".join(sorted(_MONTHS, key=len, reverse=True))
-_ENGLISH_MONTH = "|".join([*(name for names in _MONTH_NAMES for name in names.split()[:2]), "sept"])
+MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_ANY_MONTH = "|".join(sorted(MONTHS, key=len, reverse=True))
+_IN_ENGLISH = [names.partition(" ")[0] for names in _MONTH_NAMES]
+ENGLISH_MONTH = "|".join(dict.fromkeys([*_IN_ENGLISH, "sept", *(name[:3] for name in _IN_ENGLISH)]))
 _ORDINAL = r"(?:st|nd|rd|th|er|º)?"
 _DASH = "\\-\u2010-\u2013"
 _DATE = re.compile(
     rf"(?<![^\W\u2e80-\ud7ff])(?:(?=\d)(?<!\d[.,])(?:"
-    rf"(?P<y1>\d{{4}})(?P<s1>[{_DASH}/.])(?P<m1>\d\d?|{_ENGLISH_MONTH})(?P=s1)(?P<d1>\d\d?)"
+    rf"(?P<y1>\d{{4}})(?P<s1>[{_DASH}/.])(?P<m1>\d\d?|{ENGLISH_MONTH}|mai)(?P=s1)(?P<d1>\d\d?)"
     r"|(?P<y2>\d{4}) ?[年년] ?(?P<m2>\d\d?) ?[月월] ?(?P<d2>\d\d?) ?[日일]"
     r"|(?P<y3>(?:19|20)\d\d)(?P<m3>[01]\d)(?P<d3>[0-3]\d)\b(?![.,]\d)"
     rf"|(?P<a>\d\d?)(?P<s2>[{_DASH}/.]) ?(?P<b>\d\d?)(?P=s2) ?(?P<y4>\d{{4}}|\d\d(?![.,]\d))"
     rf"|(?P<d5>\d\d?){_ORDINAL}\.?(?:\s+day)?(?:\s+(?:of|de))?(?:\s{{0,3}}|[{_DASH}/])(?P<m5>{_ANY_MONTH})(?![^\W\d])"
     rf"(?:\.?,?(?:\s+del?)?(?:\s{{0,3}}|[{_DASH}/])(?P<y5>\d{{4}})(?![.,]\d)"
     rf"|(?:[{_DASH}/]| ?'| ?)(?P<yy5>\d\d)(?![:.,]\d))?"
-    rf")|(?=[adfjmnos])(?P<m6>{_ENGLISH_MONTH})\.?(?:\s{{1,3}}(?:the )?|[-/])(?P<d6>\d\d?){_ORDINAL}"
+    rf")|(?=[adfjmnos])(?P<m6>{ENGLISH_MONTH}|mai)\.?(?:\s{{1,3}}(?:the )?|[-/])(?P<d6>\d\d?){_ORDINAL}"
     r"(?![.,]\d{1,3}(?!\d))(?:(?:\s?,\s{0,3}|\s{1,3}|[-/])(?P<y6>\d{4})(?![.,]\d)|,? '(?P<yy6>\d\d))?"
     r")(?!\d)",
     re.IGNORECASE,
@@ -87,7 +88,7 @@ def _numeric(match: re.Match[str]) -> WrittenDate:
 def _named(match: re.Match[str]) -> WrittenDate:
     """A date whose own form shows which part is which."""
     parts = {name[0]: text for name, text in match.groupdict().items() if text and name[0] in "ymd"}
-    month = int(parts["m"]) if parts["m"].isdigit() else _MONTHS.get(parts["m"].lower(), 0)
+    month = int(parts["m"]) if parts["m"].isdigit() else MONTHS.get(parts["m"].lower(), 0)
     if "y" in parts:
         day = _date(parts["y"], month, int(parts["d"]))
         if day is None:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import NamedTuple
 
-from ._values import Spelling, parse_amount
+from ._values import NUMBER_WORDS, Spelling, parse_amount
 
 Span = tuple[int, int]
 _THIN = "\u00a0\u2009\u202f"
@@ -43,9 +43,7 @@ _PHONE = re.compile(
     re.IGNORECASE,
 )
 
-_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-_UNITS = {word: n for n, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())} | {"nil": 0}
-_UNITS |= {word: 10 * n for n, word in enumerate("twenty thirty forty fifty sixty seventy eighty ninety".split(), 2)}
+_UNITS = NUMBER_WORDS | {"nil": 0}
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
 _SHORT_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "bn": 10**9}
 _NUMBER_WORD = "|".join([*_UNITS, "hundred", *_SCALES])

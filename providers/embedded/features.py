@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 VERSION = 1
@@ -41,7 +42,8 @@ def _normal(token: str) -> tuple[str, ...]:
 
 
 def tokens(text: str) -> list[str]:
-    return [part for token in _TOKEN.findall(text.casefold().replace("\u2019", "'")) for part in _normal(token)]
+    found = _TOKEN.findall(text.casefold().replace("\u2019", "'"))
+    return list(chain.from_iterable(map(_normal, found)))
 
 
 def features(text: str) -> Features:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ from .lessons import Arrays
 
 # The vocabulary has a block for each group of features, which counts so much.
 GROUP_WEIGHTS = (1.0, 1.0, 1.0, 0.7)
+_GROUPS = np.arange(len(GROUP_WEIGHTS))
 # A word is common if this share of the examples have it.
 COMMON = 0.005
 
@@ -39,36 +42,37 @@ class Vocabulary:
     def __init__(self, names: str, counts: NDArray[np.uint32], texts: int) -> None:
         self.names, self.counts, self.texts = names, counts, texts
         self._idf = (np.log((1 + texts) / (1 + counts)) + 1).astype(np.float32)
-        self._squares: list[float] = (self._idf**2).tolist()
-        self._unknown = float(np.float32((math.log((1 + texts) / 2) + 1) ** 2))
+        # One more column stands for every unknown feature.
+        self._unknown = len(counts)
+        self._squares = np.append(self._idf**2, np.float32((math.log((1 + texts) / 2) + 1) ** 2))
         self._columns: list[dict[str, int]] = []
         for block in names.split("\f"):
             start, listed = sum(map(len, self._columns)), block.split("\n") if block else []
             self._columns.append(dict(zip(listed, range(start, start + len(listed)), strict=True)))
-        self._is_common: list[bool] = (counts >= COMMON * texts).tolist()
-        self._word = lru_cache(maxsize=8192)(lambda word: self._look_up(0, letter_runs(word)))
+        self._words = frozenset(name for name in self._columns[1] if " " not in name) - {"0"}
+        is_common = (counts >= COMMON * texts).tolist()
+        self._common = frozenset(word for word in self._words if is_common[self._columns[1][word]])
+        self._runs = lru_cache(maxsize=8192)(lambda word: self._look_up(0, letter_runs(word)))
         # Several questions often ask about one text.
         self.vector = lru_cache(maxsize=64)(self._vector)
 
-    def _look_up(self, group: int, names: Iterable[str]) -> tuple[list[int], float]:
-        """The known columns, and the squared length."""
-        found = list(map(self._columns[group].get, names))
-        known = [column for column in found if column is not None]
-        return known, sum(map(self._squares.__getitem__, known)) + self._unknown * (len(found) - len(known))
+    def _look_up(self, group: int, names: Iterable[str]) -> bytes:
+        """Their columns, packed so that they are cheap to join."""
+        return array("q", list(map(self._columns[group].get, names, repeat(self._unknown)))).tobytes()
 
     def _vector(self, text: str) -> Vector:
         words, *others = features(text)
-        runs = list(map(self._word, words))
-        groups = [([column for known, _ in runs for column in known], sum(square for _, square in runs))]
-        groups += [self._look_up(group, names) for group, names in enumerate(others, 1)]
-        columns = np.array([column for known, _ in groups for column in known], dtype=np.intp)
-        scales = [weight / math.sqrt(square or 1) for weight, (_, square) in zip(GROUP_WEIGHTS, groups, strict=True)]
-        values = self._idf[columns] * np.array(scales, np.float32).repeat([len(known) for known, _ in groups])
-        letters = [word for word in words if word != "0"]
-        known = [self._columns[1][word] for word in letters if word in self._columns[1]]
-        familiar = len(known) / len(letters) if letters else 0
-        common = any(map(self._is_common.__getitem__, known))
-        return Vector(columns, values.astype(np.float64), len(words), familiar, common)
+        packed = [b"".join(map(self._runs, words)), *map(self._look_up, (1, 2, 3), others)]
+        columns = np.frombuffer(b"".join(packed), np.int64)
+        groups = _GROUPS.repeat([len(each) // columns.itemsize for each in packed])
+        squares = np.bincount(groups, self._squares.take(columns), len(_GROUPS)).tolist()
+        scales = [weight / math.sqrt(square or 1) for weight, square in zip(GROUP_WEIGHTS, squares, strict=True)]
+        is_known = columns != self._unknown
+        columns = columns[is_known]
+        values = self._idf.take(columns) * np.array(scales, np.float32).take(groups[is_known])
+        letters = len(words) - ("0" in words)
+        familiar = len(words & self._words) / letters if letters else 0
+        return Vector(columns, values.astype(np.float64), len(words), familiar, not self._common.isdisjoint(words))
 
 
 @lru_cache(maxsize=16)
@@ -89,7 +93,7 @@ class Classifier:
     most_words: int
 
     def scores(self, vector: Vector) -> list[float]:
-        sums = vector.values @ self.weights.take(vector.columns, axis=0)
+        sums = vector.values.dot(self.weights.take(vector.columns, axis=0))
         scores: list[float] = (sums * self.step + self.bias).tolist()
         return scores
 

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -43,7 +43,6 @@ class Reach(NamedTuple):
 class Counted(NamedTuple):
     """The notes that count, oldest first."""
 
-    notes: list[Note]
     # By the credit that they name.
     about: dict[str, list[Note]]
     # By its note's id, the text that may be about any credit.
@@ -51,6 +50,11 @@ class Counted(NamedTuple):
     reaches: list[Reach]
     # The ids of those that name a credit in a way that fits none on the account.
     unknown: list[str]
+    # By its id, how many notes come before each.
+    order: dict[str, int]
+    # The ids of the notes that came after the run, and whether two that count were recorded at the same moment.
+    late: list[str]
+    has_ties: bool
 
 
 @lru_cache(maxsize=256)
@@ -60,7 +64,15 @@ def counted(record: Account) -> Counted:
     # One search serves every reference with the same prefix.
     families = {name if number_of(name) is None else name.rstrip("0123456789"): ref for name, ref in refs.items()}
     notes = sorted((note for note in record.notes if note.recorded <= record.run_at), key=lambda note: note.recorded)
-    found = Counted(notes, {ref: [] for ref in refs.values()}, {}, [], [])
+    found = Counted(
+        about={ref: [] for ref in refs.values()},
+        strays={},
+        reaches=[],
+        unknown=[],
+        order={note.id: position for position, note in enumerate(notes)},
+        late=[note.id for note in record.notes if note.recorded > record.run_at],
+        has_ties=any(first.recorded == second.recorded for first, second in itertools.pairwise(notes)),
+    )
     for note in notes:
         said = [mention for ref in families.values() for mention in mentions(note.text, ref)]
         named = list(dict.fromkeys(refs[mention.name] for mention in said if mention.name in refs))
@@ -96,12 +108,10 @@ def _look_further(
 
 def _possible_numbers(text: str, said: Sequence[Mention]) -> list[range]:
     """Bare numbers that may be credits', and those between two references that may be the ends of a range."""
-    taken = [(mention.start, mention.end) for mention in said] + [written.span for written in written_dates(text)]
-    loose = [
-        Mention(f"n{_SPELLED.get(match[1].casefold(), match[1])}", *match.span(1))
-        for match in _LOOSE_NUMBER.finditer(text)
-        if not any(start <= match.start(1) < end for start, end in taken)
-    ]
+    matches = _outside([(mention.start, mention.end) for mention in said], _LOOSE_NUMBER.finditer(text))
+    if matches:
+        matches = _outside([written.span for written in written_dates(text)], matches)
+    loose = [Mention(f"n{_SPELLED.get(match[1].casefold(), match[1])}", *match.span(1)) for match in matches]
     numbers = [range(int(mention.name[1:]), int(mention.name[1:]) + 1) for mention in loose]
     for first, second in itertools.pairwise(sorted([*said, *loose], key=lambda mention: mention.start)):
         joint, low, high = text[first.end : second.start], number_of(first.name), number_of(second.name)
@@ -109,6 +119,10 @@ def _possible_numbers(text: str, said: Sequence[Mention]) -> list[range]:
         if low is not None and high is not None and not is_listed and _may_span(joint):
             numbers.append(range(low, high + 1))
     return numbers
+
+
+def _outside(spans: Sequence[tuple[int, int]], matches: Iterable[re.Match[str]]) -> list[re.Match[str]]:
+    return [match for match in matches if not any(start <= match.start(1) < end for start, end in spans)]
 
 
 def _may_span(joint: str) -> bool:

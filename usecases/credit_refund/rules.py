@@ -1,13 +1,23 @@
 """Time, precedence and the open-adjustment rule."""
 
-import itertools
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import Any, NamedTuple
 
-from kitcore.types import Decision, Doubt, Labels, Passage, Urgency
+from kitcore.types import Decision, Doubt, Labels, Passage, Question, Urgency
 
 from .questions import ABOUT_A_CREDIT, ADJUSTMENT, DISPOSITION, PAYEE, STRAY, Adjustment, Stray
 from .reach import Counted, Reach, counted
 from .schema import Account, Answer, Credit, Disposition, DispositionCell, Line, Note, Payee, PayeeCell, Rules
+
+
+class _Word(NamedTuple):
+    label: Any
+    note_id: str | None = None
+
+
+# By question, the latest note that says anything of a credit.
+_Words = dict[Question[Any], _Word]
 
 
 def ask(record: Account) -> Iterator[Passage]:
@@ -20,49 +30,56 @@ def ask(record: Account) -> Iterator[Passage]:
         yield from (Passage(STRAY, text, ref=note_id) for note_id, text in found.strays.items())
 
 
-def _line(
-    credit: Credit, notes: Sequence[Note], labels: Labels, above: bool, reach: Reach | None = None
-) -> tuple[Line, bool]:
-    """The line, and whether an open adjustment holds it. The note of `reach` speaks of this credit too."""
-    disposition: tuple[Disposition, str | None] = (Disposition.UNSTATED, None)
-    payee: tuple[Payee, str | None] = (Payee.UNSTATED, None)
-    opened_by = None
-    for note in notes:
-        subject = reach.named if reach and note is reach.note else credit.ref
-        said = labels.get(DISPOSITION, note.id, subject)
-        if said is not Disposition.UNSTATED:
-            disposition = said, note.id
-        named = labels.get(PAYEE, note.id, subject)
-        if named is not Payee.UNSTATED:
-            payee = named, note.id
-        adjustment = labels.get(ADJUSTMENT, note.id, subject)
-        if adjustment is not Adjustment.UNSTATED:
-            opened_by = note.id if adjustment is Adjustment.OPEN else None
-    if opened_by:
-        disposition = Disposition.HOLD, opened_by
-    line = Line(
-        disposition=DispositionCell(value=disposition[0], source=disposition[1]),
-        payee=PayeeCell(value=payee[0], source=payee[1]),
+def _last_words(ref: str, notes: Sequence[Note], labels: Labels) -> _Words:
+    words: _Words = {}
+    for question in ABOUT_A_CREDIT:
+        for note in reversed(notes):
+            label = labels.get(question, note.id, ref)
+            if label is not question.neutral:
+                words[question] = _Word(label, note.id)
+                break
+    return words
+
+
+def _is_adjusting(words: _Words) -> bool:
+    return ADJUSTMENT in words and words[ADJUSTMENT].label is Adjustment.OPEN
+
+
+def _line(credit: Credit, words: _Words, threshold: Decimal) -> Line:
+    disposition = words.get(DISPOSITION) or _Word(Disposition.UNSTATED)
+    payee = words.get(PAYEE) or _Word(Payee.UNSTATED)
+    if _is_adjusting(words):
+        disposition = _Word(Disposition.HOLD, words[ADJUSTMENT].note_id)
+    return Line(
+        disposition=DispositionCell(value=disposition.label, source=disposition.note_id),
+        payee=PayeeCell(value=payee.label, source=payee.note_id),
         amount=credit.amount,
-        needs_countersignature=above,
+        needs_countersignature=abs(credit.amount) > threshold,
     )
-    return line, opened_by is not None
+
+
+def _if_reached(reach: Reach, words: _Words, notes: Counted, labels: Labels) -> _Words:
+    """A credit's last words, if the note of `reach` speaks of it too."""
+    position = notes.order[reach.note.id]
+    later = {
+        question: word for question, word in words.items() if word.note_id and notes.order[word.note_id] > position
+    }
+    return words | _last_words(reach.named, [reach.note], labels) | later
 
 
 def decide(record: Account, labels: Labels, rulebook: Rules, carried: None) -> Decision[Answer]:
     notes = counted(record)
     threshold = rulebook.countersign_above if record.threshold is None else record.threshold
     credits = {credit.ref: credit for credit in record.credits if credit.open}
-    found = {ref: _line(each, notes.about[ref], labels, abs(each.amount) > threshold) for ref, each in credits.items()}
-    lines = {ref: line for ref, (line, _) in found.items()}
+    words = {ref: _last_words(ref, notes.about[ref], labels) for ref in credits}
+    lines = {ref: _line(credit, words[ref], threshold) for ref, credit in credits.items()}
     decision = _decision(lines)
-    decision.steps = [_step(ref, *each) for ref, each in found.items()]
-    late = [note.id for note in record.notes if note.recorded > record.run_at]
-    if late:
-        decision.steps.append(f"Recorded after the run, and not counted: {', '.join(late)}.")
+    decision.steps = [_step(ref, line, _is_adjusting(words[ref])) for ref, line in lines.items()]
+    if notes.late:
+        decision.steps.append(f"Recorded after the run, and not counted: {', '.join(notes.late)}.")
 
-    def line_from(ref: str, about: Sequence[Note], reach: Reach | None = None) -> Line:
-        return _line(credits[ref], about, labels, lines[ref].needs_countersignature, reach)[0]
+    def line_from(ref: str, other_words: _Words) -> Line:
+        return lines[ref] if other_words == words[ref] else _line(credits[ref], other_words, threshold)
 
     for note_id, doubt in _unplaced(notes, labels):
         held = DispositionCell(value=Disposition.HOLD, source=note_id)
@@ -71,16 +88,15 @@ def decide(record: Account, labels: Labels, rulebook: Rules, carried: None) -> D
         if lines:
             decision.doubts.append(doubt)
     for reach in notes.reaches:
-        other = dict(lines)
-        for ref in reach.others:
-            other[ref] = line_from(ref, [n for n in notes.notes if n is reach.note or n in notes.about[ref]], reach)
+        other = lines | {ref: line_from(ref, _if_reached(reach, words[ref], notes, labels)) for ref in reach.others}
         if other != lines:
             message = f"What {reach.note.id} says of {reach.named} may be meant for {', '.join(reach.others)} too."
             decision.warn("unlisted_credits", message, _decision(other))
-    if any(first.recorded == second.recorded for first, second in itertools.pairwise(notes.notes)):
+    if notes.has_ties:
         # Position says nothing of order, so notes of the same moment are also tried the other way round.
         for ref in lines:
-            turned = line_from(ref, sorted(notes.about[ref], key=lambda note: note.recorded, reverse=True)[::-1])
+            about = sorted(reversed(notes.about[ref]), key=lambda note: note.recorded)
+            turned = line_from(ref, _last_words(ref, about, labels))
             if turned != lines[ref]:
                 message = f"Two notes about {ref} were recorded at the same moment."
                 decision.warn("same_moment", message, _decision(lines | {ref: turned}))
