@@ -274,6 +274,9 @@ def parse_amount(text: str, spelling: Spelling) -> Decimal:
     if _EXPONENT.fullmatch(text):
         return Decimal(f"{Decimal(text.replace(',', '.')):f}")
     match = _MONEY.fullmatch(text)
+    if not match and spelling.harmless:
+        text = _less_harmless_ending(text, spelling)
+        match = _MONEY.fullmatch(text)
     if not match or (match["open"].startswith("(") != (match["close"] == ")")):
         raise ValueError(f"{quoted(text)} is not an amount")
     sign, before, minus, number, after, close, remark = match.groups()
@@ -286,6 +289,13 @@ def parse_amount(text: str, spelling: Spelling) -> Decimal:
         _leave_nothing(text[: match.start("remark")], _BRACKETED_CURRENCY.sub("", remark))
     value = Decimal(f"{whole.translate(_UNGROUPED)}.{fraction}")
     return -value if sign.strip() or minus or close else value
+
+
+def _less_harmless_ending(text: str, spelling: Spelling) -> str:
+    words = text.split(" ")
+    while len(words) > 1 and words[-1].casefold() in spelling.harmless:
+        words.pop()
+    return " ".join(words)
 
 
 def _decimal_mark(number: str, currency: str, spelling: Spelling) -> str:

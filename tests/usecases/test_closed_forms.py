@@ -116,6 +116,17 @@ async def test_a_desk_can_name_words_that_are_harmless():
     assert (await read(text, rulebook={"harmless_words": ["Volcanic ash"]})).status == "ok"
 
 
+async def test_a_harmless_word_may_follow_an_amount_and_hides_no_other():
+    async def status(credited, harmless):
+        text = promise(credited=credited).replace(" USD", "")
+        return (await read(text, rulebook={"harmless_words": harmless})).status
+
+    assert await status("8,000.00 gross", []) == "failed"
+    assert await status("8,000.00 Gross", ["gross"]) == "ok"
+    assert await status("8,000.00 (bounced) gross", ["gross"]) == "review"
+    assert await status("8,000.00 bounced gross", ["gross"]) == "failed"
+
+
 class Order(kitcore.Record):
     id: Annotated[str, Label("Order")]
     price: Amount | None = None

@@ -95,7 +95,7 @@ def decide(record: Account, labels: Labels, rulebook: Rules, carried: None) -> D
     if notes.has_ties:
         # Position says nothing of order, so notes of the same moment are also tried the other way round.
         for ref in lines:
-            about = sorted(reversed(notes.about[ref]), key=lambda note: note.recorded)
+            about = sorted(notes.about[ref], key=lambda note: note.recorded, reverse=True)[::-1]
             turned = line_from(ref, _last_words(ref, about, labels))
             if turned != lines[ref]:
                 message = f"Two notes about {ref} were recorded at the same moment."
