@@ -8,6 +8,7 @@ import anyio
 import pytest
 
 import kitcore
+from benchmarks.speed import inputs
 from kitcore import _shelf, spool
 from kitcore.formats import Loader
 
@@ -106,3 +107,9 @@ def test_a_large_file_is_decoded_by_where_it_stops_being_ascii(tmp_path, monkeyp
     path.write_bytes(("name,note\r\n" + "a,b\r\n" * 116 + "x" * (6 + padding) + f",{last}\r\n").encode(encoding))
     [table] = Loader().load(path, path.name).tables
     assert (len(table.rows), table.rows[-1][1][1]) == (118, last)
+
+
+async def test_an_account_of_very_many_unsure_notes_goes_to_review_with_every_reading():
+    result = await kitcore.read(inputs.account(notes=400), model="none")
+    assert len(result.readings) > 1000 and len({reading.slot for reading in result.readings}) == len(result.readings)
+    assert any(doubt.field == "answer" and doubt.code == "unsure" for doubt in result.review)

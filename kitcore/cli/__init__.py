@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
@@ -32,6 +33,9 @@ STOPPED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Runs one command and exits with its status."""
+    owns_process = argv is None
+    if owns_process:
+        gc.set_threshold(50_000)  # at the default, a large table spends a tenth of its time looking for cycles
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # typer's own tracebacks may print locals, and so a key.
@@ -42,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     try:
         app(argv, prog_name="kitcore")
     except SystemExit as ending:
-        if ending.code == INTERRUPTED and argv is None:
+        if ending.code == INTERRUPTED and owns_process:
             # All is written. Python would now wait for a thread that is still deep in a file.
             sys.stderr.flush()
             os._exit(INTERRUPTED)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import anyio
+import anyio.lowlevel
 from pydantic import BaseModel
 
 from ..types import (
@@ -25,6 +26,8 @@ from ..types import (
 from ._parts import Found, Unparsed
 from ._seat import Bill, Seat, why_it_failed
 
+# More passages than this in one step would hold up the event loop.
+MOST_AT_ONCE = 500
 _NO_READING = Reading(sure=False, reader="none")
 
 
@@ -43,9 +46,17 @@ class Cascade:
 
     async def read(self, passages: Sequence[Passage]) -> Report[list[Reading]]:
         """The best reading of each passage."""
-        best: dict[int, Reading] = {}
         bill = Bill()
+        readings: list[Reading] = []
         doubts: list[Doubt] = []
+        for start in range(0, len(passages), MOST_AT_ONCE):
+            if start:
+                await anyio.lowlevel.checkpoint()
+            readings += await self._read(passages[start : start + MOST_AT_ONCE], bill, doubts)
+        return Report(readings, usage=bill.usage, doubts=doubts, warnings=bill.warnings)
+
+    async def _read(self, passages: Sequence[Passage], bill: Bill, doubts: list[Doubt]) -> list[Reading]:
+        best: dict[int, Reading] = {}
         sent_to: dict[int, tuple[str, ...]] = {}
         for seat in (*self._labellers, *self._stand_ins):
             allowed = (i for i, passage in enumerate(passages) if self._may_read(seat, passage))
@@ -63,8 +74,7 @@ class Cascade:
                 if not seat.local:
                     sent_to[i] = (*sent_to.get(i, ()), seat.name)
         best |= {i: best[i].model_copy(update={"sent_to": names}) for i, names in sent_to.items()}
-        readings = [best.get(i) or _NO_READING.of(passage) for i, passage in enumerate(passages)]
-        return Report(readings, usage=bill.usage, doubts=doubts, warnings=bill.warnings)
+        return [best.get(i) or _NO_READING.of(passage) for i, passage in enumerate(passages)]
 
     def _may_read(self, seat: Seat, passage: Passage) -> bool:
         return seat.local if passage.question.local else seat not in self._stand_ins

@@ -25,9 +25,12 @@ from ._turns import Turns
 FEW_COMBINATIONS = 16
 # Past this many, the search is given up and the record goes to a person.
 MOST_COMBINATIONS = 1024
+# So it is past this many doubts turned alone, since each takes a whole decision.
+MOST_TURNS = 128
 # The code of a doubt that counts only where no other does: a spot check of what would have been `ok`.
 AUDIT = "audit"
 _NO_PAST = Carried()
+_TOO_MANY = Doubt(code="unsure", reason="Too many readings are unsure to rule out every mix of them.")
 
 
 def judge(
@@ -56,7 +59,10 @@ def judge(
 
     turns = Turns(usecase, readings, trial.turnable)
     states = [carried.state, *(state for _, state in carried.others)]
-    for turn in turns.alone():
+    for count, turn in enumerate(turns.alone()):
+        if count == MOST_TURNS:
+            trial.flag(_TOO_MANY)
+            return trial.verdict()
         for state in states:
             trial.rerun([turn], state, turn.doubt)
     _try_mixes(trial, turns, states)
@@ -73,7 +79,7 @@ def _try_mixes(trial: Trial, turns: Turns, states: Sequence[BaseModel | None]) -
         if trial.review:
             return  # it goes to a person already, so the long search would add little
     if turns.combinations > MOST_COMBINATIONS:
-        trial.flag(Doubt(code="unsure", reason="Too many readings are unsure to rule out every mix of them."))
+        trial.flag(_TOO_MANY)
         return
     for mix in turns.together():
         for state in states:

@@ -86,6 +86,7 @@ class Trial:
         self._labels = {reading.slot: reading.label for reading in readings}
         self._confirmed = frozenset(reading.slot for reading in readings if reading.reader == PERSON)
         self._states: list[tuple[Doubt, BaseModel | None]] = []
+        self._by_field: dict[str, list[Doubt]] = {}
         self.review: list[Doubt] = []
 
         self._record = record
@@ -186,10 +187,12 @@ class Trial:
             self._states.append((told_later, state))
 
     def _is_flagged(self, path: str) -> bool:
-        return any(doubt.field == path for doubt in self.review)
+        return path in self._by_field
 
     def flag(self, doubt: Doubt) -> None:
-        if doubt not in self.review:
+        on_field = self._by_field.setdefault(doubt.field, [])
+        if doubt not in on_field:
+            on_field.append(doubt)
             self.review.append(doubt)
 
     def verdict(self) -> Verdict:
