@@ -21,8 +21,12 @@ def serve(
     paths: Iterable[PathLike] = (), *, port: int, results: PathLike | None = None, **options: Unpack[Options]
 ) -> None:
     """Serve the board on 127.0.0.1 until interrupted. Port 0 picks a free one. `results` is a folder of run records."""
-    if not all(map(find_spec, ("jinja2", "starlette", "uvicorn"))):
-        raise ConfigError("The board needs the extra `board`. In kitcore's folder, run: pip install '.[board]'")
+    missing = [name for name in ("starlette", "uvicorn", "jinja2") if find_spec(name) is None]
+    if missing:
+        raise ConfigError(
+            f"The board needs {', '.join(missing)}. Install the extra: pip install '.[board]' in a checkout, or"
+            " pip install 'kitcore[board] @ git+URL' with the repository's URL. The kitcore on PyPI is another project."
+        )
     import uvicorn
 
     from ._app import open_app
