@@ -101,21 +101,32 @@ class Spool(Sequence[T]):
     def __getitem__(self, index: slice) -> Sequence[T]: ...
     def __getitem__(self, index: int | slice) -> T | Sequence[T]:
         places = range(len(self))
-        if isinstance(index, slice):
-            return spooled(map(self._at, places[index]))
-        return self._at(places[index])
+        if not isinstance(index, slice):
+            items, within = self._holder(places[index])
+            return items[within]
+        if places[index].step != 1:
+            return spooled(map(self.__getitem__, places[index]))
+        return spooled(chain.from_iterable(self._parts(places[index])))
 
-    def _at(self, index: int) -> T:
+    def _parts(self, places: range) -> Iterator[list[T]]:
+        while places:
+            items, within = self._holder(places.start)
+            part = items[within : within + len(places)]
+            places = places[len(part) :]
+            yield part
+
+    def _holder(self, index: int) -> tuple[list[T], int]:
+        """The list that has the item, and its place there."""
         if index < len(self._head):
-            return self._head[index]
+            return self._head, index
         number, within = divmod(index - len(self._head), CHUNK)
         if number == len(self._middle):
-            return self._tail[within]
+            return self._tail, within
         loaded, items = self._last_loaded
         if loaded != number:
             items = self._middle.load(number)
             self._last_loaded = number, items
-        return items[within]
+        return items, within
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Spool, (), None, iter(self)
