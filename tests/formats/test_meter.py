@@ -339,3 +339,31 @@ async def test_a_direction_with_no_readings_in_its_column_is_no_channel():
     rows = [["M1", "E1", f"2026-06-01 {hour:02}:00", "1", "", "2026-06-02 04:00"] for hour in range(24)]
     (result,) = await read_all(as_csv([["Meter", "Channel", "Start", "Import kWh", "Export kWh", "Received"], *rows]))
     assert (result.id, result.answer.status) == ("M1/E1/2026-06-01", "COMPLETE")
+
+
+@pytest.mark.parametrize("value", ["1.5E-03", "1,5e-3", "-2E+00", "3E12", "1.20E01"])
+async def test_a_value_with_an_exponent_is_a_reading(tmp_path, value):
+    cells = ["" if hour == 9 else value for hour in range(24)]
+    long = [["Meter", "Start", "Amount"], *(["M1", f"2026-06-01 {n:02}:00", cell] for n, cell in enumerate(cells))]
+    wide = [["Meter", "Date", *(f"{hour:02}:00" for hour in range(24))], ["M1", "2026-06-01", *cells]]
+    market = [HEADER.split(","), channel(minutes=60).split(","), ["300", "20260302", *cells, "A"], ["900"]]
+    for rows in (long, wide, market):
+        (result,) = await read_all(save(tmp_path / "m.csv", as_csv(rows, delimiter=";")), usecase="interval_gap")
+        assert (result.status, result.answer.missing_intervals) == ("ok", 1)
+
+
+@pytest.mark.parametrize("value", ["-9999", "-9.999E+03"])
+async def test_a_placeholder_is_doubted_until_it_is_translated(value):
+    text = as_csv(
+        [["Meter", "Start", "kWh"], *(["M1", f"2026-06-01 {n:02}:00", value if n == 9 else n] for n in range(24))]
+    )
+    (result,) = await read_all(text)
+    assert [doubt.code for doubt in result.review] == ["placeholder_value"] and value in result.review[0].reason
+    (result,) = await read_all(text, rulebook={"translate": {"kWh": {value: "M"}}})
+    assert (result.status, result.answer.missing_intervals) == ("ok", 1)
+
+
+async def test_an_unknown_flag_in_a_table_with_no_values_is_a_doubt():
+    rows = [["M1", f"2026-06-01 {hour:02}:00", "R" if hour < 3 else "A"] for hour in range(24)]
+    (result,) = await read_all(as_csv([["Meter", "Start", "Quality"], *rows]))
+    assert (result.answer.missing_intervals, [doubt.code for doubt in result.review]) == (3, ["unknown_flag"])

@@ -2,8 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from itertools import chain, islice, repeat
+from typing import Protocol, TypeVar
 
 from kitcore.privacy import personal_heading
 from kitcore.types import Broken, Document, Header, Marked, Table, key
@@ -12,8 +15,13 @@ from .cells import OBIS, TIMES, Kind, flag_of, in_either_order, kind_of, minute_
 from .names import LAYOUT
 from .schema import Rules
 
+T = TypeVar("T")
 Row = tuple[int, Sequence[str]]
+Step = Callable[[Iterable[Row]], Iterator[Row]]
 FEWEST_SLOTS = 12
+# How many cells are worked on at once, and how many rows are fetched.
+BATCH, _SLICE = 4096, 256
+_TOO_WIDE = "has more cells than its header; put quotes round a value that holds the delimiter"
 _DIGIT = re.compile(r"\d")
 _LONG_ID = re.compile(r"(?=(?:[A-Za-z-]*\d){8})[A-Za-z\d-]{8,40}")
 _CLOCK_SLOT = re.compile(r"\d\d?[:h]\d\d(?::\d\d)?(?: ?[ap]m)?(?: ?- ?\d\d?[:h]\d\d(?::\d\d)?)?", re.IGNORECASE)
@@ -31,33 +39,88 @@ class Above:
     dates: list[str] = field(default_factory=list)
 
 
-@dataclass(eq=False)
+class _Indexed(Protocol):
+    index: int
+
+
+class Batch:
+    """Some rows, which can also be taken by the column."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.numbers = [number for number, _ in rows]
+        self.rows = [cells for _, cells in rows]
+        flat, width = list(chain.from_iterable(self.rows)), len(self.rows[0])
+        self.columns = [flat[index::width] for index in range(width)]
+
+    def under(self, columns: Iterable[_Indexed | None]) -> list[Sequence[str]]:
+        return [self.columns[column.index] for column in columns if column]
+
+    def cells(self, columns: Iterable[_Indexed | None]) -> Iterator[tuple[str, ...]]:
+        """Each row's cells in these columns."""
+        picked = self.under(columns)
+        return zip(*picked, strict=True) if picked else repeat((), len(self.rows))
+
+    def each(self, function: Callable[..., T], columns: Iterable[_Indexed | None]) -> Iterator[T]:
+        """The function of each row's cells in these columns."""
+        picked = self.under(columns)
+        return map(function, *picked) if picked else repeat(function(), len(self.rows))
+
+
+@dataclass(eq=False, slots=True)
 class Block:
+    """Rows under one header. They stay in their table, which may be on disk, and each use of them is a pass."""
+
+    table: Table
     sheet: str
     labels: tuple[str, ...]
     above: Above
-    rows: list[Row] = field(default_factory=list)
-    # By a row's number: why it cannot be read, and what it shows a person beside its values.
-    faults: dict[int, str] = field(default_factory=dict)
+    # Its place among the file's blocks.
+    index: int = 0
+    # Where in the table each run of its rows starts and stops, and what is done to them on their way out.
+    spans: list[list[int]] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    # By why rows cannot be read: the first one's number, and how many there are.
+    faults: dict[str, tuple[int, int]] = field(default_factory=dict)
+    # By a row's number: what it shows a person beside its values.
     marks: dict[int, str] = field(default_factory=dict)
-    # The columns whose words the rulebook translates.
+    # The columns whose words the rulebook translates, and those that tell a row of values from the row of its flags.
     translated: set[int] = field(default_factory=set)
-    # The columns that tell a row of values from the row of its flags.
     row_kinds: set[int] = field(default_factory=set)
 
     def place(self, number: int) -> str:
         return f"{self.sheet}, row {number}" if self.sheet else f"row {number}"
 
-    def add(self, number: int, cells: Sequence[str]) -> None:
+    def keep(self, position: int) -> None:
+        if self.spans and self.spans[-1][1] == position:
+            self.spans[-1][1] += 1
+        else:
+            self.spans.append([position, position + 1])
+
+    def add(self, position: int, number: int, cells: Sequence[str]) -> None:
         width = len(self.labels)
         if isinstance(cells, Marked):
             self.marks[number] = cells.mark
-        if isinstance(cells, Broken):
-            self.faults[number] = cells.cause
-        elif any(cells[width:]):
-            self.faults[number] = "has more cells than its header; put quotes round a value that holds the delimiter"
-        else:
-            self.rows.append((number, (*cells[:width], *[""] * (width - len(cells)))))
+        if isinstance(cells, Broken) or any(cells[width:]):
+            cause = cells.cause if isinstance(cells, Broken) else _TOO_WIDE
+            first, count = self.faults.get(cause, (number, 0))
+            self.faults[cause] = first, count + 1
+            return
+        if len(cells) != width and not self.steps:
+            self.steps.append(partial(_fitted, width=width))
+        self.keep(position)
+
+    def rows(self) -> Iterator[Row]:
+        starts = ((start, stop) for first, stop in self.spans for start in range(first, stop, _SLICE))
+        rows: Iterator[Row] = chain.from_iterable(
+            self.table.rows[start : min(start + _SLICE, stop)] for start, stop in starts
+        )
+        for step in self.steps:
+            rows = step(rows)
+        return rows
+
+    def batches(self, step: Step = iter) -> Iterator[Batch]:
+        rows, size = step(self.rows()), BATCH // len(self.labels) + 1
+        return map(Batch, iter(lambda: list(islice(rows, size)), []))
 
 
 def blocks_of(doc: Document, rules: Rules) -> list[Block]:
@@ -65,34 +128,45 @@ def blocks_of(doc: Document, rules: Rules) -> list[Block]:
     cover = Above(dict(rules.constants))
     for table in doc.tables:
         cutter = _Cutter(table, table.name if len(doc.tables) > 1 else "", cover, rules)
-        blocks = [block for block in list(cutter.blocks()) if block.rows or block.faults]
+        blocks = [block for block in list(cutter.blocks()) if block.spans or block.faults]
         if not blocks:
             cover = cutter.above  # a cover sheet speaks for the sheets after it
         found += blocks
-    for block in found:
+    slots_under = cache(slots_of)
+    for index, block in enumerate(found):
+        block.index = index
         _respell(block, rules)
-        _join_rows_of_flags(block)
+        slots = slots_under(block.labels)[0] if len(block.labels) > FEWEST_SLOTS else {}
+        if slots:
+            block.steps.append(partial(_with_flags_joined, slots=slots, row_kinds=block.row_kinds))
     return found
 
 
-def _join_rows_of_flags(block: Block) -> None:
+def _fitted(rows: Iterable[Row], width: int) -> Iterator[Row]:
+    return ((number, (*cells[:width], *[""] * (width - len(cells)))) for number, cells in rows)
+
+
+def _with_flags_joined(rows: Iterable[Row], slots: Mapping[int, int], row_kinds: set[int]) -> Iterator[Row]:
     """Where a day's values are one row and their flags the next, each flag is put beside its value."""
-    slots = slots_of(block.labels)[0] if len(block.labels) > FEWEST_SLOTS else {}
-    rows: list[Row] = []
-    for number, cells in block.rows if slots else ():
-        if rows and _flags_the_row(cells, rows[-1][1], slots):
-            pairs = list(enumerate(zip(rows[-1][1], cells, strict=True)))
-            block.row_kinds.update(index for index, (above, below) in pairs if below not in ("", above))
-            rows[-1] = rows[-1][0], [" ".join(pair).strip() if index in slots else pair[0] for index, pair in pairs]
-        else:
-            rows.append((number, cells))
-    block.rows = rows or block.rows
+    held: Row | None = None
+    for number, cells in rows:
+        if held and _flags_the_row(cells, held[1], slots):
+            pairs = list(enumerate(zip(held[1], cells, strict=True)))
+            row_kinds.update(index for index, (above, below) in pairs if below not in ("", above))
+            held = held[0], [" ".join(pair).strip() if index in slots else pair[0] for index, pair in pairs]
+            continue
+        if held:
+            yield held
+        held = number, cells
+    if held:
+        yield held
 
 
 def _flags_the_row(cells: Sequence[str], above: Sequence[str], slots: Mapping[int, int]) -> bool:
     """It has only words, of which some are not gaps, and names no other meter or day."""
-    if not all(kind_of(cells[index]) in (Kind.TEXT, Kind.BLANK) for index in slots):
-        return False
+    for index in slots:
+        if cells[index][:1].isdigit() or kind_of(cells[index]) not in (Kind.TEXT, Kind.BLANK):
+            return False
     has_reads = any(flag_of(cells[index]) != "M" for index in slots if kind_of(cells[index]) is Kind.TEXT)
     differing = [cell for index, cell in enumerate(cells) if index not in slots and cell not in ("", above[index])]
     is_below_values = any(kind_of(above[index]) is Kind.NUMBER for index in slots)
@@ -104,14 +178,23 @@ def _respell(block: Block, rules: Rules) -> None:
     for name, values in rules.skip_rows.items():
         skipped = {value.casefold() for value in values}
         for index in _named(block, name, rules):
-            block.rows = [row for row in block.rows if row[1][index].casefold() not in skipped]
+            block.steps.append(partial(_without, index=index, skipped=skipped))
     for name, words in rules.translate.items():
         meanings, indexes = {word.casefold(): meaning for word, meaning in words.items()}, _named(block, name, rules)
         block.translated.update(indexes)
-        for position, (number, cells) in enumerate(block.rows):
-            new = {index: meanings[cells[index].casefold()] for index in indexes if cells[index].casefold() in meanings}
-            if new:
-                block.rows[position] = number, tuple(new.get(index, cell) for index, cell in enumerate(cells))
+        block.steps.append(partial(_translated, indexes=indexes, meanings=meanings))
+
+
+def _without(rows: Iterable[Row], index: int, skipped: set[str]) -> Iterator[Row]:
+    return (row for row in rows if row[1][index].casefold() not in skipped)
+
+
+def _translated(rows: Iterable[Row], indexes: Sequence[int], meanings: Mapping[str, str]) -> Iterator[Row]:
+    for number, cells in rows:
+        new = list(cells)
+        for index in indexes:
+            new[index] = meanings.get(cells[index].casefold(), cells[index])
+        yield number, new
 
 
 def _named(block: Block, name: str, rules: Rules) -> list[int]:
@@ -127,14 +210,13 @@ def _named(block: Block, name: str, rules: Rules) -> list[int]:
         return found
     # Flags need no name, so their column is the one that has these words.
     words = {word.casefold() for word in (*rules.translate.get(name, ()), *rules.skip_rows.get(name, ())) if word}
-    return sorted(
-        {
-            index
-            for _, cells in block.rows
-            for index, cell in enumerate(cells)
-            if cell.casefold() in words and not cell.isdecimal()
-        }
-    )
+    words = {word for word in words if not word.isdecimal()}
+    holding = set()
+    for batch in block.batches():
+        for index, texts in enumerate(batch.columns):
+            if not words.isdisjoint(map(str.casefold, texts)):
+                holding.add(index)
+    return sorted(holding)
 
 
 def slots_of(labels: Sequence[str]) -> tuple[dict[int, int], bool]:
@@ -180,7 +262,7 @@ def _is_data(cells: Sequence[str]) -> bool:
 
 class _Cutter:
     def __init__(self, table: Table, sheet: str, cover: Above, rules: Rules) -> None:
-        self._rows, self._sheet, self.above = table.rows, sheet, cover
+        self._table, self._rows, self._sheet, self.above = table, table.rows, sheet, cover
         self._renamed = {key(column): name for name, column in rules.columns.items() if column}
         self._constants = rules.constants
         self._block: Block | None = None
@@ -194,13 +276,15 @@ class _Cutter:
         for position, (number, cells) in enumerate(self._rows):
             block, anchor, runs_on = self._block, self._anchor, number == last_data + 1
             is_plain = block and runs_on and type(cells) in (tuple, list) and len(cells) == len(block.labels)
-            if block and is_plain and anchor is not None and cells[anchor][:1].isdigit():
-                block.rows.append(self._rows[position])
+            time = cells[anchor] if is_plain and anchor is not None else ""
+            if block and (time[:1].isdigit() or kind_of(time) in TIMES):
+                block.keep(position)
                 last_data, self._after_data = number, True
             elif isinstance(cells, Header) or self._is_header(position, runs_on):
                 if block and runs_on and self._only_describes(block) and not isinstance(cells, Header):
-                    for label, value in zip(block.labels, block.rows.pop()[1], strict=True):
+                    for label, value in zip(block.labels, next(block.rows())[1], strict=True):
                         self._state(label, value)
+                    block.spans.clear()
                 yield self._open(cells, position + 1)
                 last_data = number
             elif not self._takes_statement(cells):
@@ -209,13 +293,13 @@ class _Cutter:
                 elif block and block.above is not self.above:
                     yield self._open(block.labels, position)
                 if self._block and self._belongs(cells):
-                    self._block.add(number, cells)
+                    self._block.add(position, number, cells)
                     last_data, self._after_data = number, True
 
     def _open(self, labels: Sequence[str], position: int) -> Block:
         columns = (_time_column(cells) for _, cells in self._rows[position : position + 3])
         self._anchor = next((index for index in columns if index is not None and index < len(labels)), None)
-        self._block = Block(self._sheet, tuple(labels), self.above)
+        self._block = Block(self._table, self._sheet, tuple(labels), self.above)
         return self._block
 
     def _starts_data(self, position: int) -> bool:
@@ -250,9 +334,9 @@ class _Cutter:
 
     def _only_describes(self, block: Block) -> bool:
         """Whether it is one row about the table below it, with no time of day."""
-        if len(block.rows) != 1 or len(block.labels) > FEWEST_SLOTS:
+        if len(block.spans) != 1 or block.spans[0][1] - block.spans[0][0] > 1 or len(block.labels) > FEWEST_SLOTS:
             return False
-        return {Kind.CLOCK, Kind.MOMENT}.isdisjoint(map(kind_of, block.rows[0][1]))
+        return {Kind.CLOCK, Kind.MOMENT}.isdisjoint(map(kind_of, next(block.rows())[1]))
 
     def _claims(self, label: str) -> list[str]:
         claims = LAYOUT.columns.claims(self._renamed.get(key(label), label))

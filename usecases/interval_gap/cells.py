@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from enum import Enum, auto
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 from kitcore.layout import Spelling, split_moment, written_dates
@@ -25,6 +26,12 @@ MONEY = re.compile(r"[$€£¥%]|/ ?[km]?wh|\b(?:usd|eur|gbp|aud|cad|nzd|chf)\b"
 # The international code of a register, such as 1-1:1.29.0.
 OBIS = re.compile(r"\d{1,3}-\d{1,3}:\d{1,3}\.\d{1,3}\.\d{1,3}(?:[*.]\d{1,3})?")
 _BLANK = re.compile(r"-*|#?n/?a|nan", re.IGNORECASE)
+# Those that are short enough to list, in any case.
+BLANKS = frozenset(
+    "".join(letters)
+    for word in ("", "-", "--", "---", "----", "na", "n/a", "#na", "#n/a", "nan")
+    for letters in product(*zip(word, word.upper(), strict=True))
+)
 _READING = re.compile(rf"([-+]?[\d.,' ]*\d(?:e[-+]?\d+)?|-+|n/?a)?(?: ?{UNIT.pattern})?[\s/|(]*(.*?)\)?", re.IGNORECASE)
 _WITH_METHOD = re.compile(r"([aefs])\d\d")
 _CLOCK = re.compile(

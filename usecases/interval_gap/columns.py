@@ -2,20 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from operator import itemgetter
+from itertools import islice
 from typing import NamedTuple
 
 from kitcore.types import key
 
-from .blocks import Block
-from .cells import UNIT, Kind, in_either_order, kind_of, minute_of
+from .blocks import Batch, Block
+from .cells import BLANKS, TIMES, UNIT, Kind, in_either_order, kind_of, minute_of
 from .names import LAYOUT
 from .schema import Rules
 
 # How many of a column's distinct values show its kind, and how many rows show how columns go together.
 SAMPLE, FIRST_ROWS = 120, 5000
+# How many distinct texts a column remembers. Times need more, as only a late one may show the order of dates.
+MOST_TEXTS, _MOST_TIMES = 1500, 50_000
 CODE = re.compile(r"""(?=(?:\D*\d){3})[='"]*[A-Za-z\d][\w-]{4,39}"?""")
 # The roles of columns that are no field.
 IGNORED, WITHHELD, RIVAL, STATUSES = "ignored", "withheld", "rival", "statuses"
@@ -26,8 +28,9 @@ _MOST_RIVALS = 3
 class Column:
     index: int
     label: str
-    # Each text but the empty one, with how many rows have it.
+    # Its first distinct texts but for blanks, each with how many rows have it, and how many rows are not blank.
     counts: Counter[str]
+    filled: int
     kind: Kind
     # The field that the rulebook or its label gives it, as "interval_flag", and its number in a run of such.
     name: str = ""
@@ -41,8 +44,9 @@ class Column:
     unsure: Sequence[str] = ()
 
     @property
-    def filled(self) -> int:
-        return self.counts.total()
+    def distinct(self) -> int:
+        """How many texts it has, if those that it has not remembered are as common as the rest."""
+        return self.filled * len(self.counts) // max(self.counts.total(), 1)
 
     def whole_numbers(self) -> set[int]:
         """Empty unless it holds nothing else."""
@@ -76,21 +80,28 @@ class Columns:
 
     def __init__(self, blocks: Sequence[Block], rules: Rules) -> None:
         self.blocks, self._rules = blocks, rules
-        # The largest block's rows, which speak for the others.
-        self.rows = [cells for _, cells in max(blocks, key=lambda block: len(block.rows)).rows]
-        self.size = sum(len(block.rows) for block in blocks)
-        self.all = [self._profile(index, label) for index, label in enumerate(_distinct(blocks[0].labels))]
+        self._sizes: Counter[Block] = Counter()
+        counts = self._count()
+        self.size = self._sizes.total()
+        # Its rows speak for those of the others.
+        self.largest = max(blocks, key=self._sizes.__getitem__)
+        self.all = [self._profile(n, label, counts[n]) for n, label in enumerate(_distinct(blocks[0].labels))]
         self.guesses: list[Guess] = []
         ignored = set(map(key, rules.ignore_columns))
         assign((each for each in self.all if key(each.label) in ignored and not each.is_mapped), IGNORED)
 
-    def _profile(self, index: int, label: str) -> Column:
-        counts: Counter[str] = Counter()
+    def _count(self) -> list[Counter[str]]:
+        counts = [Counter(dict.fromkeys(BLANKS, 0)) for _ in self.blocks[0].labels]
         for block in self.blocks:
-            counts.update(map(itemgetter(index), map(itemgetter(1), block.rows)))
-        for text in [text for text in counts if len(text) < 5 and kind_of(text) is Kind.BLANK]:
-            del counts[text]
-        column = Column(index, label, counts, _kind(counts))
+            for batch in block.batches():
+                self._sizes[block] += len(batch.rows)
+                for seen, texts in zip(counts, batch.columns, strict=True):
+                    seen.update(texts if _has_room(seen) else filter(seen.__contains__, texts))
+        return counts
+
+    def _profile(self, index: int, label: str, counts: Counter[str]) -> Column:
+        filled = self.size - sum(map(counts.pop, BLANKS))
+        column = Column(index, label, counts, filled, _kind(counts))
         mapped = [name for name, given in self._rules.columns.items() if given and key(given) == key(label)]
         column.is_mapped, column.is_translated = bool(mapped), index in self.blocks[0].translated
         claims = LAYOUT.columns.claims(mapped[0] if mapped else self.blocks[0].labels[index])
@@ -109,14 +120,35 @@ class Columns:
         """The rulebook may say that no column holds the field."""
         return self._rules.columns.get(name) != ""
 
-    def different(self, *columns: Column | None) -> int:
-        """How many different rows these columns have."""
-        indexes = [column.index for column in columns if column]
-        return len(set(map(hash, map(itemgetter(*indexes), self.rows)))) if indexes else 1
+    def first_rows(self, count: int = FIRST_ROWS) -> Iterator[Sequence[str]]:
+        return (cells for _, cells in islice(self.largest.rows(), count))
+
+    def sparse(self, block: Block, columns: Iterable[Column | None]) -> list[int]:
+        """Those that are mostly blank: a grouped report gives a meter or a date only in its first row."""
+        return [column.index for column in columns if column and 0 < column.filled < self._sizes[block] / 2]
+
+    def different(self, *groups: Sequence[Column | None]) -> list[int]:
+        """For each group of columns, how many different rows it has."""
+        return different(self.largest.batches(), groups)[1]
 
     def guess(self, name: str, chosen: Column, rivals: Iterable[Column]) -> None:
         for rival in list(rivals)[:_MOST_RIVALS]:
             self.guesses.append(Guess(name, chosen.label, name, rival.label))
+
+
+def different(batches: Iterable[Batch], groups: Sequence[Sequence[Column | None]]) -> tuple[int, list[int]]:
+    """How many rows there are, and how many different ones each group of columns has."""
+    size, seen = 0, [set[int]() for _ in groups]
+    for batch in batches:
+        size += len(batch.rows)
+        for hashes, group in zip(seen, groups, strict=True):
+            hashes.update(map(hash, batch.cells(group)))
+    return size, list(map(len, seen))
+
+
+def _has_room(counts: Counter[str]) -> bool:
+    size = len(counts) - len(BLANKS)
+    return size < MOST_TEXTS or (size < _MOST_TIMES and kind_of(next(reversed(counts))) in TIMES)
 
 
 def assign(columns: Iterable[Column | None], role: str) -> list[Column]:
@@ -138,7 +170,7 @@ def _distinct(labels: Sequence[str]) -> list[str]:
 
 
 def _kind(counts: Counter[str]) -> Kind:
-    sample = list(counts)[:SAMPLE]
+    sample = list(islice(counts, SAMPLE))
     kinds: Counter[Kind] = Counter()
     for text in sample:
         kinds[kind_of(text)] += counts[text]

@@ -1,6 +1,6 @@
 """What meter files have in common: they state no close, and a day with no data has no row."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from itertools import pairwise
 
@@ -8,8 +8,11 @@ from kitcore.types import Doubt, Notice, Origin
 
 from .schema import MeterDay, Rules
 
-MOST_ABSENT_DAYS = 100_000
+# A file may have this many absent days, and more for each day that has data.
+MOST_ABSENT_DAYS, ABSENT_FOR_EACH = 100_000, 30
 LONGEST_ABSENCE = 400
+_IN_A_ROW = f"{LONGEST_ABSENCE} absent days in a row"
+_IN_A_FILE = f"{MOST_ABSENT_DAYS:,} absent days in a file, and {ABSENT_FOR_EACH} more for each day with data"
 SILENT = "silent_channel"
 ABSENT_DAY = Notice(
     code="absent_day", message="The file has no data for this day, though it has for days before and after it."
@@ -71,12 +74,13 @@ class Absences:
     def __init__(self) -> None:
         self._left = MOST_ABSENT_DAYS
 
-    def between(self, days: Iterable[date]) -> Iterator[tuple[date, date | ValueError]]:
+    def between(self, days: Collection[date]) -> Iterator[tuple[date, date | ValueError]]:
         """Each absent day, or why a stretch of them is refused, after the last day that has data."""
+        self._left += ABSENT_FOR_EACH * len(days)
         for before, after in pairwise(sorted(days)):
             count = (after - before).days - 1
             if count > min(LONGEST_ABSENCE, self._left):
-                limit = f"{LONGEST_ABSENCE} absent days in a row or {MOST_ABSENT_DAYS:,} in a file"
+                limit = _IN_A_ROW if count > LONGEST_ABSENCE else _IN_A_FILE
                 yield before, ValueError(f"has no data between {before} and {after}, which passes the limit of {limit}")
             else:
                 self._left -= count

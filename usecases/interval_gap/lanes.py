@@ -9,8 +9,8 @@ from itertools import pairwise
 from kitcore.types import key
 
 from .blocks import FEWEST_SLOTS, slots_of
-from .cells import MONEY, UNIT, Kind, flag_of, kind_of
-from .columns import CODE, FIRST_ROWS, RIVAL, SAMPLE, Column, Columns, assign
+from .cells import BLANKS, MONEY, UNIT, Kind, flag_of, kind_of
+from .columns import CODE, RIVAL, SAMPLE, Column, Columns, assign
 from .names import LAYOUT
 from .times import Times
 
@@ -21,7 +21,7 @@ _SHORT_CODE = re.compile(r"(?!.*[A-Z]{3})[A-Z\d][A-Z\d.:/+-]*")
 _DIRECTION = re.compile(r"\b(import|export|delivered|received|generation|feed in)(?:ed)?\b")
 
 
-@dataclass
+@dataclass(eq=False)
 class Lane:
     """A column of values, with the columns that flag them and what its label says of them."""
 
@@ -95,7 +95,7 @@ def lanes_down(columns: Columns, *, names_its_meter: bool) -> list[Lane]:
 
 def _only_rises(columns: Columns, column: Column) -> bool:
     """As a row's number or a meter's dial does."""
-    wholes = (re.sub(r"\D.*", "", cells[column.index]) for cells in columns.rows[:SAMPLE])
+    wholes = (re.sub(r"\D.*", "", cells[column.index]) for cells in columns.first_rows(SAMPLE))
     figures = [whole.zfill(20) for whole in wholes if whole]
     return len(set(figures)) > FEWEST_SLOTS and figures == sorted(figures)
 
@@ -103,7 +103,7 @@ def _only_rises(columns: Columns, column: Column) -> bool:
 def _blanks_differ(columns: Columns, one: Column, other: Column) -> bool:
     if one.filled == other.filled == columns.size:
         return False
-    differ = ((row[one.index] in one.counts) != (row[other.index] in other.counts) for row in columns.rows)
+    differ = ((row[one.index] in BLANKS) != (row[other.index] in BLANKS) for _, row in columns.largest.rows())
     return one.filled != other.filled or any(differ)
 
 
@@ -134,13 +134,22 @@ def channel_names(labels: Sequence[str]) -> list[str]:
 
 def holds_flags(columns: Columns, column: Column) -> bool:
     """A lone letter could be anything, so an unnamed column must also say somewhere that a read is actual."""
-    if column.name == "interval_flag" or (column.is_translated and any(map(flag_of, column.counts))):
+    if column.name == "interval_flag":
         return True
+    if column.is_translated and any(map(flag_of, column.counts)):
+        return not _holds_values(columns, column)
     if column.kind is not Kind.TEXT or column.is_mapped or not columns.may_guess("interval_flag"):
         return False
     known = {text: flag_of(text) for text in list(column.counts)[:SAMPLE] if flag_of(text)}
     is_plain = "A" in known.values() or any(len(text) > 3 for text in known)
     return is_plain and 2 * sum(column.counts[text] for text in known) > column.filled
+
+
+def _holds_values(columns: Columns, column: Column) -> bool:
+    """The rulebook may turn a placeholder among the values into a flag, and they are still values."""
+    numbers = [each for each in columns.free(Kind.NUMBER) if not _STATUS.search(key(each.label))]
+    named = [each for each in numbers if each.name == "interval_value" or UNIT.search(each.label)]
+    return column in named if named else column is max(numbers, key=lambda each: each.distinct, default=None)
 
 
 def may_be_statuses(columns: Columns, column: Column, lanes: Sequence[Lane]) -> bool:
@@ -194,19 +203,19 @@ def is_explained(
         return False
     dated, timed = times.date or times.time, times.number or times.time
     days = len({text.partition(" ")[0][:10] for text in dated.counts}) if dated else 0
-    series = columns.different(*naming)
-    if series > 1 and columns.different(*naming, column) == series:
+    channels = [each for each in naming if each.role == "channel"]
+    series, by_series, kinds, by_kind = columns.different(naming, [*naming, column], channels, [*channels, column])
+    if series > 1 and by_series == series:
         # A word that meters share may be the status of each, and so may one of just two.
         is_a_name = len(column.counts) == series
         if (is_a_name and series > 2) or ((is_a_name or days > 1) and _describes(column, lanes)):
             return True
-    channels = [each for each in naming if each.role == "channel"]
-    if len(column.counts) > 1 and columns.different(*channels, column) == columns.different(*channels):
+    if len(column.counts) > 1 and by_kind == kinds:
         return True
     if not timed or not dated:
         return False
     by_day: dict[str, dict[str, str]] = {}
-    for cells in columns.rows[:FIRST_ROWS]:
+    for cells in columns.first_rows():
         day = cells[dated.index].partition(" ")[0][:10]
         by_day.setdefault(day, {})[cells[timed.index].removeprefix(day)] = cells[column.index]
     # Days of one word, as weekends are, say nothing against a daily pattern if that word is in it.
@@ -236,5 +245,7 @@ def share_flags(columns: Columns, flags: Sequence[Column], lanes: Sequence[Lane]
 def _letters_for_actual(columns: Columns, flags: Column, value: Column) -> list[str]:
     """Where nothing is flagged actual, a letter on most real values may stand for "measured" or "final"."""
     letters = [text for text, count in flags.counts.items() if len(text) == 1 and 2 * count > value.filled]
-    values = {cells[value.index] for cells in columns.rows[:FIRST_ROWS] if cells[flags.index] in letters}
+    if not letters:
+        return []
+    values = {cells[value.index] for cells in columns.first_rows() if cells[flags.index] in letters}
     return letters if len(values) > 2 and flag_of(letters[0]) != "E" else []

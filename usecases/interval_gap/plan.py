@@ -1,18 +1,20 @@
 """Step 2: gives each column under a header its role, by what its cells hold. Names and the rulebook break ties."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from kitcore.privacy import personal_heading
 
-from .blocks import FEWEST_SLOTS, Block
+from .blocks import FEWEST_SLOTS, Batch, Block
 from .cells import OBIS, UNIT, Kind
-from .columns import CODE, STATUSES, WITHHELD, Column, Columns, assign
+from .columns import CODE, STATUSES, WITHHELD, Column, Columns, assign, different
 from .lanes import Lane, holds_flags, is_explained, lanes_across, lanes_down, may_be_statuses, share_flags
 from .names import LAYOUT
 from .schema import Rules
 from .times import find_times
 
 NAMING = ("service_point", "channel", "run_at")
+# About how many rows show whether a column tells rows of one time apart.
+SAMPLED_ROWS = 20_000
 
 
 class Plan:
@@ -28,12 +30,23 @@ class Plan:
         self.lanes = [Lane(None, slot=0)] if "flags" in self.own else lanes_across(self.columns)
         self.rows_are_days = any(lane.slot is not None for lane in self.lanes)
         self.times = find_times(self.columns, rows_are_days=self.rows_are_days)
+        self.says_starts = self.times.time is not None and self.times.time.role == "interval_start"
         personal = (each for each in self.columns.free() if personal_heading(each.label) and not each.is_mapped)
         self.personal = assign(personal, WITHHELD)
         if "flags" not in self.own:
             flags = assign((each for each in self.columns.free() if holds_flags(self.columns, each)), "interval_flag")
             self._take_naming()
             self._take_values(flags)
+        # The columns that are needed once a row is read, each with its place among them.
+        reasons = (column for columns in self.reasons.values() for column in columns.values())
+        self.kept = {column: place for place, column in enumerate([*self.own.values(), *self.personal, *reasons])}
+
+    def row_of(self, kept: Sequence[str]) -> list[str]:
+        """A row with only its kept cells."""
+        cells = [""] * len(self.columns.all)
+        for column, place in self.kept.items():
+            cells[column.index] = kept[place]
+        return cells
 
     def naming(self) -> list[Column]:
         """The columns that name a row's series."""
@@ -69,8 +82,11 @@ class Plan:
             self.registers = assign([each for each in labels if all(map(OBIS.fullmatch, each.counts))][:1], "channel")
         codes = [each for each in labels if all(map(CODE.fullmatch, each.counts))]
         if codes and self._lacks_a_meter():
-            self._take(max(codes, key=lambda each: (len(each.counts), max(map(len, each.counts)))), "service_point")
-        while best := self._best_divider([each for each in labels if not each.role and len(each.counts) > 1]):
+            self._take(max(codes, key=lambda each: (each.distinct, max(map(len, each.counts)))), "service_point")
+        for _ in labels:
+            best = self._best_divider([each for each in labels if not each.role and len(each.counts) > 1])
+            if not best:
+                break
             if self._lacks_a_meter() and all(text[-1].isdigit() for text in best.counts):
                 self._take(best, "service_point")
             else:
@@ -83,7 +99,7 @@ class Plan:
     def _may_be_labels(self, column: Column) -> bool:
         """Each of its values has many rows, and it is not the only column that could hold the readings."""
         most = self.columns.size if self.rows_are_days else max(self.columns.size // 4, 1)
-        if column.name or UNIT.search(column.label) or len(column.counts) > most:
+        if column.name or UNIT.search(column.label) or column.distinct > most:
             return False
         has_other_numbers = bool(self.lanes) or len(self.columns.free(Kind.NUMBER)) > 1
         return column.kind is Kind.TEXT or (has_other_numbers and bool(column.whole_numbers()))
@@ -92,13 +108,21 @@ class Plan:
         if not candidates:
             return None
         known = [*self.naming(), *self.times]
-        before = self.columns.different(*known)
-        repeats = len(self.columns.rows) - before
+        size, (before, *after) = different(self._sampled(), [known, *([*known, each] for each in candidates)])
+        repeats = size - before
         if repeats < (1 if self.rows_are_days else FEWEST_SLOTS):
             return None
-        gains = {each: self.columns.different(*known, each) - before for each in candidates}
-        best = max(candidates, key=lambda each: (gains[each], -len(each.counts)))
+        gains = {each: count - before for each, count in zip(candidates, after, strict=True)}
+        best = max(candidates, key=lambda each: (gains[each], -each.distinct))
         return best if gains[best] >= min(repeats / 2, before / 5) else None
+
+    def _sampled(self) -> Iterator[Batch]:
+        """Of a large table, all the rows of some of its times, however far apart they stand."""
+        timed = max(filter(None, self.times), key=lambda each: len(each.counts), default=None)
+        if not timed or self.columns.size < 2 * SAMPLED_ROWS:
+            return self.columns.largest.batches()
+        index, chosen = timed.index, set(list(timed.counts)[:: self.columns.size // SAMPLED_ROWS])
+        return self.columns.largest.batches(lambda rows: (row for row in rows if row[1][index] in chosen))
 
     def _take_values(self, flags: list[Column]) -> None:
         columns = self.columns

@@ -1,75 +1,24 @@
-"""Step 3: reads each row into intervals, and sorts those into one series for each meter, channel and snapshot."""
+"""Step 3: reads each row into intervals, and files those under their meter, channel and snapshot."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from difflib import SequenceMatcher
-from functools import cache, partial
-from itertools import combinations
-from operator import itemgetter
-from typing import NamedTuple
+from functools import cache, lru_cache, partial
+from itertools import repeat
 
 from kitcore.layout import Ambiguous, Spelling
-from kitcore.privacy import Secrets
-from kitcore.types import DocumentError, Notice
+from kitcore.types import DocumentError
 
-from .blocks import Block, Row
-from .cells import When, flag_of, minutes_between, reading, when
+from .blocks import Batch, Block, Row
+from .cells import minutes_between, when
 from .columns import Column
 from .days import midnight
 from .lanes import Lane
+from .marks import gist, mark_of, value_mark
 from .plan import Plan
+from .series import Name, Source, Stamp, Store
 from .times import Times, is_utc
-
-_WORST_FIRST = "FQMEA"
-_SAYS_NO = ("", "0", "no", "n", "f", "false", "-")
-# What loggers and exports write where they have no reading.
-_PLACEHOLDER = re.compile(
-    r"(?:-9,?9,?9[9,]*|9,?9,?9,?9[9,]*|-?3276[78]|65535|-?214748364[78]|4294967295)(?:[.,][09]+)?"
-)
-_MOST_REGISTERS = 24
-
-
-class Mark(NamedTuple):
-    """An interval's flag, or "-" if nothing came. With `doubt`, it may be the `other` flag."""
-
-    flag: str
-    doubt: Notice | None = None
-    other: str = "M"
-
-
-NOTHING, ACTUAL = Mark("-"), Mark("A")
-
-
-class Read(NamedTuple):
-    """One interval: its time, or its day's midnight and its `number`. `minutes` is its length, or 0 if unknown."""
-
-    at: datetime
-    number: int | None
-    minutes: int
-    mark: Mark
-    row: Row
-    block: Block
-
-
-class Name(NamedTuple):
-    """A series' name. A part that the file does not give is empty."""
-
-    meter: str
-    channel: str
-    run: str
-
-
-@dataclass
-class Series:
-    name: Name
-    plan: Plan
-    reads: list[Read] = field(default_factory=list)
-    # Where its first row is that could not be read.
-    unread: str = ""
-    warnings: list[Notice] = field(default_factory=list)
 
 
 class Failures:
@@ -79,10 +28,10 @@ class Failures:
         self._first: dict[str, tuple[str, str]] = {}
         self._counts: Counter[str] = Counter()
 
-    def add(self, message: str, place: str) -> None:
+    def add(self, message: str, place: str, count: int = 1) -> None:
         cause = re.sub(r"'.*'|\d+", "", message)
         self._first.setdefault(cause, (message, place))
-        self._counts[cause] += 1
+        self._counts[cause] += count
 
     def errors(self) -> Iterator[DocumentError]:
         for cause, (message, place) in self._first.items():
@@ -93,98 +42,140 @@ class Failures:
 
 
 class Reader:
-    """Gathers a file's series. Each distinct cell is worked out once, as a large file repeats a few many times."""
+    """Fills a `Store`. Each distinct cell is worked out once, as a large file repeats a few many times."""
 
     def __init__(self, spelling: Spelling, failures: Failures) -> None:
-        self._failures, self._has_zone = failures, spelling.zone is not None
-        self.when = cache(partial(when, spelling=spelling))
+        self.store, self._failures, self._has_zone = Store(), failures, spelling.zone is not None
+        self._series: dict[tuple[object, ...], int] = {}
+        self._when = cache(partial(when, spelling=spelling))
         self._numbers = cache(_numbers_in)
-        self._series: dict[tuple[object, ...], Series] = {}
-
-    def series(self) -> list[Series]:
-        by_meter: dict[tuple[str, str], list[Series]] = {}
-        for each in self._series.values():
-            by_meter.setdefault((each.name.meter.casefold(), each.name.run), []).append(each)
-        return [each for channels in by_meter.values() for each in _joined(channels) if each.reads]
+        self._gist = lru_cache(maxsize=16_384)(gist)
+        self._marker, self._stamper = cache(self._new_marker), cache(self._new_stamper)
+        self._nth = cache(self._nth_stamp)
 
     def read(self, plan: Plan, block: Block, meter: str, channel: str) -> None:
         """`meter` and `channel` are the block's own, for where its rows name none."""
-        name_cells, time_cells = _picker(plan.naming()), _picker(plan.times)
-        rows = _filled_down(block.rows, [*plan.naming(), plan.times.date])
-        for lane in plan.lanes:
-            series_of = cache(partial(self._series_of, plan, block, lane, meter, channel))
-            time_of, mark_of = cache(partial(self._time, plan.times, block, lane)), _marker(lane)
-            for row in rows:
-                cells = row[1]
-                series = series_of(name_cells(cells))
-                try:
-                    if "service_point" in plan.own and not series.name.meter:
-                        raise ValueError("service_point: has no value")
-                    at, number, minutes = time_of(time_cells(cells))
-                except Ambiguous as error:
-                    raise DocumentError(str(error)) from None
-                except (ValueError, OverflowError) as error:
-                    if lane is plan.lanes[0]:
-                        self._failures.add(str(error), block.place(row[0]))
-                    series.unread = series.unread or block.place(row[0])
-                    continue
-                if "flags" in plan.own:
-                    series.reads += _lettered(cells[plan.own["flags"].index], at, row, block)
-                else:
-                    series.reads.append(Read(at, number, minutes, mark_of(cells), row, block))
+        naming, day = plan.naming(), stated_date(block)
+        lane_names = {(lane.meter, lane.channel or channel) for lane in plan.lanes}
+        series_of = {names: cache(partial(self._series_of, plan, block, meter, *names)) for names in lane_names}
+        sparse = plan.columns.sparse(block, [*naming, plan.times.date])
+        for batch in block.batches(partial(_filled_down, sparse=sparse) if sparse else iter):
+            series = {names: list(batch.each(function, naming)) for names, function in series_of.items()}
+            sources = sources_in(batch, plan, block)
+            for lane in plan.lanes:
+                stamps = batch.each(self._stamper(plan.times, lane.date or day, lane.slot, lane.minutes), plan.times)
+                values = map(self._gist, batch.columns[lane.value.index]) if lane.value else repeat("")
+                marks = map(self._marker(lane), values, *batch.under(lane.flags))
+                self._file(
+                    plan,
+                    block,
+                    lane,
+                    zip(series[lane.meter, lane.channel or channel], stamps, marks, sources, strict=False),
+                )
+            self.store.added(len(sources) * len(plan.lanes))
 
-    def note_faults(self, block: Block) -> None:
+    def _file(self, plan: Plan, block: Block, lane: Lane, reads: Iterable[tuple[int, int | str, int, Source]]) -> None:
+        waiting, names = self.store.waiting, self.store.names
+        needs_a_meter, letters = "service_point" in plan.own, plan.own.get("flags")
+        for series, stamp, mark, source in reads:
+            if needs_a_meter and not names[series].meter:
+                stamp = "service_point: has no value"
+            if isinstance(stamp, str):
+                self.store.unread.setdefault(series, block.place(source[1]))
+                if lane is plan.lanes[0]:
+                    self._failures.add(stamp, block.place(source[1]))
+            elif letters:
+                self._file_letters(series, stamp, source[3][plan.kept[letters]], source)
+            else:
+                waiting[series] += stamp, mark, source
+
+    def _file_letters(self, series: int, day: int, text: str, source: Source) -> None:
+        """From a cell with a letter for each interval."""
+        letters = re.sub(r"[\s,;|]", "", text)[:3000] or "-"
+        marks = {letter: self.store.marks.number(value_mark(letter, "flags")) for letter in set(letters)}
+        for number, letter in enumerate(letters):
+            self.store.waiting[series] += self._nth(day, number), marks[letter], source
+        self.store.added(len(letters))
+
+    def _nth_stamp(self, day: int, number: int) -> int:
+        return self.store.stamps.number(Stamp(self.store.stamps.items[day].at, number))
+
+    def note_faults(self, blocks: Sequence[Block]) -> None:
         """A row that is not whole may be any series'."""
-        for number, fault in block.faults.items():
-            self._failures.add(fault, block.place(number))
-        for series in self._series.values() if block.faults else ():
-            series.unread = series.unread or block.place(min(block.faults))
+        places = []
+        for block in blocks:
+            for cause, (number, count) in block.faults.items():
+                places.append(block.place(number))
+                self._failures.add(cause, places[-1], count)
+        if places:
+            self.store.unread = dict.fromkeys(self._series.values(), places[0]) | self.store.unread
 
-    def _series_of(
-        self, plan: Plan, block: Block, lane: Lane, meter: str, channel: str, cells: tuple[str, ...]
-    ) -> Series:
+    def _series_of(self, plan: Plan, block: Block, meter: str, lane_meter: str, channel: str, *cells: str) -> int:
         name = name_of(plan, block, cells)
-        words = [name.channel, lane.channel or channel]
         if "service_point" not in plan.own:
-            name = name._replace(meter=lane.meter or name.meter or meter)
-        name = name._replace(channel=" ".join(filter(None, words)))
+            name = name._replace(meter=lane_meter or name.meter or meter)
+        if channel:
+            name = name._replace(channel=" ".join(filter(None, (name.channel, channel))))
         alike = (name.meter.casefold(), name.channel.casefold(), self.meaning(name.run))
-        return self._series.setdefault(alike, Series(name, plan))
+        if alike not in self._series:
+            self._series[alike] = self.store.open(name, plan)
+        return self._series[alike]
 
     def meaning(self, text: str) -> object:
         """What two spellings of one time have in common."""
         try:
-            return text and self.when(text).at
+            return text and self._when(text).at
         except ValueError:
             return text
 
-    def _time(self, times: Times, block: Block, lane: Lane, cells: tuple[str, ...]) -> tuple[datetime, int | None, int]:
-        """A read's time, its number and its length."""
+    def _new_marker(self, lane: Lane) -> Callable[..., int]:
+        @lru_cache(maxsize=256)
+        def mark(text: str, *words: str) -> int:
+            return self.store.marks.number(mark_of(lane, text, words))
+
+        return mark
+
+    def _new_stamper(self, times: Times, day: str, slot: int | None, minutes: int) -> Callable[..., int | str]:
+        @cache
+        def stamp(*cells: str) -> int | str:
+            """Its number, or why there is none."""
+            try:
+                return self.store.stamps.number(self._stamp(times, day, slot, minutes, cells))
+            except Ambiguous as error:
+                raise DocumentError(str(error)) from None
+            except (ValueError, OverflowError) as error:
+                return str(error)
+
+        return stamp
+
+    def _stamp(self, times: Times, day: str, slot: int | None, minutes: int, cells: Sequence[str]) -> Stamp:
         texts = dict(zip(filter(None, times), cells, strict=True))
-        day = texts[times.date] if times.date else lane.date or stated_date(block)
+        day = texts[times.date] if times.date else day
         if times.time:
             at, minutes = self._moment(times.time, day, texts[times.time])
             if times.end and texts[times.end]:
-                minutes = minutes_between(at, self.when(_with_colon(texts[times.end])).at)
-            return at, None, minutes
+                minutes = minutes_between(at, self._when(_with_colon(texts[times.end])).at)
+            return Stamp(at, None, minutes)
         if times.number:
-            number = _whole(texts[times.number]) - (0 not in self._numbers(times.number))
+            number = _whole(texts[times.number])
+            if 0 not in self._numbers(times.number):
+                number -= 1
             if times.part:
                 parts = self._numbers(times.part)
                 number = number * len(parts) + parts.index(_whole(texts[times.part]))
-            return self.midnight(day), number, 0
-        if lane.minutes:
-            return self.midnight(day) + timedelta(minutes=lane.slot or 0), None, lane.minutes
-        return self.midnight(day), lane.slot, 0
+            return Stamp(self.midnight(day), number)
+        if minutes:
+            return Stamp(self.midnight(day) + timedelta(minutes=slot or 0), None, minutes)
+        return Stamp(self.midnight(day), slot)
 
     def midnight(self, text: str) -> datetime:
-        day = self.when(text).at if text else None
+        day = self._when(text).at if text else None
         if day is None or isinstance(day, timedelta):
             raise ValueError("flow_date: has no date")
         return midnight(day.date() if isinstance(day, datetime) else day, None)
 
     def _moment(self, time: Column, day: str, text: str) -> tuple[datetime, int]:
-        found: When = self.when(_with_colon(text))
+        found = self._when(_with_colon(text))
         if isinstance(found.at, timedelta):
             at = self.midnight(day) + found.at
         else:
@@ -192,6 +183,11 @@ class Reader:
         if self._has_zone and at.tzinfo is None and is_utc(time):
             at = at.replace(tzinfo=UTC)
         return at, found.minutes
+
+
+def sources_in(batch: Batch, plan: Plan, block: Block) -> list[Source]:
+    hashes = map(hash, zip(repeat(block.sheet), map(tuple, batch.rows)))
+    return list(zip(repeat(block.index), batch.numbers, hashes, batch.cells(plan.kept)))
 
 
 def name_of(plan: Plan, block: Block, cells: Sequence[str]) -> Name:
@@ -223,119 +219,10 @@ def _with_colon(text: str) -> str:
     return f"{figures[:2]}:{figures[2:]}" if text and figures.isdecimal() and len(figures) == 4 else text
 
 
-def _picker(columns: Sequence[Column | None]) -> Callable[[Sequence[str]], tuple[str, ...]]:
-    indexes = [column.index for column in columns if column]
-    if len(indexes) > 1:
-        return itemgetter(*indexes)
-    index = indexes[0] if indexes else 0
-    return lambda cells: tuple(cells[index : index + len(indexes)])
-
-
-def _filled_down(rows: list[Row], columns: Sequence[Column | None]) -> list[Row]:
-    """A grouped report gives a meter or a date only in its first row."""
-    sparse = [column.index for column in columns if column and 0 < column.filled < len(rows) / 2]
-    filled = rows[:1]
-    for number, cells in rows[1:] if sparse else ():
-        above = filled[-1][1]
-        filled.append((number, [cell or (above[index] if index in sparse else "") for index, cell in enumerate(cells)]))
-    return filled if sparse else rows
-
-
-def _lettered(text: str, at: datetime, row: Row, block: Block) -> list[Read]:
-    """From a cell with a letter for each interval."""
-    letters = re.sub(r"[\s,;|]", "", text)[:3000] or "-"
-    return [Read(at, index, 0, _value_mark(letter, "flags"), row, block) for index, letter in enumerate(letters)]
-
-
-def _marker(lane: Lane) -> Callable[[Sequence[str]], Mark]:
-    value = lane.value
-    label = lane.label_of(value) if value else ""
-    of_value, words = cache(partial(_value_mark, label=label)), _picker(lane.flags)
-    combined = cache(partial(_mark, lane))
-    if value is None:
-        return lambda cells: combined(NOTHING, words(cells))
-    index = value.index
-    if not lane.flags:
-        return lambda cells: of_value(cells[index])
-    return lambda cells: combined(of_value(cells[index]), words(cells))
-
-
-def _value_mark(text: str, label: str) -> Mark:
-    has_value, word = reading(text)
-    flag = flag_of(word)
-    if flag:
-        return Mark(flag)
-    if word and has_value:
-        return Mark("A", _unknown(word, label, "read"))
-    if word:
-        return Mark("-", _unknown(word, label, "missing"), "A")
-    if _PLACEHOLDER.fullmatch(text):
-        message = f"Intervals with no flag hold {text}, which may mean no reading. They count as read."
-        return Mark("A", Notice(code="placeholder_value", message=message))
-    return ACTUAL if has_value else NOTHING
-
-
-def _mark(lane: Lane, value: Mark, words: tuple[str, ...]) -> Mark:
-    """The flag decides, never the value. Of several the worst counts."""
-    flags, doubts = [], []
-    for column, word in zip(lane.flags, words, strict=True):
-        is_for_the_day, label = column in lane.day_flags, lane.label_of(column)
-        flag = flag_of(word) if column.role == "interval_flag" and word not in column.unsure else None
-        if column.role == "interval_substitute":
-            flag = None if word.casefold() in _SAYS_NO else "M"
-        elif word in column.counts and not flag:
-            doubts.append(_unknown(word, label, "read"))
-        elif not flag and column.flags_all and not is_for_the_day:
-            message = f"Some values have no flag in {label!r}, though others have. They count as read."
-            doubts.append(Notice(code="unknown_flag", message=message))
-        # A day's flag does not speak for a cell that is blank or has its own.
-        if flag and (value is ACTUAL or not is_for_the_day):
-            flags.append(flag)
-    flag = min(flags, key=_WORST_FIRST.index, default=value.flag)
-    if flag in "AE" and doubts:
-        return Mark(flag, doubts[0])
-    return Mark(flag) if flags else value
-
-
-def _unknown(word: str, label: str, counted: str) -> Notice:
-    shown = Secrets().mask(word) if len(word) <= 24 else "a remark"
-    message = (
-        f"{shown!r} in {label!r} is not a known flag, and its intervals count as {counted}. In the rulebook, "
-        "translate it to A, E, M, Q or F, or list the column in ignore_columns."
-    )
-    return Notice(code="unknown_flag", message=message)
-
-
-def _joined(channels: list[Series]) -> list[Series]:
-    """Tariff registers take turns through a day, and so are one channel. Those with the likest names pair first."""
-    if not 1 < len(channels) <= _MOST_REGISTERS:
-        return channels
-    times = {id(each): {read[:2] for read in each.reads if read.mark.flag != "-"} for each in channels}
-    groups = {id(each): [each] for each in channels}
-
-    def likeness(pair: tuple[Series, Series]) -> float:
-        return SequenceMatcher(None, pair[0].name.channel, pair[1].name.channel).ratio()
-
-    def days(group: list[Series]) -> set[object]:
-        return {at.date() for each in group for at, _ in times[id(each)]}
-
-    for one, other in sorted(combinations(channels, 2), key=likeness, reverse=True):
-        first, second = groups[id(one)], groups[id(other)]
-        take_turns = all(times[id(a)].isdisjoint(times[id(b)]) for a in first for b in second)
-        if first is not second and take_turns and days(first) & days(second):
-            first += second
-            groups.update(dict.fromkeys(map(id, second), first))
-    return [_as_one(group) for group in {id(group): group for group in groups.values()}.values()]
-
-
-def _as_one(registers: list[Series]) -> Series:
-    if len(registers) == 1:
-        return registers[0]
-    names = sorted(each.name.channel for each in registers)
-    shared = [word for word in names[0].split() if all(word in name.split() for name in names)]
-    reads = [read for each in registers for read in each.reads if read.mark.flag != "-"]
-    reads.sort(key=lambda read: read.row[0])
-    message = f"The registers {' and '.join(map(repr, names))} take turns, so they are read as one channel."
-    name = registers[0].name._replace(channel=" ".join(shared) or "+".join(names))
-    unread = max(each.unread for each in registers)
-    return Series(name, registers[0].plan, reads, unread, [Notice(code="joined_registers", message=message)])
+def _filled_down(rows: Iterable[Row], sparse: Sequence[int]) -> Iterator[Row]:
+    above = dict.fromkeys(sparse, "")
+    for number, cells in rows:
+        filled = list(cells)
+        for index in sparse:
+            filled[index] = above[index] = cells[index] or above[index]
+        yield number, filled

@@ -76,19 +76,26 @@ def _unknown_words(plan: Plan) -> Iterator[Finding]:
         for word in column.counts if column.role != "interval_substitute" else ():
             if is_unread or word in column.unsure or not flag_of(word):
                 unknown.setdefault(label, []).append(word)
-    for label, column in ((lane.label_of(lane.value), lane.value) for lane in plan.lanes if lane.value):
-        for text in column.counts:
-            has_value, word = reading(text)
-            if word and not has_value and not flag_of(word):
-                unknown.setdefault(label, []).append(text)
+    for label, text in _words_for_values(plan):
+        unknown.setdefault(label, []).append(text)
     for label, words in unknown.items():
-        shown = [word for word in dict.fromkeys(words) if len(word) <= 40 and Secrets().mask(word) == word][
-            :_MOST_WORDS
-        ]
+        harmless = [word for word in dict.fromkeys(words) if len(word) <= 40 and Secrets().mask(word) == word]
+        shown = harmless[:_MOST_WORDS]
         choices = [Choice(_FLAGS, {"translate": {label: dict.fromkeys(shown, "?")}})]
         if any(each.label == label and each.role != "interval_value" for each in plan.columns.all):
             choices.append(Choice("It has no bearing on the answer", {"ignore_columns": [label]}))
         yield Finding("unknown_flag", f"{label!r} has words that are not known flags.", choices=choices)
+
+
+def _words_for_values(plan: Plan) -> Iterator[tuple[str, str]]:
+    """Each with its label. They are looked for in the rows, as a column remembers only its first texts."""
+    values = [(lane.label_of(lane.value), lane.value.index) for lane in plan.lanes if lane.value]
+    for batch in (batch for block in plan.blocks for batch in block.batches()):
+        for label, index in values:
+            for text in dict.fromkeys(text for text in batch.columns[index] if not text[:1].isdigit()):
+                has_value, word = reading(text)
+                if word and not has_value and not flag_of(word):
+                    yield label, text
 
 
 def _doubts(export: Export, build: Build) -> Iterator[Finding]:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from kitcore.types import key
 
 from .blocks import are_clock_figures
-from .cells import UNIT, Kind, in_either_order, minute_of, minutes_between
-from .columns import FIRST_ROWS, SAMPLE, Column, Columns, assign
+from .cells import BLANKS, UNIT, Kind, in_either_order, minute_of, minutes_between
+from .columns import SAMPLE, Column, Columns, assign
 
 _FIGURES = re.compile(r"\d{1,4}|\d\d?\.\d\d")
 _FIELDS = ("interval_start", "interval_end", "interval_time")
@@ -115,7 +115,7 @@ def _with_its_end(columns: Columns, ranked: Sequence[Column]) -> tuple[Column, C
 
 def _bound_intervals(columns: Columns, start: Column, end: Column) -> bool:
     """Whether one is always a little after the other, with no start in between."""
-    texts = list(dict.fromkeys((cells[start.index], cells[end.index]) for cells in columns.rows[:FIRST_ROWS]))
+    texts = list(dict.fromkeys((cells[start.index], cells[end.index]) for cells in columns.first_rows()))
     pairs = [(in_either_order(first), in_either_order(last)) for first, last in texts[:SAMPLE]]
     times = [(first.at, last.at) for first, last in pairs if first and last]
     lengths = [length for length in (minutes_between(*pair) for pair in times) if length]
@@ -141,7 +141,7 @@ def _period(columns: Columns) -> tuple[Column | None, Column | None]:
     counters = [each for each in numbers if each.name == "interval_number" or _counts_up(columns, each)]
     for hour in (each for each in counters if 22 < len(each.counts) < 26):
         for part in numbers:
-            if _divides_an_hour(part) and columns.different(hour, part) > 20 * len(part.counts):
+            if _divides_an_hour(part) and columns.different([hour, part])[0] > 20 * len(part.counts):
                 assign([hour, part], "interval_number")
                 return hour, part
     number = min(counters, key=lambda each: (each.rank("interval_number"), len(each.counts)), default=None)
@@ -161,7 +161,7 @@ def _counts_up(columns: Columns, column: Column) -> bool:
     values = column.whole_numbers()
     if len(values) < 4 or max(values) > 1500:
         return False
-    texts = (cells[column.index] for cells in columns.rows[:FIRST_ROWS])
-    numbers = (int(text) for text in texts if text in column.counts)
+    texts = (cells[column.index] for cells in columns.first_rows())
+    numbers = (int(text) for text in texts if text not in BLANKS)
     steps = Counter(abs(after - before) for before, after in pairwise(numbers) if after != before)
     return steps[1] > 0.6 * steps.total()
