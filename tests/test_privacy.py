@@ -228,6 +228,26 @@ def test_dates_and_amounts_survive(text):
     assert privacy.Secrets().mask(f"said {text}.") == f"said {text}."
 
 
+def test_a_text_is_searched_afresh_once_the_secrets_change():
+    secrets, text = privacy.Secrets(), "Vexley of Quay Ltd rang about 7654321"
+    assert secrets.mask(text) == "Vexley of Quay Ltd rang about [withheld]"
+    secrets.keep("7654321")
+    assert secrets.mask(text) == text
+    secrets.add("Vexley", person=True)
+    assert secrets.mask(text) == "[withheld] of Quay Ltd rang about 7654321"
+    secrets.add_party("Quay Ltd")
+    assert secrets.mask(text) == "[withheld] of [withheld] rang about 7654321"
+    secrets.spare(["vexley"])
+    assert secrets.mask(text) == "Vexley of [withheld] rang about 7654321"
+
+
+async def test_equal_notes_that_are_wrapped_and_masked_are_each_quoted_whole():
+    note = "$40 of CR-01 is held,\n   says Figmentson."
+    text = account(note, note, note)
+    places = {each.ref: (each.quote.start, each.quote.end) for each in (await read(text)).readings}
+    assert places == {f"N{n:02}": match.span() for n, match in enumerate(re.finditer(re.escape(note), text), 1)}
+
+
 async def test_a_credit_is_still_named_by_its_long_number():
     credits = (("CR-20260417001", "900.00", "open"), ("7654321", "50.00", "open"))
     result = await read(account("Hold CR-20260417001 07700900456 and 7654321.", credits=credits))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -67,10 +67,10 @@ class Aligner:
     def __init__(self, doc: Document, secrets: Finder | None = None, quotes: Iterable[Quote] = ()) -> None:
         self._doc, self._text, self._secrets = doc, doc.text, secrets
         self._taken: set[Span] = set()
-        self._quoted: dict[str, set[Span]] = {}
-        for quote in quotes if doc.text else ():
+        self._quoted: dict[str, list[Span]] = {}
+        for quote in quotes:
             if quote.start is not None and quote.end is not None:
-                self._quoted.setdefault(" ".join(quote.text.split()), set()).add((quote.start, quote.end))
+                insort(self._quoted.setdefault(" ".join(quote.text.split()), []), (quote.start, quote.end))
 
     @cached_property
     def _squeezed(self) -> _Squeezed:
@@ -110,12 +110,17 @@ class Aligner:
         """The place of a passage that a parser took from this page. No two passages are given the same place."""
         if not self._text or not text.strip():
             return None
-        for places in (self._quoted.get(text, ()), self._exactly(text), self._by_words(text)):
-            free = sorted(set(places) - self._taken)
-            if free:
-                span = free[0] if len(free) == 1 else self._nearest_after(ref, free)
+        span = self._take(self._quoted.get(text, []), ref)
+        for search in (self._exactly, self._by_words):
+            span = span or self._take([found for found in search(text) if found not in self._taken], ref)
+        return self._doc.quote(*span) if span else None
+
+    def _take(self, spans: list[Span], ref: str) -> Span | None:
+        while spans:
+            span = spans.pop(self._nearest_after(ref, spans) if len(spans) > 1 else 0)
+            if span not in self._taken:
                 self._taken.add(span)
-                return self._doc.quote(*span)
+                return span
         return None
 
     def _exactly(self, text: str) -> Iterator[Span]:
@@ -148,14 +153,14 @@ class Aligner:
             positions.setdefault(word, []).append(position)
         return positions
 
-    def _nearest_after(self, ref: str, spans: list[Span]) -> Span:
-        """Of equal passages, the right one follows its own ref most closely."""
+    def _nearest_after(self, ref: str, spans: list[Span]) -> int:
+        """Of equal passages, the right one follows its own ref most closely. This is its index."""
         following = []
         for start, end in self._exactly(ref) if ref else ():
             index = bisect_left(spans, (end,))
             if index < len(spans):
-                following.append((spans[index][0] - start, spans[index]))
-        return min(following)[1] if following else spans[0]
+                following.append((spans[index][0] - start, index))
+        return min(following)[1] if following else 0
 
 
 def _words(text: str, hidden: Iterable[Span]) -> list[tuple[str, Span]]:

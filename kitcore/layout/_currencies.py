@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 # ISO 4217.
 CODES = frozenset(
@@ -24,6 +25,7 @@ CURRENCY = (
 _MARK = re.compile(rf"(?<![A-Za-z]){CURRENCY}(?![A-Za-z])")
 
 
+@lru_cache(maxsize=256)  # each row asks about its columns' headings
 def currency_in(text: str) -> str | None:
     """The code of the first currency that the text names. A sign that several share, such as `$`, stays a sign."""
     match = _MARK.search(text)

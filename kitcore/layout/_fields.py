@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
@@ -222,14 +222,16 @@ class Fields:
             found.remarks[path] = _Remark(name, remark, value)
         return value
 
-    def _under(self, name: str, want: Wanted) -> list[Value]:
-        mapped = self._columns.get(name)
-        for label in (key(mapped), *want.keys) if mapped else want.keys:
+    def _under(self, name: str, want: Wanted) -> Sequence[Value]:
+        labels = want.keys
+        if self._columns and self._columns.get(name):
+            labels = (key(self._columns[name]), *labels)
+        for label in labels:
             if label in self.labels:
                 return self.labels[label]
-        return []
+        return ()
 
-    def _convert(self, name: str, want: Wanted, values: list[Value], into: dict[str, Any]) -> None:
+    def _convert(self, name: str, want: Wanted, values: Sequence[Value], into: dict[str, Any]) -> None:
         stated = []
         for text, _, label in values:
             absent = None if text and want.text else ABSENT.fullmatch(text)

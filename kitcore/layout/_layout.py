@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
+from itertools import chain
 from typing import Any, TypeVar
 
 from ..types import Document, DocumentError, Rulebook
@@ -14,6 +15,10 @@ from ._page import Page
 from ._tables import Group, Tables
 
 T = TypeVar("T")
+
+
+def _worded_labels(doc: Document) -> list[str]:
+    return [label for label in doc.labels if label[:1].isalpha()]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,8 +41,9 @@ class Layout(Tables):
         if doc.tables:
             return super().recognises(doc)
         own = {name for name, title in self._telling.items() if title in doc.labels}
-        marks = own.union(*map(self._marks_in, doc.labels))
-        return len(marks) >= (2 if own else 3)
+        claims = chain.from_iterable(map(self.columns.claims, doc.once(_worded_labels)))
+        marks = {claim.path for claim in claims if claim.on_page and not claim.weak}.intersection(self.marks)
+        return len(own | marks) >= (2 if own else 3)
 
     @cached_property
     def _telling(self) -> dict[str, str]:
@@ -45,15 +51,6 @@ class Layout(Tables):
         fields = wanted(self.model)
         names = {*self.marks, *self.needs} - ({self.by} - set(self.marks))
         return {name: fields[name].title_key for name in names if name in fields}
-
-    @cached_property
-    def _marks_in(self) -> Callable[[str], Collection[str]]:
-        @lru_cache(maxsize=1024)
-        def marks_in(label: str) -> Collection[str]:
-            claims = self.columns.claims(label) if label[:1].isalpha() else ()
-            return [claim.path for claim in claims if claim.on_page and not claim.weak and claim.path in self.marks]
-
-        return marks_in
 
     def records(
         self, doc: Document, rulebook: Rulebook, build: Callable[[Fields, Any], T]

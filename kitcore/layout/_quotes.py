@@ -58,16 +58,12 @@ class Cursor:
 
     def __init__(self, page: PlainText, first_line: int, lines: int) -> None:
         self._page = page
-        start, end = page.line_start(first_line), page.line_start(first_line + lines)
-        section = page.text[start:end]
-        self._text = section.strip()
-        self._start = end - len(section.lstrip())
-        self._joined = " ".join(self._text.split())
+        self._start, self._stop = page.line_start(first_line), page.line_start(first_line + lines)
+        # The section with one space between words. Many sections are never quoted from, so it waits for `take`.
+        self._joined = ""
         # After each gap that joining narrowed: where the joined text goes on, and where the page does.
-        self._resumes, self._on_page = [0], [self._start]
-        for gap in _WIDE_GAP.finditer(self._text) if len(self._joined) < len(self._text) else ():
-            self._resumes.append(self._resumes[-1] + self._start + gap.start() - self._on_page[-1] + 1)
-            self._on_page.append(self._start + gap.end())
+        self._resumes: list[int] = []
+        self._on_page: list[int] = []
         self._at = 0
         # The stretch of the page that the last value was found after. At first it is the heading.
         self._passed = (0, 0)
@@ -75,6 +71,8 @@ class Cursor:
 
     def take(self, text: str) -> Value:
         """The text, with its quote if the section has it in any spacing."""
+        if not self._resumes:
+            self._join()
         wanted = " ".join(text.split())
         at = self._joined.find(wanted, self._at)
         if at < 0:
@@ -91,7 +89,22 @@ class Cursor:
         return self._page.last(text, *self._passed)
 
     def whole(self) -> Quote | None:
-        return self._page.quote(self._start, self._start + len(self._text)) if self._text else None
+        start, text = self._stripped()
+        return self._page.quote(start, start + len(text)) if text else None
+
+    def _stripped(self) -> tuple[int, str]:
+        text = self._page.text[self._start : self._stop].lstrip()
+        return self._stop - len(text), text.rstrip()
+
+    def _join(self) -> None:
+        start, text = self._stripped()
+        self._joined = " ".join(text.split())
+        self._resumes, self._on_page = [0], [start]
+        if len(self._joined) < len(text):
+            for gap in _WIDE_GAP.finditer(text):
+                kept = start + gap.start() - self._on_page[-1]
+                self._resumes.append(self._resumes[-1] + kept + 1)
+                self._on_page.append(start + gap.end())
 
     def _offset(self, position: int) -> int:
         index = bisect_right(self._resumes, position) - 1

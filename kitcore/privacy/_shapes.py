@@ -73,11 +73,10 @@ _ANNOUNCER = re.compile(rf"{_OF_A_SORT_CODE}|{_OF_A_NUMBER}|-\d\d[ ,/]{{1,3}}\d{
 def shapes(text: str, spare: Callable[[str], str] = str) -> list[Span]:
     """`spare` blanks the numbers that are known not to be personal."""
     found = [match.span() for match in EMAIL.finditer(text)] if "@" in text else []
-    digits = len(_DIGIT.findall(text))
-    if not digits:
-        return found
+    # Most values are a date or an amount, whose own digits count for nothing.
     opening = FIGURE.match(text)
-    if opening and not _DIGIT.search(text, opening.end()):
+    digits = len(_DIGIT.findall(text, opening.end() if opening else 0))
+    if not digits:
         return found
     if not text.isascii() or _ANNOUNCER.search(text.lower()):
         found += [match.span(match.lastindex or 0) for match in _ANNOUNCED.finditer(spare(text))]

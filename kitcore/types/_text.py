@@ -51,13 +51,9 @@ def folded_words(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=2048)
-def _key(label: str) -> str:
-    return " ".join(folded_words(label))
-
-
 def key(label: str) -> str:
     """A label without its case, spacing or punctuation."""
-    return _key(label[: 2 * _LONGEST_LABEL])
+    return " ".join(folded_words(label[: 2 * _LONGEST_LABEL]))
 
 
 @lru_cache(maxsize=256)  # recognition, the privacy guard and the parser each ask about every line
@@ -76,7 +72,7 @@ def field(line: str) -> tuple[str, str] | None:
         label = label[number.end() :]
     if not label[:1].isalpha() or len(label) > _LONGEST_LABEL:
         return None
-    return _key(label), value.strip().removeprefix("**").removesuffix("**").strip()
+    return key(label), value.strip().removeprefix("**").removesuffix("**").strip()
 
 
 def titled(line: str) -> bool:

@@ -79,6 +79,8 @@ def _contexts(found: list[str], stems: list[str]) -> set[str]:
     marked += ["B" + stem for stem in stems[:turn]] + ["A" + stem for stem in stems[turn:]]
     sentences = [sentence for sentence in sentences if len(sentence) > 1 or (sentence and sentence[0].isalpha())]
     for sentence in sentences:
-        kind = "Q" if sentence[-1] == "?" else "L" if sentence is sentences[-1] else "E"
+        kind = "L" if sentence is sentences[-1] else "E"
+        if sentence[-1] == "?":
+            kind = "Q"
         marked += [kind + stem for stem in sentence]
     return set(marked)

@@ -60,7 +60,7 @@ class Counted(NamedTuple):
 @lru_cache(maxsize=256)
 def counted(record: Account) -> Counted:
     refs = {canonical(credit.ref): credit.ref for credit in record.credits}
-    open_refs = [credit.ref for credit in record.credits if credit.open]
+    open_refs = {credit.ref: number_of(credit.ref) or -1 for credit in record.credits if credit.open}
     # One search serves every reference with the same prefix.
     families = {name if number_of(name) is None else name.rstrip("0123456789"): ref for name, ref in refs.items()}
     notes = sorted((note for note in record.notes if note.recorded <= record.run_at), key=lambda note: note.recorded)
@@ -82,27 +82,27 @@ def counted(record: Account) -> Counted:
         is_mistyped = any(mention.name not in refs and not mention.is_inner for mention in said)
         if is_mistyped or (not said and _BY_NUMBER.search(note.text)):
             found.unknown.append(note.id)
-        unnamed = [ref for ref in open_refs if ref not in named]
         if not named:
             found.strays[note.id] = note.text
-        elif unnamed:
-            _look_further(found, note, said, refs, unnamed)
+        elif not open_refs.keys() <= set(named):
+            _look_further(found, note, said, named, open_refs)
     return found
 
 
 def _look_further(
-    found: Counted, note: Note, said: Sequence[Mention], refs: Mapping[str, str], unnamed: list[str]
+    found: Counted, note: Note, said: Sequence[Mention], named: Sequence[str], open_refs: Mapping[str, int]
 ) -> None:
+    """`open_refs` has each open credit's number."""
     if _UNLISTED.search(note.text):
-        others, stray = unnamed, note.text
+        meant, stray = list(open_refs), note.text
     else:
-        numbers = _possible_numbers(note.text, said)
-        others = [ref for ref in unnamed if any((number_of(ref) or -1) in span for span in numbers)]
+        spans = _possible_numbers(note.text, said)
+        meant = [ref for ref, number in open_refs.items() if any(number in span for span in spans)] if spans else []
         stray = " ".join(filter(_GENERAL.search, _sentences_with_no_credit(note.text, said)))
     if stray:
         found.strays[note.id] = stray
+    others = [ref for ref in meant if ref not in named]
     if others:
-        named = dict.fromkeys(refs[mention.name] for mention in said if mention.name in refs)
         found.reaches.extend(Reach(note, ref, others) for ref in named)
 
 

@@ -16,7 +16,7 @@ _NO_VALUE = re.compile(r"(?<![\w.])(?:null|nan|n/a|none|\?)(?=[ \t]+[AEMQ]\b)", 
 _FLAGGED = re.compile(r"\d[.,]\d++ ?[AEMQ]\b")
 _NOTES = re.compile(r"\W*(?:operational|operator|analyst) (?:note|remark|comment)s?\W*(?::|\(|$)", re.IGNORECASE)
 _CELLS = re.compile(r"(?:(?:-?\.?\d[\d.,]*+|-++|n/a)(?:[ \t]*+[A-Za-z?](?![A-Za-z]))?|[A-Za-z](?![A-Za-z])|[\s|]++)*+")
-_CELL = re.compile(r"(?:-?\.?\d[\d.,]*|-+|n/a)[ \t]*([A-Za-z?](?![A-Za-z/]))?|([A-Za-z])")
+_CELL = re.compile(r"((?:-?\.?\d[\d.,]*|-+|n/a)[ \t]*([A-Za-z?](?![A-Za-z/]))?|([A-Za-z]))")
 _REASON = re.compile(
     r"(\d\d?):(\d\d)(?:\s*(?:-+|to)\s*(\d\d?):(\d\d))?[\s:|-]*(?:\(?([Qq])\)?(?=[\s:|-]|$))?[\s:|-]*(.*)"
 )
@@ -39,7 +39,8 @@ def read(page: Page) -> Fields:
             prose += [*section.lines, ""]
         elif name == "register" or (name != "notes" and any(map(_HEADER.fullmatch, section.lines))):
             for line in section.lines:
-                header, row = _HEADER.fullmatch(line), _ROW.fullmatch(_with_dashes(line))
+                header = _HEADER.fullmatch(line)
+                row = _ROW.fullmatch(_with_dashes(line))
                 if header:
                     columns = header[1].count(":")
                 elif row and _CELLS.fullmatch(row[2] or ""):
@@ -109,10 +110,10 @@ def _flagged_line(line: str) -> tuple[tuple[Span, bool], str] | None:
 
 def _flags(hour: str, cells: str) -> str:
     flags = ""
-    for match in _CELL.finditer(cells):
-        flag = (match[1] or match[2] or "").upper()
-        if flag not in ("A", "E", "M", "Q") and (flag or any(map(str.isdigit, match[0]))):
-            raise DocumentError(f"Interval Register, hour {hour}: {match[0].strip()!r} has no flag of A, E, M or Q")
+    for cell, after, alone in _CELL.findall(cells):
+        flag = (after or alone).upper()
+        if flag not in ("A", "E", "M", "Q") and (flag or any(map(str.isdigit, cell))):
+            raise DocumentError(f"Interval Register, hour {hour}: {cell.strip()!r} has no flag of A, E, M or Q")
         flags += flag or "-"
     return flags
 

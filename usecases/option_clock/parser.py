@@ -85,9 +85,11 @@ def _entry(line: str) -> tuple[str, str] | None:
     if not match:
         return None
     head, text = match[1].casefold(), match[2]
+    if head == "notices":
+        return "notice", text
     # Unless it says that it was paid, "fee:" gives the price.
-    if head in ("payments", "notices") or (_FEE.fullmatch(head) and _DONE.search(line)):
-        return ("notice", text) if head == "notices" else ("payment", text if " " not in head else f"{head}: {text}")
+    if head == "payments" or (_FEE.fullmatch(head) and _DONE.search(line)):
+        return "payment", f"{head}: {text}" if " " in head else text
     return head, text
 
 

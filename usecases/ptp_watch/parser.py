@@ -6,7 +6,7 @@ from datetime import date, datetime
 from functools import partial
 from typing import NamedTuple
 
-from kitcore.layout import Cursor, Fields, Page, Spelling, entries, find_dates, read_value, split_moment, unquote
+from kitcore.layout import Cursor, Fields, Page, Spelling, entries, find_dates, split_moment, unquote
 from kitcore.types import DocumentError
 
 from .log import logged, logged_entry, records_new_terms
@@ -32,8 +32,10 @@ class _Stamp(NamedTuple):
 
 def _stamped(spelling: Spelling, name: str, line: str) -> tuple[_Stamp, str] | None:
     line = line.lstrip("[| ")
-    with read_value(name):
+    try:
         found = split_moment(line, spelling)
+    except ValueError as error:
+        raise DocumentError(f"{name}: {error}") from None
     if not found:
         return None
     when, rest = found
