@@ -257,9 +257,10 @@ class File:
             column = survey.column(name)
             if column and column.guessed and column.holds is Holds.DATES:
                 yield from vague_run_date(column, tables.by)
+        texts = {name for name, want in wanted(tables.model).items() if want.text}
         for column, habits in self.store.habits.items():
-            if habits.has_exponents and (column.path == tables.by or column.path.endswith(("_id", "_ref"))):
-                yield from rounded_ids(column, tables.by)
+            if habits.has_exponents:
+                yield from rounded_ids(column, tables.by, is_text=column.path in texts)
         if tables.check:
             yield from tables.check(survey)
         yield from Unread(survey, tables.prose, tables.signs, tables.statuses).findings()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
@@ -20,6 +21,7 @@ _STEM = 5
 _FEW, _MOST_STATES = 8, 50
 # A spreadsheet shows a number with this many digits by its exponent.
 _LONG_NUMBER = 12
+_ROUNDED_LONG_NUMBER = re.compile(r"\d(?:[.,]\d+)?E\+(?:1[1-9]|[2-9]\d)")
 ROUNDED = "holds numbers that a spreadsheet has rounded, such as 1.23457E+11. Export it again, with that column as text"
 
 
@@ -180,13 +182,18 @@ def _differ(items: Iterator[object]) -> bool:
     return any(item != first for item in items)
 
 
-def rounded_ids(column: Column, by: str) -> Iterator[Finding]:
+def rounded_ids(column: Column, by: str, *, is_text: bool) -> Iterator[Finding]:
     """A spreadsheet saves 123456789012 as 1.23457E+11, which is then the id of many a record, and truly of none."""
-    if not any(map(EXPONENT.fullmatch, column.texts())):
+    is_an_id = column.path == by or column.path.endswith(("_id", "_ref"))
+    if not is_an_id and not is_text:
+        return
+    # Other text, such as a measurement, may be meant to have a small exponent.
+    is_rounded = (EXPONENT if is_an_id else _ROUNDED_LONG_NUMBER).fullmatch
+    if not any(map(is_rounded, column.texts())):
         return
 
     def test(built: Built) -> Iterator[Way]:
-        rounded = next((row for row in built.rows if EXPONENT.fullmatch(column.text(row))), None)
+        rounded = next((row for row in built.rows if is_rounded(column.text(row))), None)
         first = built.rows[0]
         name = first.get(by)
         if rounded:

@@ -9,8 +9,9 @@ import pytest
 import kitcore
 from kitcore import spool
 from kitcore.formats import Loader
-from kitcore.layout import Row
+from kitcore.layout import Row, records
 from kitcore.rulebooks import rulebooks
+from kitcore.types import Origin, Record, Rulebook
 from tests.support.tables import read_all
 
 PROMISE = "Arrangement,Run date,Promised amount,Promised by,Credited"
@@ -103,3 +104,12 @@ async def test_a_rounded_reference_and_an_account_whose_notes_may_have_lost_its_
     *accounts, stray = await read_all(lines(CREDITS, *credits, "", *notes))
     assert causes(accounts) == {"123456789012": {"rounded_id"}, "A2": {"rounded_id"}, "A3": set()}
     assert stray.status == "failed"
+
+
+def test_a_long_number_in_any_text_field_may_be_an_id():
+    class Parcel(Record):
+        barcode: str
+
+    doc = Loader().load(lines("Id,Barcode", "a,5.01235E+12", "b,1.25E+03", "c,5012345678900"), "a.csv")
+    doubts = [[doubt.code for doubt in Origin.of(parcel).doubts] for parcel in records(doc, Parcel, Rulebook())]
+    assert doubts == [["rounded_id"], [], []]
