@@ -197,7 +197,7 @@ class History:
     def settle(
         self, id: str, doubt: str, *, author: str, way: int = 0, run_at: When = None, usecase: str | None = None
     ) -> Result:
-        """Rule on one doubt, by its id. With `way` 0 the answer stands, and 1 is the first of the doubt's `ways`."""
+        """Rule on one doubt, by its id or code. With `way` 0 the answer stands, and 1 is the first of its `ways`."""
         with self._editor(id, usecase, author, run_at) as editor:
             return editor.settle(doubt, way)
 

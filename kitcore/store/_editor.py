@@ -10,7 +10,7 @@ from ..engine import Ruling
 from ..types import AnyUseCase, Change, ConfigError, Doubt, Reading, Result
 from ._corrections import Correction, value_at
 from ._doubts import OpenDoubt, open_doubts
-from ._rows import READINGS, Row, now, time_key
+from ._rows import Row, now, time_key
 from ._timeline import Timeline
 
 
@@ -25,10 +25,10 @@ class Editor:
 
     def label(self, label: str | None, is_meant: Callable[[Reading], bool]) -> Result:
         rows = self.timeline.rows()
-        runs = [list(filter(is_meant, READINGS.validate_json(row.readings))) for row in rows_at(rows, self._run_at)]
+        runs = [list(filter(is_meant, row.stored_readings)) for row in rows_at(rows, self._run_at)]
         readings, label = _one_passage(self.timeline.usecase, runs, label)
         last, refs = readings[-1], {reading.ref for reading in readings}
-        stored = (reading for row in rows for reading in READINGS.validate_json(row.readings))
+        stored = (reading for row in rows for reading in row.stored_readings)
         twins = {reading.ref for reading in stored if _words(reading) == _words(last)} - refs
         where = {"question": last.question, "subject": last.subject, "text": last.text}
         was = {"old_label": last.label, "old_reader": last.reader, "old_reading": last}
@@ -36,9 +36,12 @@ class Editor:
         return self._done()
 
     def settle(self, doubt: str, way: int) -> Result:
-        found = [(row, each) for row, each in self._open() if each.id == doubt]
+        found = [(row, each) for row, each in self._open() if doubt in (each.id, each.code)]
         if not found:
             raise ConfigError(f"{self.timeline.entity} has no open doubt {doubt!r}. It may have been settled already.")
+        ids = list(dict.fromkeys(each.id for _, each in found))
+        if len(ids) > 1:
+            raise ConfigError(f"Several open doubts have the code {doubt}. Name one by its id: {', '.join(ids)}.")
         if len(found) > 1:
             times = ", ".join(str(each.run_at) for _, each in found)
             raise ConfigError(f"Several runs have that doubt. Name one with run_at or --run-at: {times}.")

@@ -54,11 +54,13 @@ def desk(state):
 async def test_accepting_one_doubt_leaves_another_of_its_code(desk):
     history = await desk(Slip(id="S", notes=("stops: one", "stops: two")))
     first, second = history.doubts("S")
+    with pytest.raises(kitcore.ConfigError, match=f"by its id: {first.id}, {second.id}"):
+        history.settle("S", "stop", author="a")
     assert history.settle("S", first.id, author="a").status == "review"
     assert history.doubts("S") == [second]
     with pytest.raises(kitcore.ConfigError, match="no open doubt"):
         history.settle("S", first.id, author="a")
-    assert history.settle("S", second.id, author="a").status == "ok"
+    assert history.settle("S", "stop", author="a").status == "ok"
     assert history.undo("S", 1, author="b").status == "review" and history.doubts("S") == [first]
     assert [each.undone_by for each in history.corrections("S")] == ["b", None]
 
