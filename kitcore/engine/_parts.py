@@ -98,6 +98,8 @@ class Trail(NamedTuple):
     file: str = ""
     # The `digest` of its text.
     page: str = ""
+    # What the ledger may keep it under, so that its file can be skipped while nothing changes.
+    seal: str = ""
 
 
 class Snapshot(NamedTuple):

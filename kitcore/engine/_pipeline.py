@@ -70,6 +70,8 @@ class Job:
     copies: Sequence[tuple[Trail, Record]] = ()
     # Whether the ledger keeps its use case's records, so that they bear on each other.
     is_kept: bool = False
+    # The fields of its `Result`, if its file was skipped.
+    outcome: dict[str, Any] | None = None
 
     @property
     def source(self) -> str:
@@ -114,7 +116,7 @@ class Pipeline:
         self.tracer = tracer
         # The doubts that the run's own settings add, such as an audit.
         self.oversight = oversight
-        self._numbers = itertools.count(1)
+        self.numbers = itertools.count(1)
 
     async def prepare(self, source: object, keep: Callable[[Iterable[Job]], T], number: int | None = None) -> T:
         """A job for each record of the source, as `keep` collects them: in a list, say, or on disk.
@@ -122,7 +124,7 @@ class Pipeline:
         `number` is the source's place in the run, if the caller keeps that count.
         """
         cancelled = threading.Event()
-        work = partial(self._prepare, source, keep, number or next(self._numbers), cancelled)
+        work = partial(self._prepare, source, keep, number or next(self.numbers), cancelled)
         if not self.loader.is_slow(source):
             await anyio.lowlevel.checkpoint()
             return work()
@@ -198,8 +200,8 @@ class Pipeline:
         return job.plus(replace(report, warnings=[*report.warnings, *failures]), readings=readings)
 
     async def finish(self, job: Job) -> Result:
-        fields: dict[str, Any] = {}
-        if not job.error:
+        fields = job.outcome or {}
+        if not job.error and not fields:
             try:
                 with job.span.child("decide"):
                     fields = await self._decide(job)

@@ -11,6 +11,7 @@ from ._lock import turn_to_report
 from ._rivals import stamp_of
 from ._rows import Row, digest, now, time_key
 from ._rules import Book, code_digest
+from ._seals import seal_of
 from ._timeline import Timeline, revisions, unreported
 
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "now",
     "revisions",
     "rows_at",
+    "seal_of",
     "stamp_of",
     "time_key",
     "turn_to_report",

@@ -17,8 +17,9 @@ from ..privacy import same_passage
 from ..types import LOCAL_READERS, PERSON, Change, Notice, Origin, Reading, Record, Usage
 from ._database import Database
 from ._rivals import COPIES, Copy, precedence, rivals_of, stamp_of
-from ._rows import NEWS, NONE, READINGS, News, Provenance, Row, digest, dump, now, storable, time_key
+from ._rows import NEWS, NONE, News, Provenance, Row, digest, dump, now, storable, time_key
 from ._rules import Book
+from ._seals import is_final
 from ._series import enter
 from ._timeline import Timeline, demote, revisions, save
 
@@ -160,7 +161,7 @@ class _Arrival:
         news = self._news(is_new=bool(old.owed if old else row.changed))
         self.fields = _with_news(fields, news)
         owed = int(self._terms.deferred and news.changed)
-        return row._replace(latest=int(not self._has_later), owed=owed, news=dump(news))
+        return row._replace(latest=int(not self._has_later), owed=owed, news=dump(news), seal=self._seal(row))
 
     def _around(self, newest: Row | None) -> tuple[Row | None, Row | None, bool]:
         """The run before this one, this run if it is stored, and whether any comes after."""
@@ -192,7 +193,7 @@ class _Arrival:
         if keeps_old:
             return old._replace(rivals=rivals, usage=usage, receipt=row.receipt)
 
-        readings = _best(self.seen.readings, READINGS.validate_json(old.readings))
+        readings = _best(self.seen.readings, old.stored_readings)
         row = row._replace(rivals=rivals, usage=usage, readings=dump(self.timeline.corrections.labelled(readings)))
         if not same:
             self._note("replaced", f"This replaces another snapshot of the same run ({old.source}).")
@@ -251,10 +252,21 @@ class _Arrival:
         """Nothing that the verdict rests on has changed."""
         news = self._news(is_new=bool(old.owed))
         known = {name: getattr(row, name) for name in ("source", "origin", "page", "usage", "readings")}
-        row = old._replace(**known, owed=int(self._terms.deferred and news.changed))
+        row = old._replace(**known)
+        standing = old.seal if row == old else ""
+        row = row._replace(owed=int(self._terms.deferred and news.changed), seal=self._seal(row) or standing)
         if row != old:
             self.timeline.save(row._replace(receipt=self.seen.receipt, news=dump(news)))
         return _with_news(row.fields(self._usecase), news)
+
+    def _seal(self, row: Row) -> str:
+        """The snapshot's, if the row is its own, has no rival, and leaves nothing to tell of or to try again."""
+        seen, own = self.seen, self._row
+        if not seen.trail.seal or row.rivals != NONE:
+            return ""
+        if (row.source, row.record, row.origin, row.rulebook) != (own.source, own.record, own.origin, own.rulebook):
+            return ""
+        return seen.trail.seal if is_final(seen, pages_are_recalled=bool(self._terms.recipe)) else ""
 
     def _note(self, code: str, message: str) -> None:
         self._notices.append(Notice(code=code, message=message))

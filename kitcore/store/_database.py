@@ -43,6 +43,7 @@ _ADDED = (
     "once TEXT",
     "waiting INTEGER NOT NULL DEFAULT 0",
     "rules TEXT NOT NULL DEFAULT ''",
+    "seal TEXT NOT NULL DEFAULT ''",
 )
 _VERSION_2: tuple[Step, ...] = (
     *(f"ALTER TABLE observations ADD COLUMN {column}" for column in _ADDED),
@@ -52,6 +53,7 @@ _VERSION_2: tuple[Step, ...] = (
         (urgency DESC, status DESC, entity, usecase, changed, next_run, waiting, folded) WHERE latest = 1""",
     "CREATE INDEX namesakes ON observations (folded, usecase, entity) WHERE latest = 1",
     "CREATE INDEX pages ON observations (page) WHERE page <> ''",
+    "CREATE INDEX seals ON observations (seal) WHERE seal <> ''",
     "CREATE INDEX actions ON observations (entity, usecase, once) WHERE once IS NOT NULL",
     """CREATE TABLE failures (
         file TEXT NOT NULL, source TEXT NOT NULL, receipt TEXT NOT NULL, failed_at TEXT NOT NULL,
@@ -75,6 +77,7 @@ class Database(Protocol):
     def run(self, sql: str, params: Sequence[Any] = ()) -> list[Any]: ...
     def run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None: ...
     def transaction(self, *keys: str) -> AbstractContextManager[None]: ...
+    def for_reading(self) -> Database: ...
     def compact(self) -> None: ...
     def close(self) -> None: ...
 

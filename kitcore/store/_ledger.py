@@ -6,7 +6,6 @@ import os
 import threading
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import anyio
@@ -19,8 +18,9 @@ from ._arrival import Terms, store
 from ._catalogue import Catalogue, Report
 from ._database import Database, connect, is_url
 from ._rivals import Copy, stamp_of
-from ._rows import READINGS, storable, time_key
+from ._rows import Row, storable, time_key
 from ._rules import Book, code_digest
+from ._seals import lacked_a_reader, sealed_rows
 from ._series import Survey
 from ._timeline import Timeline
 from .batcher import Batcher
@@ -44,6 +44,7 @@ class Ledger:
     def __init__(self, durable: Database | None, terms: Terms) -> None:
         self._durable, self._terms = durable, terms
         self._scratch: Database | None = None
+        self._reader: Database | None = None
         self._opening = threading.Lock()
         self._books: dict[str, Book] = {}
         self._failed_files: set[str] = set()
@@ -68,7 +69,7 @@ class Ledger:
         return ledger
 
     def close(self) -> None:
-        for db in filter(None, (self._durable, self._scratch)):
+        for db in filter(None, (self._reader, self._durable, self._scratch)):
             db.close()
 
     def keeps(self, usecase: AnyUseCase) -> bool:
@@ -82,7 +83,7 @@ class Ledger:
             return {}
         run_key = time_key(usecase.run_time(record))
         rows = await self._lookups(lambda db: Timeline(db, usecase, record.id).up_to(run_key))
-        stored = [each for row in reversed(rows) for each in READINGS.validate_json(row.readings) if each.settled]
+        stored = [each for row in reversed(rows) for each in row.stored_readings if each.settled]
         paid = {(each.question, each.subject, each.text): each for each in stored if each.reader in readers}
         corrected = {(each.slot, each.text): each for each in stored if each.reader == PERSON}
         known = {}
@@ -100,11 +101,37 @@ class Ledger:
         for row in rows:
             known = row.provenance
             is_own = Copy.stored(row).key == Copy.key_of(trail)
-            # A reader that failed or was passed over may do better now.
-            was_whole = not any(warning.code in ("model_failed", "reader_skipped") for warning in known.warnings)
-            if is_own and was_whole and known.recipe == self._terms.recipe:
+            if is_own and not lacked_a_reader(known.warnings) and known.recipe == self._terms.recipe:
                 return cast(Record, row.parsed(usecase))
         return None
+
+    async def sealed(self, file: str, key: str, *, is_small: bool) -> Sequence[Row]:
+        """The rows that reading the file again would leave as they are, if all of its rows are such."""
+        assert self._durable is not None
+        if self._failures_of(storable(file)):
+            return ()
+        if self._reader is None:
+            await anyio.to_thread.run_sync(self._open_reader, self._durable)
+        assert self._reader is not None
+        # A thread would cost several times what the lookup does.
+        if is_small and self._reader is not self._durable:
+            return sealed_rows(self._reader, key)
+        return await anyio.to_thread.run_sync(sealed_rows, self._reader, key)
+
+    def _open_reader(self, durable: Database) -> None:
+        with self._opening:
+            self._reader = self._reader or durable.for_reading()
+
+    def _failures_of(self, file: str) -> set[str]:
+        """A folder that could not be opened is mended once a file in it is read."""
+        found = set()
+        while self._failed_files:
+            if file in self._failed_files:
+                found.add(file)
+            file, name = os.path.split(file)
+            if not name:
+                break
+        return found
 
     async def observe(self, snapshot: Snapshot) -> dict[str, Any]:
         """The fields of the snapshot's `Result`, once they are committed."""
@@ -122,8 +149,7 @@ class Ledger:
         file, read = storable(trail.file), receipt.partition(".")[0]
         if (file, stamp_of(trail.file)) in self._stored_files:
             return
-        # A folder that could not be opened is mended once a file in it is read.
-        for path in self._failed_files.intersection([file, *map(str, Path(file).parents)]):
+        for path in self._failures_of(file):
             self._failed_files.discard(path)
             await self._write(_Step(path, partial(_drop_failures, path, read)))
         if has_failed and os.path.lexists(trail.file):

@@ -124,6 +124,9 @@ class Postgres:
             finally:
                 self._in_transaction = False
 
+    def for_reading(self) -> Postgres:
+        return self
+
     def compact(self) -> None:
         """The server reuses the space of deleted rows by itself."""
 

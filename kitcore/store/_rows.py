@@ -93,6 +93,8 @@ class Row(NamedTuple):
     rules: str = ""
     latest: int = 0
     news: str = ""
+    # Set while the row is just as a read of its own file left it.
+    seal: str = ""
 
     @property
     def provenance(self) -> Provenance:
@@ -106,6 +108,10 @@ class Row(NamedTuple):
     def record_doubts(self) -> list[Doubt]:
         return DOUBTS.validate_json(self.doubts)
 
+    @property
+    def stored_readings(self) -> list[Reading]:
+        return READINGS.validate_json(self.readings)
+
     def parsed(self, usecase: AnyUseCase) -> Record:
         """Its record, with its origin. Raises `ValidationError` if the class has changed too much."""
         known = self.provenance
@@ -115,10 +121,10 @@ class Row(NamedTuple):
         record: Record = usecase.record.model_validate_json(self.record)
         return origin.attach(record)
 
-    def fields(self, usecase: AnyUseCase | None) -> dict[str, Any]:
+    def fields(self, usecase: AnyUseCase | None, known: Provenance | None = None) -> dict[str, Any]:
         """Its part of a `Result`. Where the use case is absent or no longer fits, answer and record are plain data."""
         verdict: dict[str, Any] = from_json(self.verdict)
-        known = self.provenance
+        known = known or self.provenance
         # A person's ruling or value may have changed the record that was judged.
         judged = to_json(verdict["record"]) if "record" in verdict else self.record
         typed = usecase and _typed(usecase, verdict["answer"], judged, filled=bool(known.recipe))
@@ -129,17 +135,18 @@ class Row(NamedTuple):
         unquoted = verdict.get("unquoted", ())
         return verdict | {
             "answer": answer,
-            "record": record.model_copy(update=verdict["fills"]),
+            "record": record.model_copy(update=verdict["fills"]) if verdict["fills"] else record,
             "evidence": {path: quote for path, quote in known.evidence.items() if path not in unquoted},
             "reader": known.reader,
-            "readings": READINGS.validate_json(self.readings),
+            "readings": self.stored_readings,
             "changed": bool(self.changed),
         }
 
     def result(self, usecase: AnyUseCase | None) -> Result:
-        fields = self.fields(usecase)
+        known = self.provenance
+        fields = self.fields(usecase, known)
         warnings = [Notice(**warning) for warning in fields["warnings"]]
-        fields["warnings"] = warnings + [each for each in self.provenance.warnings if each not in warnings]
+        fields["warnings"] = warnings + [each for each in known.warnings if each not in warnings]
         usage = Usage.model_validate_json(self.usage)
         return Result(**fields, source=self.source, usecase=self.usecase, id=self.entity, usage=usage)
 

@@ -15,7 +15,7 @@ from ..types import AnyUseCase, Change, DocumentError, Doubt, Notice, Origin, Re
 from ._corrections import Correction, Corrections, load_corrections
 from ._database import Database, one_of
 from ._rivals import rival_doubts
-from ._rows import COLUMNS, READINGS, Row, dump, dump_carried, time_key
+from ._rows import COLUMNS, Row, dump, dump_carried, time_key
 from ._rules import Book, code_digest
 
 _UPSERT = (
@@ -109,7 +109,7 @@ class Timeline:
         usecase, corrections = self.usecase, self.corrections
         record = record or row.parsed(usecase)
         if readings is None:
-            readings = READINGS.validate_json(row.readings)
+            readings = row.stored_readings
         rivals = rival_doubts(usecase, row, record)
         record, readings = corrections.edited(row, record), corrections.labelled(readings)
         doubts = [*Origin.of(record).doubts, *rivals]
@@ -173,11 +173,11 @@ class Timeline:
             yield old, previous
 
     def replay(self, rows: Sequence[Row], previous: Row | None, book: Book | None = None) -> list[Change]:
-        """Judge these rows again in order, and store them."""
+        """Judge these rows again in order, and store them unsealed, since their files too may now give more."""
         changes = []
         for old, new in self.rejudged(rows, previous, book):
-            if new != old:
-                self.save(new)
+            if new != old or old.seal:
+                self.save(new._replace(seal=""))
                 changes += revisions(old, new)
         return changes
 
@@ -215,7 +215,7 @@ class Timeline:
 
     def _refitted(self, row: Row, record: Record) -> list[Reading]:
         """A reading for each passage that today's code asks for. One that was never read is unsure."""
-        stored = READINGS.validate_json(row.readings)
+        stored = row.stored_readings
         by_slot = {reading.slot: reading for reading in stored}
         by_text = {(reading.question, reading.subject, reading.text): reading for reading in stored}
         readings = []

@@ -54,15 +54,13 @@ class SQLite:
     def __init__(self, path: PathLike | None, form: Format) -> None:
         self.where = str(path) if path else "a temporary file"
         self._form, self._lock = form, threading.RLock()
+        self._path = Path(path).absolute() if path else None
         with self._translated():
             self._db = sqlite3.connect(
-                Path(path).absolute() if path else "",
-                timeout=BUSY_SECONDS,
-                isolation_level=None,
-                check_same_thread=False,
+                self._path or "", timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
         try:
-            self._prepare(Path(path) if path else None)
+            self._prepare(self._path)
         except BaseException:
             self._db.close()
             raise
@@ -141,6 +139,10 @@ class SQLite:
             finally:
                 if self._db.in_transaction:
                     self.run("ROLLBACK")
+
+    def for_reading(self) -> SQLite:
+        """Another connection to the file. A query on it waits for no writer."""
+        return SQLite(self._path, self._form)
 
     def compact(self) -> None:
         """Give back the space of deleted rows, and leave none of their text in the file."""

@@ -24,7 +24,7 @@ FILES = sorted(GOLD)
 LABELS = {(r["question"], r["text"]): r["label"] for line in GOLD.values() for r in line["readings"]}
 MONDAY = datetime(2026, 1, 5, 7, tzinfo=UTC)
 # What depends on when and in which order snapshots arrived.
-ARRIVAL = {"receipt", "stored_at", "news"}
+ARRIVAL = {"receipt", "stored_at", "news", "seal"}
 
 
 class Gold:
