@@ -11,8 +11,10 @@ from typing_extensions import TypeVar
 
 from . import registry
 from ._calibration import Calibration, MadeWith, Oversight
+from ._inbox import Inbox, Skipping
 from ._options import Options, Settings, as_moment, check, model_entries
 from ._otel import OtelSink
+from ._setting import Setting, is_knowable
 from ._shelf import Kept, Shelf
 from ._sources import Jobs, Sources, as_copies
 from .engine import Cascade, Job, Parser, Pipeline, Sink, Tracer, fan_out
@@ -51,6 +53,7 @@ class Kit(Generic[AnswerT]):
         self._calibration = self._load_calibration()
         self._exits = AsyncExitStack()
         self._open: Pipeline | None = None
+        self._inbox: Inbox | None = None
 
     def _make_parser(self) -> Parser:
         options, given = self._options, self._options.get("rulebook")
@@ -104,8 +107,17 @@ class Kit(Generic[AnswerT]):
             ledger = self._ledger = await Ledger.open(options.get("state"), terms)
             exits.callback(ledger.close)
             self._open = Pipeline(self._loader, self._parser, cascade, self._rulebooks, ledger, tracer, oversight)
+            self._inbox = self._inbox_of(self._open, terms)
             self._exits = exits.pop_all()
         return self
+
+    def _inbox_of(self, pipeline: Pipeline, terms: Terms) -> Inbox | None:
+        """Where unchanged files can be skipped."""
+        cases, entries, options = self._usecases, self._entries, self._options
+        if options.get("state") is None or terms.dry or terms.only_new or not is_knowable(cases, entries):
+            return None
+        setting = Setting(cases, entries, options, self._rulebooks, self._loader, self._calibration, terms.recipe)
+        return Inbox(pipeline, self._ledger, {case.name: case for case in cases}, setting, terms.deferred)
 
     def _recipe(self) -> str:
         """All but the page that shapes a filled schema. While it is the same, a stored page is not sent again."""
@@ -154,9 +166,10 @@ class Kit(Generic[AnswerT]):
         """Read documents concurrently. Results come as they finish, and leaving the block cancels the rest."""
         if self._options["schema"] is not None and is_frame(sources):
             sources = frame_rows(sources)  # a schema describes one text, so many results means one for each row
+        jobs = Skipping(sources, self._inbox) if self._inbox else Jobs(sources, self._prepare, as_copies)
+        absent = Jobs(self._absent(), self._prepare, as_copies)
         # More jobs than the cap are under way, so that those waiting for an earlier snapshot leave no reader idle.
-        rounds = (Jobs(each, self._prepare, as_copies) for each in (sources, self._absent()))
-        return fan_out(self._pipeline, *rounds, window=4 * self._concurrency)
+        return fan_out(self._pipeline, jobs, absent, window=4 * self._concurrency)
 
     async def _absent(self) -> AsyncIterator[Source]:
         async for record in self._ledger.absent(self._usecases):
