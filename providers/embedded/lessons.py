@@ -116,7 +116,7 @@ class Lessons:
 
 def _kept_folder(examples: Path) -> Path | None:
     """Beside the examples, unless they were installed. A package's folder is its installer's to write."""
-    installed = [_BUILT_IN, *site.getsitepackages(), site.getusersitepackages()]
+    installed = [str(_BUILT_IN), *site.getsitepackages(), site.getusersitepackages()]
     if not any(examples.resolve().is_relative_to(Path(folder).resolve()) for folder in installed):
         return examples.parent / KEPT_FOLDER
     cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
