@@ -12,10 +12,12 @@ import json
 import os
 import sys
 import threading
+import uuid
 import warnings
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,8 @@ import anyio.to_thread
 
 from kitcore.types import ConfigError
 
+_CALLBACKS = ("callbacks", "success_callback", "failure_callback", "_async_success_callback", "_async_failure_callback")
+_CALLBACK_ARGUMENTS = {"callbacks", "success_callback", "failure_callback", "logger_fn"}
 _loading = threading.Lock()
 _users: Counter[asyncio.AbstractEventLoop] = Counter()
 
@@ -56,17 +60,35 @@ def response_headers(error: Exception) -> dict[str, str]:
     return {name.lower(): value for name, value in headers.items()}
 
 
+def _is_watched(arguments: Mapping[str, Any]) -> bool:
+    """Whether the host has asked litellm to log, cache or price its calls, or this one."""
+    litellm = sys.modules["litellm"]
+    callbacks = (callback for name in _CALLBACKS for callback in getattr(litellm, name))
+    # litellm adds "cache" itself, on the first call to Gemini.
+    has_callbacks = any(callback != "cache" for callback in callbacks)
+    return has_callbacks or bool(litellm.cache or litellm.max_budget or arguments.keys() & _CALLBACK_ARGUMENTS)
+
+
+async def completion(arguments: Mapping[str, Any]) -> Any:
+    """`litellm.acompletion`. Pricing and logging are a third of its CPU, so they are left out if nobody is watching."""
+    litellm = sys.modules["litellm"]
+    if _is_watched(arguments):
+        return await litellm.acompletion(**arguments)
+    setup = ("acompletion", litellm.utils.Rules(), datetime.now())
+    log, arguments = litellm.utils.function_setup(*setup, **{"litellm_call_id": str(uuid.uuid4()), **arguments})
+    log.response_cost_calculator = lambda *_, **__: None
+    with litellm._internal_context.internal_sub_call():
+        return await litellm.acompletion(**arguments, litellm_logging_obj=log)
+
+
 class Chunks:
     """A stream's chunks, and which of its last words were litellm's and not the provider's."""
 
-    def __init__(self, stream: Any) -> None:
-        litellm = sys.modules["litellm"]
-        callbacks = (*litellm.callbacks, *litellm.success_callback, *litellm._async_success_callback)
-        # litellm adds "cache" itself, on the first call to Gemini.
-        watched = any(callback != "cache" for callback in callbacks)
+    def __init__(self, stream: Any, arguments: Mapping[str, Any]) -> None:
+        self.watched = _is_watched(arguments)
         # litellm rebuilds every chunk, at three times the CPU of reading it. OpenAI's own have the right shape
         # already, but the host's litellm callbacks would not see them.
-        self.direct = isinstance(stream.completion_stream, sys.modules["openai"].AsyncStream) and not watched
+        self.direct = isinstance(stream.completion_stream, sys.modules["openai"].AsyncStream) and not self.watched
         self.source = stream.completion_stream if self.direct else stream
         self._stream = stream
 

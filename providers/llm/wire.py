@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from kitcore.types import Limits, Model
 
-from ..litellm_internals import Chunks, keep_from_asking_ollama
+from ..litellm_internals import Chunks, completion, keep_from_asking_ollama
 from .faults import Fault, Remedy, classify
 from .guard import Channel
 from .repair import is_whole
@@ -52,13 +52,14 @@ class Wire:
 
     async def send(self, request: Request) -> Reply:
         reply, clock = Reply(), _Clock(self._limits)
+        arguments = request.body | self._fixed
         try:
             with clock.scope:
-                response = await litellm.acompletion(**request.body | self._fixed)
+                response = await completion(arguments)
                 if not request.body["stream"]:
                     return reply_in(response)
                 async with response:
-                    await _read_stream(Chunks(response), request, reply, clock)
+                    await _read_stream(Chunks(response, arguments), request, reply, clock)
             if clock.scope.cancelled_caught:
                 reply.fault = clock.fault()
         except Exception as error:
@@ -154,8 +155,8 @@ async def _read_stream(chunks: Chunks, request: Request, reply: Reply, clock: _C
                     if not whole and "}" in delta and channel in (content, arguments) and is_whole(channel.text):
                         whole, longest = True, size + TRAILING_CHARACTERS
                     clock.heard(all_of_it=whole)
-            if usage and reply.finish_reason and not chunks.direct:
-                break  # litellm has read the stream to its end by now
+            if usage and reply.finish_reason and not (chunks.direct or chunks.watched):
+                break  # litellm has read the stream to its end by now, and would only go on to log it
     finally:
         reply.content, reply.arguments, reply.reasoning = (channel.text for channel in channels)
         reply.first_chunk = clock.first_chunk

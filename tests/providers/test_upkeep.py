@@ -85,7 +85,7 @@ def test_ray_still_has_each_private_name():
 
     from kitcore.ray._cluster import PRIVATE
 
-    assert len([resolve_name(name) for name in PRIVATE]) == 3
+    assert len([resolve_name(name) for name in PRIVATE]) == 5
 
 
 def test_no_other_file_names_what_is_private_to_them():
@@ -93,3 +93,32 @@ def test_no_other_file_names_what_is_private_to_them():
     files = [*ROOT.glob("kitcore/**/*.py"), *ROOT.glob("providers/**/*.py")]
     users = {file.name for file in files if private.search(file.read_text(encoding="utf-8"))}
     assert users == {"litellm_internals.py", "_cluster.py"}
+
+
+@pytest.mark.parametrize("kind", ["usecase", "schema"])
+async def test_litellm_prices_and_logs_a_call_only_for_a_host_that_listens(desk, kind, monkeypatch):
+    async with open_readers([desk.provider.model()], {}, 1):
+        import litellm
+        from litellm.litellm_core_utils.litellm_logging import Logging
+
+    steps, costs = [], []
+
+    def watch(name):
+        real = getattr(Logging, name)
+        monkeypatch.setattr(Logging, name, lambda *args, **given: steps.append(name) or real(*args, **given))
+
+    async def listen(call, *_):
+        costs.append(call["response_cost"])
+
+    watch("response_cost_calculator")
+    watch("async_success_handler")
+    alone = await desk.read(kind)
+    assert steps == []
+
+    monkeypatch.setattr(litellm, "_async_success_callback", [listen])
+    heard = await desk.read(kind)
+    assert set(steps) == {"response_cost_calculator", "async_success_handler"}
+    assert costs == [pytest.approx(float(heard.usage.cost))]
+    assert (alone.answer, alone.usage) == (heard.answer, heard.usage)
+    first, second = desk.log
+    assert first["body"] == second["body"]
