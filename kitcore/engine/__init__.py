@@ -7,7 +7,7 @@ from ._cascade import Cascade
 from ._fanout import Results, Stages, fan_out
 from ._judge import AUDIT, inherited, judge
 from ._parts import Attempt, Copier, Found, Ledger, Loader, Parser, Snapshot, Trail, Unparsed, Unreadable
-from ._paths import changed, differences
+from ._paths import changed, differences, set_at
 from ._pipeline import Job, Pipeline
 from ._trace import TRACE_VERSION, Event, Sink, Span, Tracer, span
 from ._trial import OVERRULED, Carried, Verdict
@@ -45,5 +45,6 @@ __all__ = [
     "fan_out",
     "inherited",
     "judge",
+    "set_at",
     "span",
 ]

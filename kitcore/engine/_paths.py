@@ -20,12 +20,16 @@ def changed(record: RecordT, values: Mapping[str, Any]) -> RecordT:
     """The record with other values at these dotted paths. Raises `ValidationError` if they do not fit."""
     data = record.model_dump(mode="json", by_alias=False, round_trip=True)
     for path, value in values.items():
-        *steps, last = path.split(".")
-        holder = data
-        for step in steps:
-            holder = holder[_index(holder, step)]
-        holder[_index(holder, last)] = value
+        set_at(data, path, value)
     return Origin.of(record).attach(type(record).model_validate_json(to_json(data), by_name=True))
+
+
+def set_at(holder: Any, path: str, value: Any) -> None:
+    """Changes plain data in place."""
+    *steps, last = path.split(".")
+    for step in steps:
+        holder = holder[_index(holder, step)]
+    holder[_index(holder, last)] = value
 
 
 def _index(holder: object, step: str) -> Any:

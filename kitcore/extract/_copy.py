@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
 from enum import Enum
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from ..layout import Figures, Spelling, split_moment
@@ -18,6 +19,8 @@ NUMBERS = ("decimal", "float", "integer", "strict integer")
 _ABSENT = re.compile(r"\W*(?:n/?a|null|none|unknown|not (?:stated|given|available|specified|provided))?\W*", re.I)
 _BEFORE_A_TIME = re.compile(r"\W*(?:T|at|um|à)?\W*")
 _EPOCH = re.compile(r"[+-]?\d+(?:\.\d*)?")
+# A copied value is read once for the validators, and several times more as it is placed.
+figures_in = lru_cache(maxsize=1024)(Figures)
 
 
 class Trouble(Enum):
@@ -157,10 +160,10 @@ def meanings(leaf: Leaf, year: int) -> list[Any]:
     if leaf.kind in NUMBERS:
         return _numbers(leaf)
     if leaf.kind == "time":
-        return [clock for _, clock in Figures(str(copied)).times[:1]]
+        return [clock for _, clock in figures_in(str(copied)).times[:1]]
     if leaf.kind not in ("date", "datetime"):
         return []
-    written = Figures(str(copied)).only_date() if isinstance(copied, str) else None
+    written = figures_in(str(copied)).only_date() if isinstance(copied, str) else None
     if _EPOCH.fullmatch(str(copied)) and (written is None or leaf.kind == "datetime"):
         raise ValueError(f"{leaf.name}: {copied} is not a date")  # pydantic would count it as seconds since 1970
     if written is None:
@@ -176,7 +179,7 @@ def _numbers(leaf: Leaf) -> list[Decimal]:
         return [Decimal(str(leaf.copied))]
     if leaf.kind == "strict integer":
         return []
-    values = Figures(leaf.copied).only_number()
+    values = figures_in(leaf.copied).only_number()
     return [value for value in values if leaf.kind != "integer" or value == value.to_integral_value()]
 
 
@@ -193,7 +196,7 @@ def as_json(leaf: Leaf, meaning: Any) -> Any:
 
 def _moment(day: date, copied: str) -> datetime:
     """The copy's time of day and zone, on the day that the page has settled."""
-    figures = Figures(copied)
+    figures = figures_in(copied)
     if not figures.times:
         return datetime.combine(day, time())
     (_, end), clock = figures.times[0]
@@ -208,7 +211,7 @@ def has_a_remainder(leaf: Leaf) -> bool:
     """Whether the copy says more than code took from it, such as a scale, or a time in words."""
     if not isinstance(leaf.copied, str) or leaf.kind not in (*NUMBERS, "datetime"):
         return False
-    figures = Figures(leaf.copied)
+    figures = figures_in(leaf.copied)
     if leaf.kind in NUMBERS:
         return figures.has_a_remainder()
     written = figures.only_date()

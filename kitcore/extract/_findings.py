@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from ..layout import quoted
 from ..privacy import MASK
 from ..types import Doubt, Notice, Quote
 from ._copy import Leaf, Tree, leaves
@@ -21,8 +22,9 @@ def doubt_of(path: str, leaf: Leaf) -> Doubt | None:
     code, reason = leaf.trouble.value
     if MASK in str(leaf.copied):
         reason = "it is a contact detail, which was withheld from the model. Set send_contacts to have it read."
-    copied = _shown(leaf.quote.text if leaf.quote and leaf.rivals else leaf.copied)
-    reason = reason.format(copied=copied, either=" or ".join(map(_shown, (leaf.value, *leaf.rivals))))
+    copied = leaf.quote.text if leaf.quote and leaf.rivals else str(leaf.copied)
+    either = " or ".join(quoted(str(value)) for value in (leaf.value, *leaf.rivals))
+    reason = reason.format(copied=quoted(copied), either=either)
     return Doubt(field=path, code=code, reason=f"{path}: {reason}", quote=leaf.quote)
 
 
@@ -40,8 +42,3 @@ def narrowed(doubts: Sequence[Doubt], evidence: Mapping[str, Quote]) -> list[Dou
 
 def _overlap(a: Quote, b: Quote) -> bool:
     return (a.start or 0) < (b.end or 0) and (b.start or 0) < (a.end or 0)
-
-
-def _shown(value: object) -> str:
-    text = str(value)
-    return repr(text if len(text) <= 60 else text[:57] + "...")

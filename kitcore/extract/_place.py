@@ -13,7 +13,19 @@ from typing import Any
 from ..layout import Aligner, Figures, Match
 from ..privacy import Span
 from ..types import Document, Quote, Rulebook
-from ._copy import NUMBERS, Leaf, Tree, Trouble, as_copied, as_json, has_a_remainder, leaves, mapped, meanings
+from ._copy import (
+    NUMBERS,
+    Leaf,
+    Tree,
+    Trouble,
+    as_copied,
+    as_json,
+    figures_in,
+    has_a_remainder,
+    leaves,
+    mapped,
+    meanings,
+)
 
 # How far from its date a time of day may stand.
 _NEAR = 80
@@ -134,7 +146,7 @@ class Placer:
         return [match for match in matches if not match.rivals] or matches
 
     def _dates(self, leaf: Leaf, wanted: list[date]) -> list[Match[Any]]:
-        written = Figures(str(leaf.copied)).only_date()
+        written = figures_in(str(leaf.copied)).only_date()
         if written and written.day_month and not written.readings:
             matches = self._figures.day_and_month(*written.day_month)
         else:

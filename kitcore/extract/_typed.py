@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ..engine import set_at
 from ..types import ConfigError, explain
 from ._copy import Leaf, as_copied, as_json, leaves, meanings, tree_of
 from ._form import Form
@@ -16,27 +17,20 @@ from ._form import Form
 def typed_change(form: Form, values: Any, path: str, text: str) -> dict[str, Any]:
     """The change to make to the record, in the form that `engine.changed` takes."""
     values = copy.deepcopy(values)
-    *steps, last = path.split(".")
     try:
-        holder = values
-        for step in steps:
-            holder = holder[_key(holder, step)]
-        holder[_key(holder, last)] = text.strip()
+        set_at(values, path, text.strip())
         leaf = dict(leaves(tree_of(values, form.shape.root, form.shape)))[path]
     except (LookupError, TypeError, ValueError):
         raise ConfigError(f"The answer has no value at {path!r} that can be set.") from None
     try:
-        value = holder[_key(holder, last)] = _converted(leaf)
+        value = _converted(leaf)
+        set_at(values, path, value)
         form.validate(values)
     except ValidationError as error:
         raise ConfigError(f"{explain(error)}.") from None
     except ValueError as error:
         raise ConfigError(f"{error}.") from None
     return {f"values.{path}": value}
-
-
-def _key(holder: object, step: str) -> Any:
-    return int(step) if isinstance(holder, list) else step
 
 
 def _converted(leaf: Leaf) -> Any:

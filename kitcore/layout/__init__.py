@@ -18,7 +18,7 @@ from ._records import has_fields, layout_of, records
 from ._rows import Row
 from ._survey import COLUMN_CODES, Built, Choice, Column, Finding, Survey, Way, ignoring, rivalry, unread_column
 from ._tables import Group, Tables
-from ._values import Ambiguous, Spelling, comparable, find_dates, parse_moment, split_moment, words_in
+from ._values import Ambiguous, Spelling, comparable, find_dates, parse_moment, quoted, split_moment, words_in
 from ._written_dates import written_dates
 
 __all__ = [
@@ -69,6 +69,7 @@ __all__ = [
     "located",
     "parse_moment",
     "pipe_rows",
+    "quoted",
     "read_value",
     "records",
     "render",
