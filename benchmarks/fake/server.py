@@ -21,6 +21,7 @@ from .script import FAULTS, REJECTS, Answer, Refuse, Say
 PATIENCE = 60
 WHY = "The parcel came late, and the customer asks for the fee back. "
 _MARKER = re.compile(r"\[\[((?:\w+=[\w.-]+ ?)+)\]\]")
+_PLAIN = {"string": "parcel", "integer": 1, "number": 1, "boolean": False, "array": []}
 _log: list[Json] = []
 _seen: Counter[str] = Counter()
 _open: set[int] = set()
@@ -43,11 +44,14 @@ def _answer(body: Json, orders: dict[str, str]) -> Json:
         ids = re.findall(r'\\"(\d+)\\":\\"wish', json.dumps(body["messages"]))
         bare = "with the label alone" in json.dumps(body["messages"][0])
         return dict.fromkeys(["1"] if bare else ids, label) or ticket
-    return {key: ticket.get(key) or _one_of(field["enum"], label) for key, field in schema["properties"].items()}
+    return {key: ticket.get(key) or _plain(field, label) for key, field in schema["properties"].items()}
 
 
-def _one_of(labels: list[str], wanted: str) -> str:
-    return wanted if wanted in labels else labels[0]
+def _plain(field: Json, label: str) -> object:
+    """The label if the field takes it, or else any value of its type."""
+    if "enum" in field:
+        return label if label in field["enum"] else field["enum"][0]
+    return _PLAIN.get(str(field.get("type")))
 
 
 def _act(body: Json, orders: dict[str, str]) -> Say | Refuse:
