@@ -64,8 +64,8 @@ class Preview(AbstractContextManager["Preview"]):
                 print(f"Cost unknown for {counted(self._unpriced, 'request')}: the model has no price.")
             if self._pages:
                 print(
-                    f"These figures count only the first request for {counted(self._pages, 'page')}. A real run makes"
-                    " more, which depend on its reply: to fill the record, and to read its passages."
+                    f"These figures count only the first request for {counted(self._pages, 'page')}. A real run may"
+                    " make more: for the parts of a long page, and with --extract to fill and read its record."
                 )
             if len(self._models) > 1:
                 print("Every model of the cascade is counted. A real run asks later ones only what is still unsure.")
