@@ -22,7 +22,7 @@ IN_MEMORY = 2048
 # Within a run, entities keep the order in which they were met. Past this many, they go by their ids.
 MOST_RANKED = 20_000
 # A job holds dozens of these, and a frozen dataclass's own way of pickling takes five times as long.
-_FIELDS: dict[type, Any] = {
+FIELDS: dict[type, Any] = {
     kind: attrgetter(*(field.name for field in fields(kind))) for kind in (Job, Origin, Passage, Quote)
 }
 
@@ -90,8 +90,8 @@ class _Pickler(pickle.Pickler):
 
     def reducer_override(self, value: object) -> Any:
         kind, key = type(value), id(value)
-        if kind in _FIELDS:
-            return kind, _FIELDS[kind](value)
+        if kind in FIELDS:
+            return kind, FIELDS[kind](value)
         if key not in self._shared:
             if value is _shared_object or not isinstance(value, (type, FunctionType, Question, UseCase, Tracer)):
                 return NotImplemented

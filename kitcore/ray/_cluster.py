@@ -21,6 +21,9 @@ PRIVATE = {
     "ray._private.ray_constants.ENABLE_RAY_CLUSTER": False,
     # Even with the dashboard and usage reporting off, this server calls the clouds' metadata addresses.
     "ray._private.node.Node.start_api_server": lambda *_, **__: None,
+    # One machine needs no autoscaler, and no log is sent to the driver. Each would be a process of its own.
+    "ray._private.node.Node.start_monitor": lambda *_, **__: None,
+    "ray._private.node.Node.start_log_monitor": lambda *_, **__: None,
     # Under `uv run`, Ray would copy the working folder and install its packages again for the workers.
     "ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV": False,
 }
@@ -38,7 +41,7 @@ def connected(address: str, cpus: int | None) -> Iterator[None]:
                 _start_local(cpus)
             else:
                 ray.init(address, **_QUIET)
-        except (OSError, ValueError, RuntimeError) as error:
+        except Exception as error:  # a start that times out raises the bare class
             raise ConfigError(f"Cannot use Ray at {address!r}: {error}") from None
         yield
     finally:

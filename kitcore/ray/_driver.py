@@ -29,9 +29,11 @@ from ..store.batcher import Batcher
 from ..types import AnyUseCase, ConfigError, KitError, Limits, Result, UseCaseRef
 from ._budget import Purse
 from ._cluster import connected
-from ._worker import Packer, Parcel, Worker
+from ._packer import Packer, Parcel
+from ._worker import Worker
 
-BATCH = 32
+STAGES = ("prepare", "read", "finish", "read_and_finish")
+BATCH = 128
 RETRIES = 3
 INLINE_BYTES = 64_000
 T = TypeVar("T")
@@ -52,6 +54,7 @@ class Driver:
         if options.get("batch"):
             raise ConfigError("A batch job runs at the provider, so it has no use for Ray. Drop one of the two.")
         self._entries = model_entries(options)
+        self._calls_out = not all(isinstance(entry, str) for entry in self._entries)
         chosen = [_reference(usecase) for usecase in registry.chosen(options.get("usecase"))]
         self._options: Options = {**options, "usecase": chosen, "model": self._entries}
         self._options |= {"api_key": None, "api_base": None}  # each is now in its Model
@@ -95,7 +98,7 @@ class Driver:
             given = self._portable(options | {"concurrency": cap, "limits": share, "trace": None})
             worker = actor.remote(given, os.getcwd(), tracer.run_id, tracer.is_heard, purse, seat)
             exits.push_async_callback(_dismiss, worker)
-            self._seats.append({stage: self._batcher(worker, stage) for stage in ("prepare", "read", "finish")})
+            self._seats.append({stage: self._batcher(worker, stage) for stage in STAGES})
 
     def _open_purse(self, limits: Limits, place: object, exits: AsyncExitStack) -> str | None:
         """The name of the actor that keeps the budget, if there is one to keep."""
@@ -112,7 +115,7 @@ class Driver:
     def _batcher(self, worker: Any, stage: str) -> Batcher[Any, Any]:
         call = partial(self._call, worker, stage)
         # Calls to a model go one by one, so that a slow reply holds up no other.
-        if stage == "read" and not all(isinstance(entry, str) for entry in self._entries):
+        if stage == "read" and self._calls_out:
             return Batcher(call, most=1, at_once=self.window)
         return Batcher(call, most=BATCH, at_once=2)
 
@@ -164,8 +167,8 @@ class Driver:
         await sending
 
     def as_copies(self, parcels: list[Parcel]) -> list[Parcel]:
-        jobs = as_copies([self._packer.unpack(parcel.job) for parcel in parcels])
-        return [Parcel(self._packer.pack(job), job.entity, job.run_at, job.receipt) for job in jobs]
+        jobs = as_copies([self._packer.job(parcel.job) for parcel in parcels])
+        return list(map(self._packer.parcel, jobs))
 
     def absent(self) -> AsyncIterator[Source]:
         return self._kit._absent()
@@ -188,15 +191,21 @@ class Driver:
         with anyio.CancelScope(shield=True):
             await asyncio.gather(*self._tasks, return_exceptions=True)
 
+    def _ends_here(self, job: Parcel) -> bool:
+        """A history that is only in memory would die with its worker, so this process keeps it."""
+        return job.entity is not None and self._options.get("state") is None
+
     async def read(self, job: Parcel) -> Parcel:
-        job.job = await self._seat(job)["read"](job.job)
+        """A local reader waits on nothing, so its reading is left to `finish`, which saves the job a trip."""
+        if self._calls_out or self._ends_here(job):
+            job.job = await self._seat(job)["read"](job.job)
         return job
 
     async def finish(self, job: Parcel) -> Result:
-        if job.entity and self._options.get("state") is None:
-            # A history that is only in memory would die with its worker, so it is kept here.
-            return await self._home.finish(self._packer.unpack(job.job))
-        result: Result = await self._seat(job)["finish"](job.job)
+        if self._ends_here(job):
+            return await self._home.finish(self._packer.job(job.job))
+        stage = "finish" if self._calls_out else "read_and_finish"
+        result: Result = self._packer.unpack(await self._seat(job)[stage](job.job))
         return result
 
     async def hand_over(self, job: Parcel, result: Result) -> Result:

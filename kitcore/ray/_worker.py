@@ -3,81 +3,28 @@
 from __future__ import annotations
 
 import asyncio
-import io
 import os
 import pickle
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
-
-from ray import cloudpickle
 
 from .._kit import Kit
 from ..engine import Event, Job, Tracer
 from ..formats import Source
-from ..types import KitError, Result
+from ..types import KitError
 from ._budget import join
+from ._packer import Packer, Parcel
 
 Spans = list[dict[str, Any]]
 # A call's spans go back with its own reply, so a call that Ray repeats leaves them in the trace once.
 _spans: ContextVar[Spans] = ContextVar("kitcore_spans")
 
 
-@dataclass(slots=True)
-class Parcel:
-    """A job, with as much outside its bytes as the driver needs to order and route it."""
-
-    job: bytes
-    entity: tuple[str, str] | None
-    run_at: datetime | None
-    receipt: str
-
-
 def _relay(event: Event) -> None:
     """Keeps a span for the driver, which alone writes the trace."""
     _spans.get().append(event)
-
-
-class Packer:
-    """Pickles jobs. The tracer, use cases and questions stay behind, and the other process puts in its own."""
-
-    def __init__(self, kit: Kit) -> None:
-        self._fixtures: dict[str, object] = {"tracer": kit._pipeline.tracer, "parser": kit._parser}
-        for usecase in kit._usecases:
-            self._fixtures[f"{usecase.name}/"] = usecase
-            self._fixtures |= {f"{usecase.name}/{question.name}": question for question in usecase.questions}
-        self._names = {id(fixture): name for name, fixture in self._fixtures.items()}
-
-    def pack(self, job: Job) -> bytes:
-        file = io.BytesIO()
-        _Pickler(file, self._names).dump(job)  # type: ignore[no-untyped-call]
-        return file.getvalue()
-
-    def unpack(self, data: bytes) -> Job:
-        job: Job = _Unpickler(io.BytesIO(data), self._fixtures).load()
-        job.span.adopt()
-        return job
-
-
-class _Pickler(cloudpickle.CloudPickler):
-    def __init__(self, file: io.BytesIO, names: Mapping[int, str]) -> None:
-        super().__init__(file)  # type: ignore[no-untyped-call]
-        self._names = names
-
-    def persistent_id(self, value: object) -> str | None:
-        return self._names.get(id(value))
-
-
-class _Unpickler(pickle.Unpickler):
-    def __init__(self, file: io.BytesIO, fixtures: Mapping[str, object]) -> None:
-        super().__init__(file)
-        self._fixtures = fixtures
-
-    def persistent_load(self, name: str) -> object:
-        return self._fixtures[name]
 
 
 class Worker:
@@ -113,16 +60,22 @@ class Worker:
         return await asyncio.gather(*map(step, items), return_exceptions=True), spans
 
     async def _prepare(self, item: tuple[int, Source]) -> list[Parcel]:
-        jobs = await self._pipeline.prepare(item[1], list, item[0])
-        return [Parcel(self._packer.pack(job), job.entity, job.run_at, job.receipt) for job in jobs]
+        number, source = item
+        return await self._pipeline.prepare(source, lambda jobs: list(map(self._packer.parcel, jobs)), number)
 
     async def _read(self, data: bytes) -> bytes:
-        job = self._packer.unpack(data)
-        job.span.restart()  # its wait for its turn is not latency
-        return self._packer.pack(await self._pipeline.read(job))
+        return self._packer.pack(await self._with_readings(data))
 
-    async def _finish(self, data: bytes) -> Result:
-        return await self._pipeline.finish(self._packer.unpack(data))
+    async def _finish(self, data: bytes) -> bytes:
+        return self._packer.pack(await self._pipeline.finish(self._packer.job(data)))
+
+    async def _read_and_finish(self, data: bytes) -> bytes:
+        return self._packer.pack(await self._pipeline.finish(await self._with_readings(data)))
+
+    async def _with_readings(self, data: bytes) -> Job:
+        job = self._packer.job(data)
+        job.span.restart()  # its wait for its turn is not latency
+        return await self._pipeline.read(job)
 
     async def close(self) -> None:
         if self._kit is not None:
