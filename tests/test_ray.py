@@ -58,7 +58,8 @@ def workers():
 
 
 @pytest.mark.parametrize("kill_at", [None, 130], ids=["whole", "a worker killed"])
-async def test_two_workers_give_the_answers_of_one_process(cluster, alone, state, kill_at, tmp_path):
+async def test_two_workers_give_the_answers_of_one_process(cluster, alone, state, kill_at, tmp_path, monkeypatch):
+    monkeypatch.setattr("kitcore.ray._driver.BATCH", 16)  # so that work is left when a worker dies
     results, trace = [], tmp_path / "trace.jsonl"
     async with kitcore.ray.read_many(DATA, workers=2, state=state, trace=trace, model="embedded") as stream:
         async for result in stream:
