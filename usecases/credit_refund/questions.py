@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 from kitcore.types import Question
 
@@ -78,4 +79,4 @@ STRAY = Question(
     examples=_EXAMPLES / "stray.jsonl",
 )
 
-ABOUT_A_CREDIT = (DISPOSITION, PAYEE, ADJUSTMENT)
+ABOUT_A_CREDIT: tuple[Question[Any], ...] = (DISPOSITION, PAYEE, ADJUSTMENT)
