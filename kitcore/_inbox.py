@@ -121,7 +121,10 @@ class Skipping:
 
     def _with_result(self, stored: _Stored) -> Job:
         row, known = stored.row, stored.row.provenance
-        fields = row.fields(self._inbox.usecases[row.usecase], known)
+        try:
+            fields = row.fields(self._inbox.usecases[row.usecase], known)
+        except Exception:  # a schema's validator may raise anything, and that must cost one document
+            return self._for_the_store(stored)
         fields |= {"id": row.entity, "changed": bool(row.owed)}
         return self._job(stored, warnings=known.warnings, outcome=fields)
 

@@ -105,7 +105,7 @@ class Kit(Generic[AnswerT]):
             tracer = tracer or Tracer([] if dry else self._sinks(exits))
             terms = Terms(dry, bool(options.get("defer_reporting")), self._only_new, self._recipe())
             ledger = self._ledger = await Ledger.open(options.get("state"), terms)
-            exits.callback(ledger.close)
+            exits.push_async_callback(ledger.close)
             self._open = Pipeline(self._loader, self._parser, cascade, self._rulebooks, ledger, tracer, oversight)
             self._inbox = self._inbox_of(self._open, terms)
             self._exits = exits.pop_all()

@@ -38,16 +38,16 @@ class Setting:
     def __init__(
         self, cases: Sequence[AnyUseCase], entries: Sequence[ModelRef], options: Mapping[str, Any], *loaded: object
     ) -> None:
-        self._cases, self._entries = cases, entries
+        self._entries = entries
         given = {name: value for name, value in options.items() if value and name not in (*_SHAPE_NO_ANSWER, *_LOADED)}
         code = [(case.name, code_digest(case)) for case in cases]
         self._parts = (_installation(), code, sorted(given.items()), _content(options.get("examples")), loaded)
 
     @cached_property
     def digest(self) -> bytes:
-        # Only the encoder has weights from outside the package, and it takes the questions to name those.
-        asked = [question for case in self._cases for question in case.questions] if "encoder" in self._entries else []
-        return hashlib.sha256(ascii((self._parts, identity_of(self._entries, asked, None))).encode()).digest()
+        # The questions, their examples and the local readers' weights are among kitcore's own files.
+        readers, _ = identity_of(self._entries, (), None)
+        return hashlib.sha256(ascii((self._parts, readers)).encode()).digest()
 
 
 def _content(path: str | None) -> str:
@@ -70,7 +70,7 @@ def _installation() -> str:
 
 
 def _stamps(folder: str) -> Iterator[str]:
-    with os.scandir(folder) as entries:
+    with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             if entry.is_file():
                 yield f"{entry.path} {entry.stat().st_size} {entry.stat().st_mtime_ns}"

@@ -68,9 +68,11 @@ class Ledger:
             ledger._stored_files = await anyio.to_thread.run_sync(Catalogue(durable).files)
         return ledger
 
-    def close(self) -> None:
-        for db in filter(None, (self._reader, self._durable, self._scratch)):
-            db.close()
+    async def close(self) -> None:
+        """In a thread, since SQLite then writes out its log, or frees a large temporary file."""
+        with anyio.CancelScope(shield=True):
+            for db in filter(None, (self._reader, self._durable, self._scratch)):
+                await anyio.to_thread.run_sync(db.close, limiter=anyio.CapacityLimiter(1))
 
     def keeps(self, usecase: AnyUseCase) -> bool:
         return self._durable is not None or usecase.state is not None
@@ -244,7 +246,8 @@ async def _see_through(write: Batcher[Item, T], item: Item) -> T:
     """Once in a batch it will be stored, so its caller must learn of that."""
     await anyio.lowlevel.checkpoint_if_cancelled()
     with anyio.CancelScope(shield=True):
-        return await write(item)
+        outcome = await write(item)
+    return outcome  # noqa: RET504 (a type checker takes the scope to swallow errors)
 
 
 def _of_distinct_entities(snapshots: Sequence[Snapshot]) -> Iterator[list[Snapshot]]:

@@ -291,6 +291,29 @@ async def test_a_filled_schema_is_skipped_until_its_fields_change(tmp_path, inbo
     assert isinstance(third.answer, Fuller) and loaded == ["a.txt"] * 2
 
 
+async def test_a_validator_that_now_raises_costs_one_skipped_file(tmp_path, inbox, monkeypatch):
+    banned = set()
+
+    class Bill(BaseModel):
+        vendor: str
+
+        def model_post_init(self, _):
+            if self.vendor in banned:
+                raise LookupError(self.vendor)
+
+    class Copier:
+        async def fill(self, schema, text):
+            return {"vendor": text}
+
+    monkeypatch.setattr(_kit, "is_knowable", lambda *_: True)
+    for vendor in ("Acme", "Bolt"):
+        (inbox / f"{vendor}.txt").write_text(vendor)
+    await read_all(inbox, tmp_path / "desk.db", schema=Bill, model=Copier())
+    banned.add("Acme")
+    results = await read_all(inbox, tmp_path / "desk.db", schema=Bill, model=Copier())
+    assert sorted(each.status for each in results) == ["failed", "ok"]
+
+
 async def test_a_failure_under_other_options_is_cleared_though_the_rows_are_sealed(state, inbox):
     promises(inbox / "a.csv", ("a", 0, 0, ""))
     for usecase, failures in ((None, 0), ("option_clock", 1), (None, 0)):
