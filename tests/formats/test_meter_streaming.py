@@ -9,7 +9,7 @@ import pytest
 
 from kitcore import spool
 from kitcore.formats import Loader
-from kitcore.usecases.interval_gap import blocks, columns, days, plan, series, usecase
+from kitcore.usecases.interval_gap import columns, days, plan, series, usecase
 from kitcore.usecases.interval_gap.schema import Rules
 from tests.support.tables import as_csv, read_all, save
 
@@ -21,7 +21,7 @@ RULES = Rules(cadence_hours=8, chase_on_first_sight=False, settlement_days=5, re
 def small_buffers(monkeypatch):
     monkeypatch.setattr(spool, "IN_MEMORY", 10)
     monkeypatch.setattr(spool, "CHUNK", 4)
-    monkeypatch.setattr(blocks, "BATCH", 200)
+    monkeypatch.setattr("kitcore.usecases.interval_gap.rows.BATCH", 200)
     monkeypatch.setattr(series, "MOST_WAITING", 200)
     monkeypatch.setattr(columns, "MOST_TEXTS", 30)
     monkeypatch.setattr(plan, "SAMPLED_ROWS", 100)

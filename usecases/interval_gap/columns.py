@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from kitcore.types import key
 
-from .blocks import Batch, Block
 from .cells import BLANKS, TIMES, UNIT, Kind, in_either_order, kind_of, minute_of
 from .names import LAYOUT
+from .rows import Batch, Block
 from .schema import Rules
 
 # How many of a column's distinct values show its kind, and how many rows show how columns go together.

@@ -72,6 +72,7 @@ class Days:
     def __init__(self, zone: tzinfo | None) -> None:
         self._spacing = lru_cache(maxsize=1024)(_spacing)
         self._placed = lru_cache(maxsize=1024)(_placed)
+        self._day = lru_cache(maxsize=1024)(Day)
         self._wall = cache(partial(_wall, zone=zone))
         self.dater = cache(_dater)
 
@@ -133,12 +134,13 @@ class Days:
         return count
 
     def _numbered(self, flow_date: date, reads: Reads, length: int, zone: tzinfo | None) -> Count:
-        day = Day(flow_date, length, zone)
+        day = self._day(flow_date, length, zone)
         numbers = [stamp.number or 0 for stamp in reads.stamps]
         top = 1 + max([n for n, mark in zip(numbers, reads.marks, strict=True) if mark.flag != "-"], default=-1)
         if top * length > _WHOLE_DAYS[-1]:
             raise ValueError(f"a day has no interval {top} of {length} minutes")
         if day.count < top <= 1440 // length:  # they are numbered by the clock, which skipped an hour
+            day = Day(flow_date, length, zone)  # one of its own, since it remembers the times that it is shown
             times = (stamp.at + timedelta(minutes=length * (stamp.number or 0)) for stamp in reads.stamps)
             return Count(day, [day.index(at) if at.date() == flow_date else None for at in times])
         day.check_count(top)

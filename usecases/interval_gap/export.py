@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 from kitcore.layout import Fields, Spelling, Value
 from kitcore.types import Document, Notice, Quote
 
-from .blocks import Block, blocks_of
+from .blocks import blocks_of
 from .builder import interval_minutes
 from .cells import TIMES, Kind, kind_of, order_shown
 from .columns import Guess
@@ -21,6 +21,7 @@ from .counts import Count, Days, are_ends, fills_days, is_cut_elsewhere, weigh_l
 from .lanes import channel_names
 from .plan import NAMING, Plan
 from .reads import Failures, Reader, stated_date
+from .rows import Block
 from .schema import MeterDay, Rules
 from .series import Reads, Series, Source
 

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from kitcore.privacy import personal_heading
 
-from .blocks import FEWEST_SLOTS, Batch, Block
+from .blocks import FEWEST_SLOTS
 from .cells import OBIS, UNIT, Kind
 from .columns import CODE, STATUSES, WITHHELD, Column, Columns, assign, different
 from .lanes import Lane, holds_flags, is_explained, lanes_across, lanes_down, may_be_statuses, share_flags
 from .names import LAYOUT
+from .rows import Batch, Block
 from .schema import Rules
 from .times import find_times
 

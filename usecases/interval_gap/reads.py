@@ -10,13 +10,13 @@ from itertools import repeat
 from kitcore.layout import Ambiguous, Spelling
 from kitcore.types import DocumentError
 
-from .blocks import Batch, Block, Row
 from .cells import minutes_between, when
 from .columns import Column
 from .days import midnight
 from .lanes import Lane
 from .marks import gist, mark_of, value_mark
 from .plan import Plan
+from .rows import Batch, Block, Row
 from .series import Name, Source, Stamp, Store
 from .times import Times, is_utc
 

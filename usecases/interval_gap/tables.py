@@ -224,7 +224,7 @@ class _Records:
         for meter in dict.fromkeys((name.meter.casefold(), "")) if self._asides else ():
             for aside in self._asides.get(meter, ()):
                 times = self._export.plan_of[aside.source[0]].times
-                dated = times.date or (times.time if times.time and times.time.kind is Kind.MOMENT else None)
+                dated = times.time if times.time and times.time.kind is Kind.MOMENT else times.date
                 day = aside.cells[dated.index] if dated else ""
                 is_its_channel = key(aside.name.channel) in ("", key(name.channel))
                 is_its_run = reader.meaning(aside.name.run) in ("", reader.meaning(name.run))
