@@ -57,7 +57,7 @@ class Shelf:
         first = list(itertools.islice(jobs, IN_MEMORY))
         if len(first) < IN_MEMORY:
             return first
-        kept = Spool(map(self.pack, first))
+        kept = Spool(map(self.pack, first), weight=4)
         first.clear()
         kept.extend(map(self.pack, jobs))
         return kept
@@ -126,12 +126,12 @@ class Queue(Generic[JobT]):
 
     async def spill(self) -> None:
         batch, self._batch = self._batch, []
-        await anyio.to_thread.run_sync(self._sorter.add, map(self._shelf.pack, batch))
+        await anyio.to_thread.run_sync(self._sorter.add, (self._shelf.pack(job) for job in batch))
 
     async def runs(self) -> AsyncIterator[list[JobT]]:
         """The jobs for one run of one entity come together."""
         for _, copies in itertools.groupby(self._sorter.merged(self._batch), self._order):
-            yield list(map(self._shelf.unpack, copies))
+            yield [self._shelf.unpack(job) for job in copies]
 
     def _order(self, job: Dated) -> tuple[float, int, object]:
         moment = instant(job.run_at).timestamp() if job.run_at else 0

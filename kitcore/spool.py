@@ -69,9 +69,13 @@ class _Chunks(Generic[T]):
 
 
 class Spool(Sequence[T]):
-    """A list that only grows. Those of its items that went to disk come back as copies."""
+    """A list that only grows. Those of its items that went to disk come back as copies.
 
-    def __init__(self, items: Iterable[T] = ()) -> None:
+    Fewer stay in memory if each is `weight` times the usual size.
+    """
+
+    def __init__(self, items: Iterable[T] = (), weight: int = 1) -> None:
+        self._in_memory = IN_MEMORY // weight
         self._head: list[T] = []
         self._middle = _Chunks[T]()
         self._tail: list[T] = []
@@ -83,7 +87,7 @@ class Spool(Sequence[T]):
 
     def extend(self, items: Iterable[T]) -> None:
         items = iter(items)
-        self._head += islice(items, IN_MEMORY - len(self._head))
+        self._head += islice(items, self._in_memory - len(self._head))
         self._tail += islice(items, CHUNK - len(self._tail))
         while len(self._tail) == CHUNK:
             self._middle.append(self._tail)
@@ -132,11 +136,11 @@ class Spool(Sequence[T]):
         return Spool, (), None, iter(self)
 
 
-def spooled(items: Iterable[T]) -> Sequence[T]:
+def spooled(items: Iterable[T], weight: int = 1) -> Sequence[T]:
     """The items in a list, or in a `Spool` if they are many."""
     items = iter(items)
-    head = list(islice(items, IN_MEMORY))
-    return head if len(head) < IN_MEMORY else Spool(chain(head, items))
+    head = list(islice(items, IN_MEMORY // weight))
+    return head if len(head) < IN_MEMORY // weight else Spool(chain(head, items), weight)
 
 
 class Sorter(Generic[T]):

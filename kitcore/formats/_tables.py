@@ -12,7 +12,7 @@ from contextlib import suppress
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from ..spool import spooled
@@ -28,6 +28,7 @@ _COLUMN_NAME = re.compile(r"[^\W\d][^:.!?]{0,60}\.?")
 _JSON = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"')
 _NOT_JSON = (ValueError, ArithmeticError, RecursionError)
 _SAMPLE = 40
+_USUAL_WIDTH = 16
 _MOST_OPEN_QUOTES = 100
 
 
@@ -89,7 +90,10 @@ def from_text(start: str, rest: Iterable[str], suffix: str) -> Table:
 
 
 def _table(rows: Rows) -> Table:
-    table = Table("", spooled(row for row in rows if any(row[1]) or isinstance(row[1], Broken)))
+    filled = (row for row in rows if any(row[1]) or isinstance(row[1], Broken))
+    first = list(islice(filled, _SAMPLE))
+    width = max((len(cells) for _, cells in first), default=0)
+    table = Table("", spooled(chain(first, filled), weight=1 + width // _USUAL_WIDTH))
     check_size(len(table.rows))
     return table
 
