@@ -8,7 +8,6 @@ import subprocess
 import time
 from collections.abc import Callable
 from contextlib import redirect_stdout
-from functools import partial
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
@@ -46,7 +45,7 @@ def _pdf(folder: Path, notes: int) -> list[object]:
         page, content = writer.add_blank_page(842, 842), DecodedStreamObject()
         content.set_data(f"BT /F1 8 Tf 14 TL 20 820 Td {shown} ET".encode())
         page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): fonts})
-        page.replace_contents(content)
+        page.replace_contents(content.flate_encode())
     writer.write(folder / "account.pdf")
     return _read(folder / "account.pdf")
 
@@ -117,8 +116,9 @@ def _worklist_ms(folder: Path, count: int) -> float:
 
 
 async def rows(bench: Bench) -> Rows:
-    # The command runs an event loop of its own.
-    timed = partial(anyio.to_thread.run_sync, _cpu_seconds)
+    async def timed(arguments: list[object]) -> float:
+        return await anyio.to_thread.run_sync(_cpu_seconds, arguments)  # the command runs an event loop of its own
+
     for name, usual, feature in _FEATURES:
         size = bench.size(usual)
         arguments = feature(bench.folder, size)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import psutil
 
@@ -28,9 +28,11 @@ def read_command(path: Path, *flags: object) -> list[str]:
 
 
 @contextmanager
-def running(command: list[str], checkout: Path = ROOT, **streams: Any) -> Iterator[subprocess.Popen[bytes]]:
+def running(
+    command: list[str], checkout: Path = ROOT, stdout: int = subprocess.DEVNULL, stderr: int | None = None
+) -> Iterator[subprocess.Popen[bytes]]:
     """`python -m` finds kitcore in the working folder first, so `checkout` chooses the version."""
-    with subprocess.Popen(command, cwd=checkout, **{"stdout": subprocess.DEVNULL} | streams) as process:
+    with subprocess.Popen(command, cwd=checkout, stdout=stdout, stderr=stderr) as process:
         try:
             yield process
         finally:
