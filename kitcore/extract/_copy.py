@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -68,19 +68,19 @@ Tree: TypeAlias = "dict[str, Tree] | list[Tree] | Leaf"
 
 
 def tree_of(value: Any, node: Node, shape: Shape, name: str = "", inferred: bool = False, part: bool = False) -> Tree:
-    """Keys are the fields' own names, whatever their aliases. In a `part` of a page, any value may be absent."""
+    """From plain data. Keys are the fields' own names, not aliases. In a `part` of a page, any value may be absent."""
     options = shape.options(node)
     option = _fitting(value, options)
     inferred = inferred or bool(option.get(INFERRED))
     takes_null = any(each.get("type") == "null" for each in options)
-    if isinstance(value, Mapping):
+    if isinstance(value, dict):
         tree = {}
         for key, item, child, required in _fields(value, option):
             field = tree_of(item, child, shape, key, inferred, part)
             if required or not (part and _is_absent(field)):  # so that it can take its default
                 tree[key] = field
         return Leaf(name, "closed", None) if part and takes_null and _is_absent(tree) else tree
-    if isinstance(value, Sequence) and not isinstance(value, str):
+    if isinstance(value, list):
         members = [(f"{name} {i}", child) for i, child in enumerate(option.get("prefixItems", ()))]
         members += [(name, option.get("items") or {})] * len(value)
         return [tree_of(item, child, shape, own, inferred) for item, (own, child) in zip(value, members, strict=False)]
@@ -108,10 +108,12 @@ def _fields(value: Mapping[str, Any], node: Node) -> Iterator[tuple[str, Any, No
 
 def _fitting(value: Any, options: list[Node]) -> Node:
     """The member of a union that this value is most like."""
+    if len(options) == 1:
+        return options[0]
     options = [option for option in options if option.get("type") != "null"] or options
 
     def likeness(option: Node) -> tuple[int, ...]:
-        if isinstance(value, Mapping):
+        if isinstance(value, dict):
             fields = option.get("properties", {})
             tags = [value.get(key) in _labels(child) for key, child in fields.items() if _labels(child)]
             return option.get("type") == "object", all(tags), len(fields.keys() & value.keys())
@@ -119,7 +121,7 @@ def _fitting(value: Any, options: list[Node]) -> Node:
             is_text = option.get("type") == "string" and KIND not in option
             keeps_most = option.get(KIND) in ("decimal", "float", "datetime" if Figures(value).times else "date")
             return value in _labels(option), not _labels(option), is_text, keeps_most
-        if isinstance(value, Sequence):
+        if isinstance(value, list):
             return (option.get("type") == "array",)
         return value in _labels(option), option.get(KIND) in NUMBERS, option.get(KIND) in ("decimal", "float")
 

@@ -16,6 +16,8 @@ from ..types import Filling
 from ._copy import Leaf, Tree, as_copied, as_json, leaves, mapped, meanings, tree_of
 from ._shape import ITEMS, Shape
 
+_SCALARS = {str, int, bool, Decimal, type(None)}
+
 
 class _Copy(BaseModel):
     """It keeps whatever it is given, since code converts the values once it has the page beside them."""
@@ -117,10 +119,10 @@ def _year(tree: Tree) -> int:
 
 def _plain(value: Any) -> Any:
     """A reader written in Python may give dates, enums and models where a provider gives JSON."""
+    if type(value) in _SCALARS:
+        return value
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
-    if type(value) in (str, int, bool, Decimal, type(None)):
-        return value
     return to_jsonable_python(value, by_alias=False)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import anyio
@@ -25,9 +27,10 @@ from kitcore.types import NO_USAGE, KitError, Limits, Model, Notice, Outage, Pro
 from .dialect import Dialect
 from .faults import Fault, Remedy, scrub
 from .flow import LONGEST_PAUSE, Breaker, patience
-from .prompt import Prompt
+from .prompt import Message, Prompt
 from .repair import repaired
 from .seam import Reply, Request, Send, Token
+from .shape import Shape
 
 BACKOFF = wait_exponential_jitter(multiplier=0.5, jitter=0.5, max=LONGEST_PAUSE)
 RETRY_AFTER = wait_exception(lambda fault: getattr(fault, "retry_after", None) or 0)
@@ -101,8 +104,7 @@ class Asker:
         prompt, dialect = call.prompt, self._dialect
         mode = instructor.Mode[dialect.mode(prompt).upper()]
         cap = dialect.token_cap(prompt, call.least_cap)
-        strict = mode is instructor.Mode.JSON_SCHEMA and not prompt.shape.page
-        _, prepared = handle_response_model(prompt.shape.model, mode, messages=prompt.messages, strict=strict)
+        prepared = _prepared(prompt, mode)
 
         call.attempts += 1
         attempt = span("attempt")
@@ -144,6 +146,23 @@ class Asker:
         if fault.remedy is Remedy.REASK:
             call.prompt = call.prompt.again(reply.arguments or reply.content, fault)
         return fault
+
+
+def _prepared(prompt: Prompt, mode: instructor.Mode) -> dict[str, Any]:
+    """instructor's request. Only in `md_json` does it rewrite the messages. litellm may change what it is given."""
+    if mode is instructor.Mode.MD_JSON:
+        return _by_instructor(prompt.shape, mode, prompt.messages)
+    return {**json.loads(_schema_arguments(prompt.shape, mode)), "messages": list(map(dict, prompt.messages))}
+
+
+@lru_cache(maxsize=512)
+def _schema_arguments(shape: Shape, mode: instructor.Mode) -> str:
+    return json.dumps(_by_instructor(shape, mode, []))
+
+
+def _by_instructor(shape: Shape, mode: instructor.Mode, messages: list[Message]) -> dict[str, Any]:
+    strict = mode is instructor.Mode.JSON_SCHEMA and not shape.page
+    return dict(handle_response_model(shape.model, mode, messages=messages, strict=strict)[1])
 
 
 def _validate(call: Call, reply: Reply, mode: instructor.Mode) -> Fault | None:

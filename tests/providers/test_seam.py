@@ -1,5 +1,6 @@
 """Each library does its own job, and a page that does not fit is given back to be split."""
 
+import json
 import traceback
 from contextlib import asynccontextmanager
 
@@ -10,6 +11,8 @@ from pydantic import field_validator
 import kitcore
 from benchmarks.fake import tickets
 from kitcore.providers import open_readers
+from kitcore.providers.llm import call, prompt
+from kitcore.providers.profiles import profile_of
 
 
 @asynccontextmanager
@@ -120,3 +123,16 @@ async def test_a_page_longer_than_the_window_is_read_in_parts(desk):
         page, schema=tickets.Verdict, model=desk.provider.model(profile={"context_window": 4096})
     )
     assert (result.status, result.answer.label, len(desk.log)) == ("ok", "refund", 4)
+
+
+@pytest.mark.parametrize("mode", ["JSON_SCHEMA", "TOOLS", "MD_JSON"])
+def test_each_request_is_instructors_own_whatever_became_of_the_last(mode, desk):
+    profile, mode = profile_of(desk.provider.model()), instructor.Mode[mode]
+    passage = kitcore.Passage(tickets.WISH, "Repay me at once.")
+    for asked in (prompt.for_passages([passage], profile), prompt.for_page(tickets.Ticket, "A page.", profile)):
+        wanted = json.dumps(call._by_instructor(asked.shape, mode, asked.messages), sort_keys=True)
+        for _ in range(2):
+            prepared = call._prepared(asked, mode)
+            assert json.dumps(prepared, sort_keys=True) == wanted
+            for part in (*prepared["messages"], *prepared.get("tools", ()), prepared.get("response_format", {})):
+                part.clear()
