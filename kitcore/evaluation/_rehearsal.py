@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -71,11 +70,13 @@ class Rehearsal(Kit[Any]):
                 yield file, [replace(job, span=Span(tracer, job.span.doc_id, "document")) for job in jobs]
 
         by_source: dict[str, list[Result]] = {}
-        with closing(pipeline.ledger):
+        try:
             jobs = Jobs(list(self._jobs), prepared, as_copies)
             async with fan_out(pipeline, jobs, window=4 * self._concurrency) as results:
                 async for result in results:
                     by_source.setdefault(result.source, []).append(result)
+        finally:
+            await pipeline.ledger.close()
         return {file: _in_order(jobs, by_source) for file, jobs in self._jobs.items()}
 
 
