@@ -177,6 +177,18 @@ async def test_only_what_changed_or_failed_is_read(state, inbox, loaded):
     assert own == [(1, False), (2, False), (3, True)]
 
 
+async def test_an_unchanged_file_follows_its_rival_as_that_comes_and_goes(state, inbox):
+    async def statuses():
+        return [each.status for each in await read_all(inbox, state, model="none")]
+
+    promises(inbox / "a.csv", ("a", 0, 0, ""))
+    assert await statuses() == ["ok"]
+    rival = promises(inbox / "b.csv", ("a", 0, 500, ""))
+    assert await statuses() == await statuses() == ["review"] * 2
+    rival.unlink()
+    assert await statuses() == ["ok"]
+
+
 async def test_a_skipped_file_still_shows_what_it_owes(state, inbox, loaded):
     for page in DATA.glob("interval_gap/SP-000*.txt"):
         shutil.copy(page, inbox)
