@@ -13,6 +13,8 @@ from .seam import Reply, Request, Send
 FAILURES_TO_STOP = 8
 COOL_OFF = 30.0
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.5, 60.0
+# Requests start up to this far apart, which is about the CPU time of one. In all they wait for less than a reply.
+WIDEST_GAP, SHARE_OF_A_REPLY = 0.01, 2 / 3
 
 
 def patience(limits: Limits) -> float:
@@ -60,19 +62,30 @@ class Pacer:
         self._width = width
         self._in_flight = anyio.CapacityLimiter(width)
         self._queue = anyio.Lock(fast_acquire=True)
-        self._next_at = self._narrowed_at = -math.inf
+        self._next_at = self._narrowed_at = self._staggered_to = -math.inf
+        self._quickest: float | None = None
 
     async def send(self, request: Request) -> Reply:
         estimate = request.prompt.size // 4
         async with self._in_flight:
+            await self._stagger()
             started = await self._turn(estimate)
             reply = await self._send(request)
             if reply.fault and reply.fault.code == "rate_limit":
                 self._slow_down(started, reply.fault.retry_after or SHORTEST_PAUSE)
             elif reply.fault is None:
                 self._in_flight.total_tokens = min(self._width, self._in_flight.total_tokens + 1)
+                self._quickest = min(self._quickest or math.inf, anyio.current_time() - started)
             self._next_at += max(0, reply.tokens - estimate) * self._seconds_a_token
             return reply
+
+    async def _stagger(self) -> None:
+        """Requests that start together end together, and the provider then idles while all their replies are read."""
+        gap = min(WIDEST_GAP, SHARE_OF_A_REPLY * (self._quickest or 0) / self._width)
+        now = anyio.current_time()
+        self._staggered_to = max(now, self._staggered_to + gap)
+        if self._staggered_to > now:
+            await anyio.sleep_until(self._staggered_to)
 
     async def _turn(self, tokens: int) -> float:
         """Wait until a request of about so many tokens may go, and give the time."""

@@ -7,12 +7,15 @@ import os
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import anyio
 import pytest
 
 import kitcore
 from benchmarks.fake import tickets
+from kitcore.providers.llm import flow
+from kitcore.providers.llm.seam import Reply
 
 
 @pytest.mark.parametrize("kind", tickets.KINDS)
@@ -56,6 +59,21 @@ async def test_rates_a_minute_space_the_requests(desk, limits):
     await desk.read_all(desk.documents(6), limits=kitcore.Limits(**limits), concurrency=1)
     starts = [entry["start"] for entry in desk.log]
     assert starts[-1] - starts[1] >= 4 * 0.25 * 0.8
+
+
+async def test_requests_that_come_together_start_apart():
+    starts, request = [], SimpleNamespace(prompt=SimpleNamespace(size=4))
+
+    async def send(_):
+        starts.append(anyio.current_time())
+        await anyio.sleep(0.2)
+        return Reply()
+
+    pacer = flow.Pacer(send, flow.Breaker(), kitcore.Limits(), width=8)
+    await pacer.send(request)
+    came = anyio.current_time()
+    await asyncio.gather(*(pacer.send(request) for _ in range(8)))
+    assert starts[-1] - came >= 6 * flow.WIDEST_GAP
 
 
 async def test_a_provider_that_is_down_stops_an_endless_stream(desk, short_pauses):
