@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime, time
 from functools import cached_property
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
 
 from ..spool import in_order
-from ..types import DocumentError
+from ..types import DocumentError, instant
 from ._file import File
 from ._rows import Row
 from ._values import quoted
@@ -107,7 +108,9 @@ class Grouping:
                     runs.setdefault(position if run is None else run, (position, []))[1].append(row)
         for position, row in joining:
             yield from self._join(position, row, runs, is_skipped)
-        yield from runs.values()
+        # The earliest run takes the first of their places, so that its failure is known to the runs after it.
+        in_time = (runs[run][1] for run in sorted(runs, key=_moment))
+        yield from zip((position for position, _ in runs.values()), in_time, strict=True)
 
     def _run(self, row: Row, name: str) -> Hashable:
         """What the leading rows of one record share. `None` is for a row that is a record by itself."""
@@ -155,6 +158,14 @@ class Grouping:
             if not runs and ":" not in text:
                 runs = [run for run in dated if _day(run[index]) == _day(value)]
         return [owners[run] for run in runs]
+
+
+def _moment(run: Hashable) -> float:
+    """A run whose time cannot be read may be the first."""
+    for value in run if isinstance(run, tuple) else ():
+        if isinstance(value, date):
+            return instant(value if isinstance(value, datetime) else datetime.combine(value, time())).timestamp()
+    return -math.inf
 
 
 def _day(value: object) -> object:

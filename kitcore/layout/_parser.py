@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import TypeVar
@@ -58,7 +58,8 @@ class UseCaseParser:
                 hint = ". `kitcore inspect FILE` shows what to map" if doc.tables else ""
                 raise DocumentError(f"unrecognised: it has the headings or columns of none of {names}{hint}")
             item = None
-            for item in usecase.parse(doc, self._rulebooks[usecase.name]):
+            items = usecase.parse(doc, self._rulebooks[usecase.name])
+            for item in _after_lost_runs(items) if usecase.state else items:
                 yield Found(usecase, item) if isinstance(item, DocumentError) else found(usecase, item, doc)
             if item is None:
                 raise DocumentError("holds no records")
@@ -83,6 +84,19 @@ class UseCaseParser:
             if isinstance(record, usecase.record):
                 return usecase
         raise ConfigError(f"No use case has the record {type(record).__name__}. Pass usecase=.")
+
+
+def _after_lost_runs(items: Iterable[Record | DocumentError]) -> Iterator[Record | DocumentError]:
+    """A monitor's answer rests on its earlier runs, so one that failed puts those after it in doubt."""
+    lost: dict[str, str] = {}
+    for item in items:
+        if isinstance(item, DocumentError):
+            lost.setdefault(item.record_id.casefold(), item.place)
+        elif item.id and item.id.casefold() in lost:
+            reason = f"An earlier run of this record could not be read ({lost[item.id.casefold()]})."
+            origin = Origin.of(item)
+            item = replace(origin, doubts=[*origin.doubts, Doubt(code="unread_run", reason=reason)]).attach(item)
+        yield item
 
 
 def located(item: T, doc: Document, place: str) -> T:

@@ -219,6 +219,7 @@ class Group:
             secrets = self.secrets
         except (DocumentError, ValueError, ArithmeticError) as error:
             failure = DocumentError(explain(error) if isinstance(error, ValidationError) else str(error))
+            failure.record_id = self.rows[0].get(self._file.tables.by)
             place = error.place if isinstance(error, DocumentError) else ""
             return located(failure, self.doc, place or (self.at or self.rows[0]).place)
         if not isinstance(item, Record):

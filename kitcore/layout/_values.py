@@ -331,7 +331,7 @@ def parse_count(text: str) -> int:
 def parse_months(text: str) -> int:
     """`18 months`, `one year`, `1 year 6 months`, or a bare number of months."""
     lowered = text.casefold()
-    if re.fullmatch(r"\d{1,3}(?:\.0+)?", lowered.strip()):
+    if re.fullmatch(r"\d{1,3}(?:\.0+)?", lowered.strip()) or _EXPONENT.fullmatch(lowered.strip()):
         return parse_count(lowered)
     terms: list[Decimal] = []
     rest, position, follows_years = "", 0, False

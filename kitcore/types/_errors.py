@@ -25,6 +25,8 @@ class DocumentError(KitError):
 
     # Where in the document, such as "row 7".
     place = ""
+    # The id of the record that it would have been, if that is known.
+    record_id = ""
 
 
 class TooLong(DocumentError):

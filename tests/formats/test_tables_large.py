@@ -10,6 +10,7 @@ import kitcore
 from kitcore import spool
 from kitcore.formats import Loader
 from kitcore.layout import Row, records
+from kitcore.layout._values import parse_months
 from kitcore.rulebooks import rulebooks
 from kitcore.types import Origin, Record, Rulebook
 from tests.support.tables import read_all
@@ -113,3 +114,25 @@ def test_a_long_number_in_any_text_field_may_be_an_id():
     doc = Loader().load(lines("Id,Barcode", "a,5.01235E+12", "b,1.25E+03", "c,5012345678900"), "a.csv")
     doubts = [[doubt.code for doubt in Origin.of(parcel).doubts] for parcel in records(doc, Parcel, Rulebook())]
     assert doubts == [["rounded_id"], [], []]
+
+
+@pytest.mark.parametrize("first", ["P1,2026-08-03,NaN,2026-07-30,0", "P1,last Monday,500,2026-07-30,0"])
+@pytest.mark.parametrize("step", [1, -1])
+async def test_a_run_after_one_that_failed_is_in_doubt_until_that_is_mended(tmp_path, first, step):
+    async def read(row):
+        rows = [row, "P2,2026-08-10,500,2026-07-30,0", "P1,2026-08-10,500,2026-07-30,0"]
+        (tmp_path / "a.csv").write_text(lines(PROMISE, *rows[::step]))
+        async with kitcore.read_many(tmp_path / "a.csv", state=tmp_path / "desk.db") as results:
+            found = [result async for result in results]
+        return {result.id: result for result in found if result.run_at and result.run_at.day == 10}
+
+    latest = await read(first)
+    assert ([doubt.code for doubt in latest["P1"].review], latest["P2"].status) == (["unread_run"], "ok")
+    mended = (await read("P1,2026-08-03,500,2026-07-30,0"))["P1"]
+    assert (mended.status, mended.answer.consecutive_broken_runs) == ("ok", 2)
+
+
+def test_a_term_in_months_may_have_an_exponent():
+    assert parse_months("1.2E+01") == 12
+    with pytest.raises(ValueError, match="whole number"):
+        parse_months("1.25E+01")
