@@ -63,6 +63,8 @@ def _seconds_to_exit(path: Path, after_cpu_seconds: float) -> float | None:
 
 
 async def interrupt(bench: Bench) -> Rows:
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:  # as in a background job, whose children would inherit that
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     count = bench.size(200_000)
     start_up = cost_of(read_command(inputs.promises_csv(bench.folder, 1))).cpu_seconds
     path = inputs.promises_csv(bench.folder, count)
