@@ -13,8 +13,10 @@ from .floors import FLOORS
 from .records import Part, Run, Settings
 from .runner import corpora_of, make
 
-MODEL = "ollama_chat/smollm2-1.7b-instruct"
-_SMALL = Settings(models=(MODEL,), profile="small", tape="results/tapes/smollm2-small.jsonl")
+MODEL = "ollama_chat/smollm3-3b"
+_RECORDED = Settings(models=(MODEL,), profile="default", tape="results/tapes/smollm3.jsonl")
+# The same requests, with the model's word taken only where it agrees with the local reader, as its own profile has it.
+_WEAK = _RECORDED.model_copy(update={"profile": {"profile": "default", "weak": True}})
 LOCAL = ("embedded", "encoder")
 PLAN = {
     **{f"floor-{name}": Settings(arm=name) for name in FLOORS},
@@ -22,9 +24,9 @@ PLAN = {
     **{name: Settings(models=(name,)) for name in LOCAL},
     **{f"{name}-fresh": Settings(models=(name,), probe="fresh") for name in LOCAL},
     "embedded-injection": Settings(models=("embedded",), probe="injection"),
-    "smollm2-small": _SMALL,
-    "smollm2-default": Settings(models=(MODEL,), profile="default", tape="results/tapes/smollm2-default.jsonl"),
-    "smollm2-cascade": _SMALL.model_copy(update={"models": ("embedded", MODEL)}),
+    "smollm3": _RECORDED,
+    **{f"{name}-smollm3": _WEAK.model_copy(update={"models": (name, MODEL)}) for name in LOCAL},
+    **{f"{name}-smollm3-trusted": _RECORDED.model_copy(update={"models": (name, MODEL)}) for name in LOCAL},
 }
 Say = Callable[[str], object]
 

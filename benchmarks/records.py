@@ -25,7 +25,7 @@ class Settings(BaseModel, frozen=True):
 
     arm: str = "reader"
     models: tuple[str, ...] = ()
-    profile: str | None = None
+    profile: str | dict[str, str | bool] | None = None
     probe: Literal["unseen", "fresh", "injection"] | None = None
     usecases: tuple[str, ...] = ()
     corpus: str | None = None

@@ -24,11 +24,11 @@ from .published import LOCAL
 from .records import Part, Run
 from .runner import at_card, bill, grade
 from .scoring import differences
-from .targets import ALL, INTENT_LEVELS, LEVELS, REFERENCE, REFERENCE_COST, TARGETS, WEEK_LEVELS, Target
+from .targets import ALL, COST_PARTS, INTENT_LEVELS, LEVELS, REFERENCE, REFERENCE_COST, TARGETS, WEEK_LEVELS, Target
 
 PAGE = ROOT / "docs" / "results.md"
 DETAIL = "detail.md"
-MODELS = (*LOCAL, "smollm2-small", "smollm2-default", "smollm2-cascade")
+MODELS = (*LOCAL, *COST_PARTS)
 _OVERALL = ["Wholly right", "To review", "Wrong with `ok`"]
 _FLOORS = tuple(f"floor-{name}" for name in FLOORS)
 _BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -51,8 +51,9 @@ def _judged(rate: Rate | None, figure: str, level: float | None) -> str:
     return f"{rate}; aim {level}%: {'met' if Target(ALL, figure, level).met(rate) else '**not met**'}"
 
 
-def _overall(run: Run) -> list[Rate | None]:
-    return [Target(ALL, figure, 0).measured(run.record.usecases) for figure in tables.OVERALL]
+def _overall(run: Run) -> list[Rate]:
+    by_figure = ([part.figures[figure] for part in run.record.usecases.values()] for figure in tables.OVERALL)
+    return [Rate.count(sum(rate.n for rate in rates), sum(rate.of for rate in rates)) for rates in by_figure]
 
 
 def _fresh(runs: Runs) -> str:
@@ -109,28 +110,32 @@ def _targets(runs: Runs, targets: Sequence[Target], columns: Mapping[str, str]) 
 
 
 def _cost(runs: Runs) -> str:
-    table = [["Run", *_OVERALL, "Calls", "Tokens in + out", "At the rate card"]]
-    verdict = "The default profile has no whole recorded run, so the cost level is not measured."
+    table = [["Run", *_OVERALL, "Calls", "Tokens in + out", "At the rate card", f"Of ${REFERENCE_COST}"]]
     for name in MODELS:
         parts = runs[name].record.usecases if name in runs else {}
-        if len(parts) < len(corpora.USECASES):
+        if not parts or runs[name].record.settings.limit:
             continue
-        rates = _overall(runs[name])
+        lacking = ", ".join(usecase for usecase in corpora.USECASES if usecase not in parts)
         sums = {key: _sum([getattr(part.usage, key) for part in parts.values()]) for key in records.Bill.model_fields}
-        cost, tokens = (
-            sums["reference_cost"],
-            " + ".join(tables.number(sums[f"{side}_tokens"]) for side in ("input", "output")),
+        tokens = " + ".join(tables.number(sums[f"{side}_tokens"]) for side in ("input", "output"))
+        cost = sums["reference_cost"]
+        share = "-" if lacking else _share(cost, COST_PARTS.get(name))
+        spent = [tables.number(sums["calls"]), tokens, tables.dollars(cost), share]
+        table.append(
+            [f"{name}, without {lacking}" if lacking else name, *map(tables.brief, _overall(runs[name])), *spent]
         )
-        table.append([name, *map(tables.brief, rates), tables.number(sums["calls"]), tokens, tables.dollars(cost)])
-        if name == "smollm2-default" and cost is not None and not runs[name].record.settings.limit:
-            verdict = (
-                f"The level is a tenth of the reference kits' ${REFERENCE_COST}. The default profile costs "
-                f"{cost / REFERENCE_COST:.1%} of it: {'met' if cost <= REFERENCE_COST / 10 else '**not met**'}."
-            )
     stale = [f"`{name}`" for name, run in runs.items() if any(p.stale for p in run.record.usecases.values())]
-    if stale:
-        verdict += f" The instructions or examples have changed since the replies of {', '.join(stale)} were recorded."
-    return f"{verdict}\n\n{_markdown(table)}"
+    if not stale:
+        return _markdown(table)
+    warning = f"The instructions or examples have changed since the replies of {', '.join(stale)} were recorded."
+    return f"{_markdown(table)}\n\n{warning}"
+
+
+def _share(cost: Decimal | None, part: int | None) -> str:
+    if cost is None or part is None:
+        return "-"
+    verdict = "met" if cost <= REFERENCE_COST / part else "**not met**"
+    return f"{cost / REFERENCE_COST:.1%}; aim {1 / part:.0%}: {verdict}"
 
 
 def _sum(values: Sequence[Any]) -> Any:

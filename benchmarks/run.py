@@ -18,9 +18,9 @@ from .records import Part, Run, Settings
 from .runner import MODEL_ARMS, REFERENCE_CARD, Wire, answers, corpora_of, make
 from .screen import Screen
 
-REPLAYED = ("smollm2-small", 3)
+REPLAYED = ("smollm3", 3)
 # The recorded run that stands for a model in the short table.
-BESIDE = "smollm2-cascade"
+BESIDE = "embedded-smollm3"
 
 
 def _positive(text: str) -> int:

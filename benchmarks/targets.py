@@ -72,3 +72,5 @@ REFERENCE = {
     "interval_gap": Reference(0.808, 2468, 1400),
 }
 REFERENCE_COST = Decimal("2.18")
+# Each recorded run should cost at most one part in so many of that.
+COST_PARTS = {"smollm3": 10} | {f"{name}-smollm3{kind}": 50 for kind in ("", "-trusted") for name in LEVELS}
