@@ -25,8 +25,8 @@ from ._turns import Turns
 FEW_COMBINATIONS = 16
 # Past this many, the search is given up and the record goes to a person.
 MOST_COMBINATIONS = 1024
-# So it is past this many doubts turned alone, since each takes a whole decision.
-MOST_TURNS = 128
+# So it is once the doubts turned alone have been over this many readings, since each takes a whole decision.
+MOST_READINGS_REVISITED = 200_000
 # The code of a doubt that counts only where no other does: a spot check of what would have been `ok`.
 AUDIT = "audit"
 _NO_PAST = Carried()
@@ -60,7 +60,7 @@ def judge(
     turns = Turns(usecase, readings, trial.turnable)
     states = [carried.state, *(state for _, state in carried.others)]
     for count, turn in enumerate(turns.alone()):
-        if count == MOST_TURNS:
+        if count * len(readings) > MOST_READINGS_REVISITED:
             trial.flag(_TOO_MANY)
             return trial.verdict()
         for state in states:
