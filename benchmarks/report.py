@@ -113,17 +113,14 @@ def _cost(runs: Runs) -> str:
     table = [["Run", *_OVERALL, "Calls", "Tokens in + out", "At the rate card", f"Of ${REFERENCE_COST}"]]
     for name in MODELS:
         parts = runs[name].record.usecases if name in runs else {}
-        if not parts or runs[name].record.settings.limit:
+        if len(parts) < len(corpora.USECASES) or runs[name].record.settings.limit:
             continue
-        lacking = ", ".join(usecase for usecase in corpora.USECASES if usecase not in parts)
         sums = {key: _sum([getattr(part.usage, key) for part in parts.values()]) for key in records.Bill.model_fields}
         tokens = " + ".join(tables.number(sums[f"{side}_tokens"]) for side in ("input", "output"))
         cost = sums["reference_cost"]
-        share = "-" if lacking else _share(cost, COST_PARTS.get(name))
+        share = _share(cost, COST_PARTS.get(name))
         spent = [tables.number(sums["calls"]), tokens, tables.dollars(cost), share]
-        table.append(
-            [f"{name}, without {lacking}" if lacking else name, *map(tables.brief, _overall(runs[name])), *spent]
-        )
+        table.append([name, *map(tables.brief, _overall(runs[name])), *spent])
     stale = [f"`{name}`" for name, run in runs.items() if any(p.stale for p in run.record.usecases.values())]
     if not stale:
         return _markdown(table)
