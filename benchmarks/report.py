@@ -51,9 +51,8 @@ def _judged(rate: Rate | None, figure: str, level: float | None) -> str:
     return f"{rate}; aim {level}%: {'met' if Target(ALL, figure, level).met(rate) else '**not met**'}"
 
 
-def _overall(run: Run) -> list[Rate]:
-    by_figure = ([part.figures[figure] for part in run.record.usecases.values()] for figure in tables.OVERALL)
-    return [Rate.count(sum(rate.n for rate in rates), sum(rate.of for rate in rates)) for rates in by_figure]
+def _overall(run: Run) -> list[Rate | None]:
+    return [Target(ALL, figure, 0).measured(run.record.usecases) for figure in tables.OVERALL]
 
 
 def _fresh(runs: Runs) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import itertools
 import pickle
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from datetime import datetime
 from operator import attrgetter
@@ -109,7 +109,7 @@ class _Unpickler(pickle.Unpickler):
 
 
 class Queue(Generic[JobT]):
-    """Monitors' snapshots, to be given out in the order of their runs."""
+    """Records with a history, to be given out in the order of their runs."""
 
     def __init__(self, shelf: Shelf) -> None:
         self._shelf = shelf
@@ -128,7 +128,7 @@ class Queue(Generic[JobT]):
         batch, self._batch = self._batch, []
         await anyio.to_thread.run_sync(self._sorter.add, (self._shelf.pack(job) for job in batch))
 
-    async def runs(self) -> AsyncIterator[list[JobT]]:
+    def runs(self) -> Iterator[list[JobT]]:
         """The jobs for one run of one entity come together."""
         for _, copies in itertools.groupby(self._sorter.merged(self._batch), self._order):
             yield [self._shelf.unpack(job) for job in copies]

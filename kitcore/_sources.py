@@ -72,18 +72,17 @@ class Jobs(Generic[JobT]):
                 elif queue.add(job):
                     await queue.spill()
             if not hold:
-                async for job in self._linked(queue):
+                for job in self._linked(queue):
                     yield job
         self.total = count
-        async for job in self._linked(held):
+        for job in self._linked(held):
             if isinstance(job, Job):
                 job.span.restart()
             yield job
 
-    async def _linked(self, queue: Queue[JobT]) -> AsyncIterator[JobT]:
-        async for copies in queue.runs():
-            for job in self._link(copies) if len(copies) > 1 else copies:
-                yield job
+    def _linked(self, queue: Queue[JobT]) -> Iterator[JobT]:
+        for copies in queue.runs():
+            yield from self._link(copies) if len(copies) > 1 else copies
 
 
 def as_copies(jobs: list[Job]) -> list[Job]:
